@@ -1,0 +1,17 @@
+"""One Shelf: many MCP servers behind one host, which decides what a model can reach."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shelf.host.host import Host
+
+__all__ = ["Host"]
+
+
+def __getattr__(name: str) -> Any:
+    # Every toy server and every check imports this package, and most never need a Host.
+    if name == "Host":
+        from shelf.host.host import Host
+
+        return Host
+    raise AttributeError(f"module 'shelf' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The agent: it talks to a model and reaches tools only through the host."""

@@ -1,0 +1,1 @@
+"""The `shelf` command: argument parsing and printing only."""

@@ -1,0 +1,1 @@
+"""The host: it speaks MCP to many servers and calls no model."""

@@ -1,0 +1,47 @@
+"""What the host needs to know about its servers, whichever kind of config file it came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+CONNECT_TIMEOUT = 30.0
+CALL_TIMEOUT = 120.0
+
+# "url" is an address of unstated kind: Streamable HTTP is tried first, then the older SSE.
+Transport = Literal["stdio", "http", "sse", "url"]
+
+
+@dataclass(frozen=True)
+class ServerSpec:
+    """One server. Whatever may hold a secret stays out of the repr."""
+
+    id: str
+    transport: Transport = "stdio"
+
+    command: str = field(default="", repr=False)
+    args: Sequence[str] = field(default=(), repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cwd: str | None = None
+
+    url: str = field(default="", repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    # Globs on the server's own tool names. With no include list, every tool is included.
+    include_tools: Sequence[str] | None = None
+    exclude_tools: Sequence[str] = ()
+    auto_approve: Sequence[str] = ()
+
+    connect_timeout: float = CONNECT_TIMEOUT
+    call_timeout: float = CALL_TIMEOUT
+
+    disabled: bool = False
+    problem: str | None = None  # why this entry can't be started, and what to change
+    secrets: Sequence[str] = field(default=(), repr=False)  # values to mask in anything shown
+
+
+@dataclass(frozen=True)
+class Config:
+    servers: Sequence[ServerSpec]
+    rules: Sequence[Any] = ()  # the top-level "rules" list, as written
+    path: Path | None = None

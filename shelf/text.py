@@ -1,0 +1,45 @@
+"""Small pieces of wording that messages share."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+
+# Control codes, marks that reverse the reading order, and halves of characters that can't be encoded.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+MASK = "***"
+
+
+def printable(text: str) -> str:
+    """Text that a terminal will show and not obey."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    """The text without the secrets. The longest goes first, since one may hold another."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append that offers the nearest name, or nothing if none is near."""
+    import difflib
+
+    nearest = difflib.get_close_matches(name[:200], list(known), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def shelf_command(*words: str) -> str:
+    """A `shelf` command that runs as pasted into the user's shell."""
+    start = ["uv", "run", "shelf"] if "UV_RUN_RECURSION_DEPTH" in os.environ else ["shelf"]
+    if sys.platform == "win32":
+        import subprocess
+
+        return subprocess.list2cmdline([*start, *words])
+    return shlex.join([*start, *words])

@@ -1,0 +1,1 @@
+"""The course: its exercises, checks, evals, displays and props."""

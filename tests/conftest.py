@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """No test reads the user's keys or stored data."""
+    monkeypatch.setenv("SHELF_HOME", str(tmp_path_factory.mktemp("home")))
+    for name in list(os.environ):
+        if name.startswith("ANTHROPIC_") or name in ("SHELF_API_KEY", "UV_RUN_RECURSION_DEPTH"):
+            monkeypatch.delenv(name)
+    # Importing fastmcp would otherwise let the old camelCase spellings pass.
+    monkeypatch.setenv("FASTMCP_MCP_CAMELCASE_COMPAT", "false")
