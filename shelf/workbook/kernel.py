@@ -1,0 +1,57 @@
+"""What a lesson's kernel needs. It is an IPython extension: `%load_ext shelf.workbook.kernel`.
+
+An error inside `async with Client(...)` comes out wrapped in exception groups. IPython prints those
+as plain text and tells no one that the cell failed, so nbval would pass a failing `assert`.
+"""
+
+import os
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+EXTENSION = "shelf.workbook.kernel"
+KERNEL_ARGUMENTS = [f"--ext={EXTENSION}", "--InteractiveShellApp.reraise_ipython_extension_failures=True"]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    def forget_last_error(_cell: object) -> None:
+        shell._last_traceback = None
+
+    def report_unreported_error(result: Any) -> None:
+        error = result and (result.error_before_exec or result.error_in_exec)
+        if error is not None and not shell._last_traceback:
+            _report(shell, error)
+
+    shell.set_custom_exc((BaseExceptionGroup,), lambda shell, _type, group, *_, **__: _report(shell, group))
+    shell.events.register("pre_run_cell", forget_last_error)
+    shell.events.register("post_run_cell", report_unreported_error)
+    _give_stderr_a_descriptor()
+
+
+def _report(shell: Any, error: BaseException) -> None:
+    """Fail the cell, with the error that matters and not the groups that hold nothing else."""
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    lines = "".join(traceback.format_exception(error)).splitlines()
+    shell._showtraceback(type(error), error, lines)  # private, so tests/notebooks keeps broken notebooks
+
+
+def _give_stderr_a_descriptor() -> None:
+    """The MCP client hands stderr to each server it starts. On Windows and under pytest it has none."""
+    try:
+        sys.stderr.fileno()
+    except OSError:
+        sys.stderr.fileno = lambda: 2  # type: ignore[method-assign]
+
+
+def private_environment(home: Path) -> dict[str, str]:
+    """The environment for checking a lesson: none of the user's keys, stored data or IPython settings."""
+    # Under `uv run`, printed commands start with "uv run". Lessons are stored as a learner sees them.
+    fixed = {"SHELF_HOME": str(home), "IPYTHONDIR": str(home / "ipython"), "UV_RUN_RECURSION_DEPTH": "1"}
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("ANTHROPIC_", "SHELF_")) and name != "WEATHER_TOKEN"
+    }
+    return kept | fixed | {"FASTMCP_MCP_CAMELCASE_COMPAT": "false"}
