@@ -1,0 +1,9 @@
+"""The practice model: an offline stand-in for the Messages API that matches words to tools.
+
+A request travels rules -> conversation -> turn (reading, clauses, choosing, arguments) -> answer -> wire.
+"""
+
+from shelf.practice.endpoint import respond, transport
+from shelf.practice.wire import NAME
+
+__all__ = ["NAME", "respond", "transport"]

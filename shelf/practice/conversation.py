@@ -1,0 +1,71 @@
+"""What a request's history says: the user's latest words, and the calls made before and since."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: Json
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A call together with its result."""
+
+    call: Call
+    text: str
+    failed: bool
+    references: list[str]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    request: str
+    earlier: list[Outcome]
+    rounds: list[list[Outcome]]  # One for each reply since the request.
+
+
+def blocks(holder: Json, kind: str | None = None) -> list[Json]:
+    """The blocks of a message or a tool result, whose content may also be a bare string."""
+    content = holder.get("content") or []
+    found = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return [block for block in found if kind in (None, block["type"])]
+
+
+def references(result: Json) -> list[str]:
+    return [block["tool_name"] for block in blocks(result, "tool_reference")]
+
+
+def referenced_tools(messages: list[Json]) -> set[str]:
+    results = (result for message in messages for result in blocks(message, "tool_result"))
+    return {name for result in results for name in references(result)}
+
+
+def visible_tools(tools: list[Json], loaded: Collection[str]) -> list[Json]:
+    return [tool for tool in tools if not tool.get("defer_loading") or tool["name"] in loaded]
+
+
+def read_conversation(messages: list[Json]) -> Conversation:
+    request = ""
+    earlier: list[Outcome] = []
+    rounds: list[list[Outcome]] = []
+    for before, message in pairwise([{}, *messages]):
+        if calls := blocks(before, "tool_use"):
+            results = {result["tool_use_id"]: result for result in blocks(message, "tool_result")}
+            rounds.append([outcome(call, results[call["id"]]) for call in calls])
+        if message["role"] == "user" and (texts := blocks(message, "text")):
+            request = "\n".join(block["text"] for block in texts)
+            earlier += [done for finished in rounds for done in finished]
+            rounds = []
+    return Conversation(request, earlier, rounds)
+
+
+def outcome(call: Json, result: Json) -> Outcome:
+    shown = [block for block in blocks(result) if block["type"] != "tool_reference"]
+    text = "\n".join(block["text"] if block["type"] == "text" else f"[{block['type']}]" for block in shown)
+    return Outcome(Call(call["name"], call["input"]), text, bool(result.get("is_error")), references(result))

@@ -1,0 +1,39 @@
+"""The two paths of the Messages API that the practice model serves."""
+
+import json
+from typing import TYPE_CHECKING
+
+from shelf.practice import rules, wire
+from shelf.practice.conversation import Json
+from shelf.practice.tokens import input_tokens
+from shelf.practice.turn import take_turn
+
+if TYPE_CHECKING:
+    import httpx2
+
+
+def respond(path: str, body: Json) -> wire.Response:
+    """The status, content type and bytes that answer one POST."""
+    path = path.partition("?")[0]
+    counting = path.endswith("/v1/messages/count_tokens")
+    if not counting and not path.endswith("/v1/messages"):
+        return wire.error(404, "not_found_error", f"The practice model does not serve {path}.")
+    try:
+        rules.check(body, counting=counting)
+    except rules.BadRequest as broken:
+        return wire.error(400, "invalid_request_error", str(broken))
+    if counting:
+        return wire.plain({"input_tokens": input_tokens(body)})
+    message = wire.message(body, take_turn(body))
+    return wire.streamed(message) if body.get("stream") else wire.plain(message)
+
+
+def transport() -> "httpx2.AsyncBaseTransport":
+    """A transport for the `anthropic` client's `http_client`. It opens no connection."""
+    import httpx2
+
+    def handle(request: httpx2.Request) -> httpx2.Response:
+        status, content_type, content = respond(request.url.path, json.loads(request.content or b"{}"))
+        return httpx2.Response(status, headers={"content-type": content_type}, content=content)
+
+    return httpx2.MockTransport(handle)

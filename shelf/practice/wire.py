@@ -1,0 +1,74 @@
+"""A reply as the Messages API would send it: one JSON object, or server-sent events."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+
+from shelf.practice.conversation import Call, Json
+from shelf.practice.tokens import CHARACTERS_PER_TOKEN, estimate_tokens, input_tokens
+
+NAME = "practice"
+CHUNK = 24
+
+Response = tuple[int, str, bytes]
+
+
+def message(body: Json, reply: str | list[Call]) -> Json:
+    # The history is different at every turn, so its digest makes ids that repeat only when it does.
+    digest = hashlib.sha256(json.dumps(body["messages"], sort_keys=True).encode()).hexdigest()[:12]
+    content: list[Json]
+    if isinstance(reply, str):
+        text = reply[: body["max_tokens"] * CHARACTERS_PER_TOKEN]
+        content = [{"type": "text", "text": text}]
+        stop_reason, cost = "end_turn" if text == reply else "max_tokens", estimate_tokens(text)
+    else:
+        content = [
+            {"type": "tool_use", "id": f"toolu_{NAME}_{digest}_{n}", "name": name, "input": arguments}
+            for n, (name, arguments) in enumerate(reply)
+        ]
+        stop_reason, cost = "tool_use", estimate_tokens(reply)
+        if cost > body["max_tokens"]:
+            content, stop_reason, cost = [], "max_tokens", body["max_tokens"]
+    return {
+        "id": f"msg_{NAME}_{digest}",
+        "type": "message",
+        "role": "assistant",
+        "model": NAME,
+        "content": content,
+        "stop_reason": stop_reason,
+        "stop_sequence": None,
+        "usage": {"input_tokens": input_tokens(body), "output_tokens": cost},
+    }
+
+
+def plain(payload: Json, status: int = 200) -> Response:
+    return status, "application/json", json.dumps(payload).encode()
+
+
+def error(status: int, kind: str, text: str) -> Response:
+    return plain({"type": "error", "error": {"type": kind, "message": text}}, status)
+
+
+def streamed(whole: Json) -> Response:
+    lines = (
+        f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n" for kind, fields in events(whole)
+    )
+    return 200, "text/event-stream", "".join(lines).encode()
+
+
+def events(whole: Json) -> Iterator[tuple[str, Json]]:
+    usage = {**whole["usage"], "output_tokens": 0}
+    yield "message_start", {"message": {**whole, "content": [], "stop_reason": None, "usage": usage}}
+    for index, block in enumerate(whole["content"]):
+        if block["type"] == "text":
+            empty, kind, key, text = {**block, "text": ""}, "text_delta", "text", block["text"]
+        else:
+            empty, kind, key = {**block, "input": {}}, "input_json_delta", "partial_json"
+            text = json.dumps(block["input"])
+        yield "content_block_start", {"index": index, "content_block": empty}
+        for at in range(0, len(text), CHUNK):
+            yield "content_block_delta", {"index": index, "delta": {"type": kind, key: text[at : at + CHUNK]}}
+        yield "content_block_stop", {"index": index}
+    ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
+    yield "message_delta", {"delta": ending, "usage": whole["usage"]}
+    yield "message_stop", {}
