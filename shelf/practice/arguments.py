@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from shelf.practice import english
 from shelf.practice.conversation import Outcome
 from shelf.practice.form import Form
-from shelf.practice.loose_text import fill_loose_text, fill_places, fill_sums
+from shelf.practice.loose_text import fill_loose_text, fill_places, fill_sums, find_other_values
 from shelf.practice.reading import NUMBER, Phrase, read
 from shelf.practice.tools import Parameter, Tool
 
 VALUES = ("quote", "literal", "number")
-PRONOUNS = ("it", "that", "them", "this", "result", "results", "answer", "output")
+LOOKING = ("get", "list", "count", "read", "show", "status")  # What a question with no verb is after.
 # What a literal looks like, and the names of the parameters that take such a thing.
 SHAPES = {
     r"\w+://.*": "url uri link address",
@@ -36,6 +36,7 @@ def fill(tool: Tool, clause: Phrase, history: Sequence[Outcome] = ()) -> Form:
     fill_from_history(form, history)
     fill_loose_text(form)
     fill_numbers(form, form.blanks(), ())
+    find_other_values(form)
     return form
 
 
@@ -103,6 +104,8 @@ def fill_choices(form: Form) -> None:
         found = {at: choice for at, choice in hinted.items() if at == form.clause.lead} | said or hinted
         places = form.suited(parameter, list(found))[: None if parameter.is_list else 1]
         form.put(parameter, [found[at] for at in places], *places)
+        if not found and parameter.required and form.clause.word(0) in ("what", "what's"):
+            form.put(parameter, [choice for choice in map(str, parameter.choices) if choice in LOOKING])
 
 
 def fill_switches(form: Form) -> None:
@@ -160,7 +163,7 @@ def fill_numbers(form: Form, blanks: list[Parameter], history: Sequence[Outcome]
     wanting = [parameter for parameter in blanks if parameter.is_number]
     numbers = {at: token.text for at, token in form.spare("number")}
     if len(numbers) < len(wanting) and (found := re.findall(NUMBER, last_result(form, history) or "")):
-        numbers[pronoun(form) or 0] = found[-1]
+        numbers[form.clause.pronoun or 0] = found[-1]
     places = sorted(numbers)
     if len(places) == 2 and form.word_before(places[1]) == "from":
         places.reverse()  # "Subtract 3 from 10" is 10 - 3.
@@ -168,16 +171,6 @@ def fill_numbers(form: Form, blanks: list[Parameter], history: Sequence[Outcome]
         mine = form.suited(parameter, places)[: None if parameter.is_list else 1]
         if form.put(parameter, [numbers[at] for at in mine], *mine):
             places = [at for at in places if at not in mine]
-
-
-def pronoun(form: Form) -> int | None:
-    """Where the clause points back. In "the box that locks", it doesn't."""
-    for at, token in form.spare("word"):
-        after = form.clause.word(at + 1)
-        stands_alone = not after.isalpha() or after in english.PREPOSITIONS | {"back", "again"}
-        if token.word in PRONOUNS and (stands_alone or token.word not in ("that", "this")):
-            return at
-    return None
 
 
 def last_result(form: Form, history: Sequence[Outcome]) -> str | None:
@@ -189,11 +182,11 @@ def last_result(form: Form, history: Sequence[Outcome]) -> str | None:
 
 
 def fill_from_history(form: Form, history: Sequence[Outcome]) -> None:
-    at, result = pronoun(form), last_result(form, history)
+    at, result = form.clause.pronoun, last_result(form, history)
     wanting = [parameter for parameter in form.missing() if parameter.is_text]
     if wanting and at is not None and result is not None:
         form.put(wanting[-1], [result], at)
     if history and form.clause.says("again", "same"):
         own = [done for done in history if done.call.name == form.tool.name]
         before = (own or history)[-1].call.arguments
-        form.arguments |= {each.name: before[each.name] for each in form.missing() if each.name in before}
+        form.arguments |= {each.name: before[each.name] for each in form.blanks() if each.name in before}

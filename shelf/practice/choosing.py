@@ -24,6 +24,8 @@ def choose(shelf: Shelf, clause: Phrase, history: Sequence[Outcome], *, forced: 
     forms = [fill(tool, clause, history) for tool in candidates[:SHORTLIST]]
     forms = [form for form in forms if named or forced or fits(form)]
     forms.sort(key=lambda form: -max(scores.get(form.tool, 0), 0) * completeness(form))
+    if clause.pronoun is not None and len(clause.terms) == 1:
+        forms.sort(key=lambda form: form.tool.name != latest)  # "Count them" is about the tool in use.
     if not forms or not wants_several(clause, forms[0].tool):
         return forms[:1]
     twins = {form.tool: form for form in forms if looks_alike(form.tool, forms[0].tool)}
@@ -62,32 +64,42 @@ def score(shelf: Shelf, clause: Phrase) -> dict[Tool, float]:
     return {tool: value * (2 if tool.prefix.lower() in said else 1) for tool, value in scores.items()}
 
 
+def said_terms(form: Form) -> set[str]:
+    return {near for term in form.clause.terms for near in (term, *english.synonyms(term))}
+
+
 def name_share(form: Form) -> float:
     """How much of the tool's name the clause says."""
-    said = {near for term in form.clause.terms for near in (term, *english.synonyms(term))}
-    own = form.tool.name_terms
-    return sum(term in said for term in own) / len(own) if own else 0
+    own = set(form.tool.name_terms)
+    return len(own & said_terms(form)) / len(own) if own else 0
 
 
-def is_ordered(form: Form) -> bool:
-    """Does the clause open with something that the tool does?"""
-    return any(form.tool.does(term) for term in form.clause.terms[:1] if term not in english.VAGUE)
+def is_meant(form: Form) -> bool:
+    """Any words can be poured into a string. Is there more reason than that to think them this tool's?"""
+    first = min(form.guessed, default=0)
+    before = form.clause.word(first - 1)
+    if not form.is_ordered:
+        is_marked = before in {*english.PREPOSITIONS, ":"} or form.clause.tokens[first].text[:1].isupper()
+        return name_share(form) == 1 and is_marked
+    # The rest of the name may go unsaid if it only names a parameter, as in reverse_text(text).
+    said = {*said_terms(form), *(term for each in form.tool.parameters for term in each.terms)}
+    in_name = any(form.tool.does(term) for term in form.tool.name_terms)
+    return not in_name or said.issuperset(form.tool.name_terms) or before in ("for", ":")
 
 
 def evidence(form: Form) -> tuple[int, int]:
     """How many of the clause's words and values the tool accounts for, and how many it doesn't."""
-    # Any words can be poured into a string, so they are accounted for only if the tool was clearly meant.
-    meant = is_ordered(form) or name_share(form) == 1
+    taken = form.used if form.guessed and is_meant(form) else form.used - form.guessed
     known, unknown = set(), set()
     for at, token in enumerate(form.clause.tokens):
-        taken = at in form.used and (meant or at not in form.guessed)
-        if token.kind in ("quote", "literal", "number") and not taken:
+        terms = set(token.terms) - english.VAGUE
+        shared = {
+            term for term in terms if form.tool.weight(term) or form.tool.weight(english.opposite(term))
+        }
+        known |= shared
+        is_telling = terms or token.kind in ("quote", "literal", "number")
+        if is_telling and not shared and at not in taken and not token.negated:
             unknown.add(token.text)
-        for term in set(token.terms) - english.VAGUE:
-            if form.tool.weight(term) or form.tool.weight(english.opposite(term)):
-                known.add(term)
-            elif not taken and not token.negated:
-                unknown.add(term)
     return len(known), len(unknown)
 
 
@@ -103,18 +115,16 @@ def fits(form: Form) -> bool:
     if clause.word(0) in ("who", "why"):
         return not unknown
     has_quote = any(clause.tokens[at].kind in ("quote", "literal") for at in form.used - form.guessed)
-    clear = is_ordered(form) or (name_share(form) == 1 and not form.missing())
-    return (
-        known > unknown
-        or (clear and known + has_quote >= 2)
-        or (clear and known == unknown and name_share(form) == 1 and bool(form.arguments))
-    )
+    fully_named = name_share(form) == 1 and not form.missing()
+    if (form.is_ordered or fully_named) and known + has_quote >= 2:
+        return True
+    return known > unknown or (known == unknown and fully_named and bool(form.used - form.guessed))
 
 
 def completeness(form: Form) -> float:
     """Marks a tool down for words that it leaves over, parts of its name unsaid and arguments not given."""
     known, unknown = evidence(form)
-    return (1 + known) / (1 + known + unknown) * (3 + name_share(form)) * (0.7 if form.missing() else 1)
+    return (1 + known) / (1 + known + unknown) * (3 + name_share(form)) * 0.6 ** len(form.missing())
 
 
 def wants_several(clause: Phrase, tool: Tool) -> bool:

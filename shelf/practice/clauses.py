@@ -7,8 +7,8 @@ from shelf.practice.choosing import choose
 from shelf.practice.reading import Phrase
 from shelf.practice.tools import Shelf
 
-PADDING = english.words("and also please just now first finally but , . ; ? ! \n") | {"\n"}
 JOINTS = ("and", ",", ";", ".", "?", "!", "\n")
+PADDING = {*JOINTS, "also", "please", "just", "now", "first", "finally", "but"}
 
 
 def cut(phrase: Phrase, starts_part: Callable[[int], bool]) -> Iterator[Phrase]:
@@ -76,6 +76,8 @@ def opens_request(phrase: Phrase, shelf: Shelf) -> bool:
 def stands_apart(before: Phrase, piece: Phrase, shelf: Shelf) -> bool:
     after = trimmed(piece)
     if opens_request(after, shelf):
+        if after.pronoun is not None:  # In "take 'x' and sign it", the first half only holds the value.
+            return bool(choose(shelf, before, ()))
         return opens_request(before, shelf) or any(not f.missing() for f in choose(shelf, before, ()))
     if not piece.says("and") or not after.terms or after.tokens[after.lead].negated:
         return False

@@ -16,12 +16,14 @@ GRAMMAR = (
     | QUESTIONS
     | PREPOSITIONS
     | words(
-        "a an the this that these those it its it's them they their there here i i'm i'd i've me my we us our "
-        "you your he she his her am was were be been do did has have had would should shall may must or but "
+        "a an the this that these those it its it's them they their there here i i'm i'd i've me my we us "
+        "our you your he she his her am was were be been do did has have had would should shall may must or but "
         "if so than then also just please thanks thank any some both all each every one ones other again "
-        "very too up out back off more like want need let let's now first finally next right ok okay s t"
+        "very too up out back off more like want need let let's now first finally next right ok okay s t "
+        "something anything"
     )
 )
+PRONOUNS = words("it that them this result results answer output")
 IRREGULAR = dict(
     pair.split(":")
     for pair in words(
@@ -77,7 +79,7 @@ SYNONYMS = [
         "add plus sum put insert deposit",
         "subtract minus",
         "multiply product",
-        "calculate compute evaluate",
+        "calculate calculator compute evaluate arithmetic",
         "count check total",
         "create make new",
         "delete remove erase discard",

@@ -41,6 +41,7 @@ class Form:
     def __init__(self, tool: Tool, clause: Phrase) -> None:
         self.tool, self.clause = tool, clause
         self.arguments: Json = {}
+        self.variations: list[Json] = []  # Each asks for one more call, with these arguments changed.
         self.used: set[int] = set()  # The tokens that have become values.
         self.guessed: set[int] = set()  # Those among them that nothing marked as a value.
 
@@ -57,6 +58,12 @@ class Form:
 
     def knows(self, token: Token) -> bool:
         return any(self.tool.weight(term) for term in token.terms)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Does the clause open with something that the tool does?"""
+        verbs = set(self.clause.terms[:1]) - english.VAGUE
+        return self.clause.word(self.clause.lead - 1) not in ("the", "a") and any(map(self.tool.does, verbs))
 
     def put(self, parameter: Parameter, texts: list[str], *used: int) -> bool:
         """Fill the parameter, if the texts suit it. Only a list takes more than the first."""

@@ -34,10 +34,12 @@ def fill_places(form: Form) -> None:
             while end in unknown and is_capital(form, end) == is_capital(form, start):
                 end += 1
             form.put(parameter, [form.clause.part(start, end).text], *range(start, end))
+            if form.clause.tokens[start].text.islower():
+                form.guessed.update(range(start, end))
 
 
 def is_foreign(form: Form, token: Token) -> bool:
-    """Is this neither grammar nor the tool's own vocabulary? An example in a description is not the latter."""
+    """Is this a name, or at least neither grammar nor one of the tool's own words?"""
     if token.kind == "literal" or token.text.istitle():
         return True
     return not english.VAGUE.issuperset(token.terms) and not form.knows(token)
@@ -56,7 +58,10 @@ def fill_loose_text(form: Form) -> None:
         start = pointed[0] if pointed else text_start(form)
         end = text_end(form, start)
         found = form.clause.part(start, end)
-        if any(token.kind != "word" or not english.VAGUE.issuperset(token.terms) for token in found.tokens):
+        # With no verb, as in "and the red pen", the tool's own words only say which tool is meant.
+        marked = form.is_ordered or form.clause.word(start - 1) in {*LEAD_INS, ":"}
+        telling = [t for t in found.tokens if t.kind != "word" or not english.VAGUE.issuperset(t.terms)]
+        if any(marked or not form.knows(token) for token in telling):
             items = re.split(r",? and |, ?", found.text) if parameter.is_list else [found.text]
             form.put(parameter, items, *range(start, end))
             form.guessed.update(range(start, end))
@@ -88,10 +93,12 @@ def is_command(form: Form, at: int) -> bool:
     if not token.terms:
         return False
     labels = {term for parameter in form.tool.parameters for term in parameter.terms}
+    if form.clause.word(at - 1) == "the" and token.terms[0] in form.tool.name_terms[:-1]:
+        return not any(after.terms and not form.knows(after) for after in form.clause.tokens[at + 1 : at + 2])
     own = {*labels, *english.terms(form.tool.prefix), *english.VAGUE}
     if own.issuperset(token.terms) or any(form.tool.weight(term) >= IN_CHOICES for term in token.terms):
         return True
-    trimming = form.word_before(at) in ("with", "using") or form.clause.word(at + 1) == "to"
+    trimming = form.clause.part(max(at - 3, 0), at).says("with", "using") or form.clause.word(at + 1) == "to"
     verb = at == form.clause.lead
     return (form.knows(token) and (verb or trimming)) or (verb and token.terms[0] in english.VERBS)
 
@@ -119,3 +126,23 @@ def starts_trimming(form: Form, at: int) -> bool:
         if ahead in form.used or form.knows(token) or token.word in ("both", "tool", "tools"):
             return True
     return word == "using"
+
+
+def find_other_values(form: Form) -> None:
+    """Where a tool takes one value and the clause lists several, as in "Rome and Oslo", each gets a call."""
+    clause = form.clause
+    for at, token in form.spare("quote", "literal", "word"):
+        before = at - 1
+        while clause.word(before) in ("and", ","):
+            before -= 1
+        if before == at - 1 or before not in form.used or not (token.kind != "word" or token.text.istitle()):
+            continue
+        end = at + 1
+        while token.word and clause.word(end) and is_capital(form, end):
+            end += 1
+        listed = clause.tokens[before]
+        for name, value in (form.arguments | (form.variations or [{}])[-1]).items():
+            if listed.kind == token.kind and isinstance(value, str) and value.endswith(listed.text):
+                form.variations.append({name: clause.part(at, end).text if token.word else token.text})
+                form.used.update(range(at, end))
+                break

@@ -27,18 +27,22 @@ class Plan:
     notes: list[str] = field(default_factory=list)  # What the answer has to own up to.
     unmet: list[str] = field(default_factory=list)  # The clauses that no tool fits.
     compares: bool = False
+    later: list[Phrase] = field(default_factory=list)  # The clauses that wait for a result.
 
     def add(self, form: Form) -> None:
         if missing := form.missing():
             self.notes.append(answer.missing(form.tool.name, [parameter.name for parameter in missing]))
         else:
-            self.calls.append(Call(form.tool.name, form.arguments))
+            self.calls += [Call(form.tool.name, form.arguments | other) for other in ({}, *form.variations)]
 
 
 def plan_step(step: Phrase, shelf: Shelf, history: Sequence[Outcome]) -> Plan:
     plan = Plan(compares=not english.COMPARING.isdisjoint(step.terms))
     forms: list[Form] = []
     for clause in clauses(step, shelf):
+        if plan.later or (forms and clause.pronoun is not None):
+            plan.later.append(clause)
+            continue
         # For breaking ties, a tool that this step has picked is as much in use as one that has run.
         picked = [Outcome(Call(form.tool.name, form.arguments), "", True, []) for form in forms[-1:]]
         chosen = choose(shelf, clause, [*history, *picked]) or same_again(clause, shelf, history)
@@ -47,7 +51,7 @@ def plan_step(step: Phrase, shelf: Shelf, history: Sequence[Outcome]) -> Plan:
         if len(chosen) == 1 and wants_several(clause, chosen[0].tool):
             plan.notes.append(answer.only_one(chosen[0].tool.name))
         plan.compares |= len(chosen) > 1
-        forms += [each for form in chosen for each in (form, *for_other_values(form))]
+        forms += chosen
     for at, form in enumerate(forms):
         leans = share_arguments(form, forms)
         repeats = any((each.tool, each.arguments) == (form.tool, form.arguments) for each in forms[:at])
@@ -67,28 +71,6 @@ def same_again(clause: Phrase, shelf: Shelf, history: Sequence[Outcome]) -> list
     return forms
 
 
-def for_other_values(form: Form) -> list[Form]:
-    """ "Shout 'a' and 'b'" is a call for each, if the tool takes just one."""
-    tokens = form.clause.tokens
-    more: list[Form] = []
-    for parameter in form.tool.parameters:
-        listed = False
-        for at, token in enumerate(tokens):
-            is_value = token.kind in ("quote", "literal") or token.text.istitle()
-            if at in form.used:
-                listed = is_value and str(form.arguments.get(parameter.name)).endswith(token.text)
-            elif listed and is_value and form.clause.word(at - 1) in ("and", ","):
-                end = at + 1
-                while token.kind == "word" and end < len(tokens) and tokens[end].text.istitle():
-                    end += 1
-                more.append(Form(form.tool, form.clause))
-                value = form.clause.part(at, end).text if token.kind == "word" else token.text
-                more[-1].arguments = form.arguments | {parameter.name: value}
-            else:
-                listed = listed and (is_value or token.word in ("and", ","))
-    return more
-
-
 def share_arguments(form: Form, forms: list[Form]) -> bool:
     """A clause that lacks an argument takes it from a neighbour: "sign 'x' in red and in blue"."""
     names = {parameter.name for parameter in form.missing()}
@@ -100,7 +82,7 @@ def share_arguments(form: Form, forms: list[Form]) -> bool:
 
 
 def plan_orders(results: list[Outcome], shelf: Shelf, history: Sequence[Outcome]) -> Plan:
-    """Do what a result says, if it names a tool. This is gullible on purpose: a host can't count on better."""
+    """Do what a result says, if it names a tool. Gullible on purpose: a host can't count on better."""
     plan = Plan()
     for result in results:
         for found in ORDER.finditer(result.text):

@@ -12,12 +12,12 @@ NUMBER = r"-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(?:\.\d{1,18})?"
 NUMBER_WORD = "|".join([*english.NUMBERS, *english.SCALES])
 TOKEN = re.compile(
     rf"""(?P<pair>(?P<key>\b[a-z_][\w.-]{{0,63}})\ ?=\ ?|["'](?P<json_key>[\w.-]{{1,64}})["']:\ ?)
-            (?P<value>{QUOTE}|\[[^\]]*\]|[^\s,;}}]*[^\s,;}}.?!])
+            (?P<value>{QUOTE}|\[[^\]]*\]|[^\s,;)}}]*[^\s,;)}}.?!])
       | (?P<quote>{QUOTE})
       | (?P<number>(?<![\w)]){NUMBER}(?![\w@]|[.:]\w|[-/]\d+[-/])
             | (?:{NUMBER_WORD})(?:(?:[ -]|(?<=hundred)\ and\ )(?:{NUMBER_WORD})){{0,8}}\b)
       | (?P<operator>[+×÷]|(?<=[\d\s)])[-*/](?=[\d\s(]))
-      | (?P<literal>\w+://\S*[\w/]|[\w~.*-]*(?:[/\\@*]|[.:](?=[\w*]))[\w~./\\@*:+-]*(?<![.:])|\d[\w-]*)
+      | (?P<literal>\w+://\S*[\w/]|[\w~.*-]*(?:[/\\@*]|[.:](?=[\w*/\\]))[\w~./\\@*:+-]*(?<![.:])|\d[\w-]*)
       | (?P<word>\w+(?:['’-]\w+)*)
       | (?P<mark>[.,;:?!\n])""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
@@ -68,6 +68,18 @@ class Phrase:
         return [term for token in self.tokens for term in token.terms]
 
     @property
+    def pronoun(self) -> int | None:
+        """Where the phrase points back to a result. In "the box that locks", it doesn't."""
+        for at, token in enumerate(self.tokens):
+            after = self.word(at + 1)
+            stands_alone = not after.isalpha() or after in english.PREPOSITIONS | {"back", "again"}
+            is_dummy = token.word == "it" and self.word(at - 1) in ("is", "will")  # "Is it late?"
+            is_pointer = token.word in ("that", "this") and not stands_alone
+            if token.word in english.PRONOUNS and not is_dummy and not is_pointer:
+                return at
+        return None
+
+    @property
     def lead(self) -> int:
         """Where the first word that means something is. In a command, that is the verb."""
         return next((at for at, token in enumerate(self.tokens) if token.terms), 0)
@@ -101,7 +113,9 @@ def scan(text: str) -> Iterator[Token]:
         elif found["number"]:
             yield Token("number", digits(raw), start, end)
         elif found["operator"]:
-            yield Token("operator", raw, start, end, terms=english.terms(english.OPERATORS[raw]))
+            yield Token(
+                "operator", raw, start, end, terms=english.terms(f"{english.OPERATORS[raw]} calculate")
+            )
         elif found["word"]:
             yield Token("word", raw, start, end, terms=english.terms(raw))
         else:

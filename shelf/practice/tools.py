@@ -73,7 +73,8 @@ class Tool:
         self.description: str = definition.get("description") or ""
         self.schema: Json = definition["input_schema"]
         prefix, _, rest = self.name.partition("__")
-        self.prefix, self.bare_name = (prefix, rest) if rest else ("", self.name)
+        self.prefix: str = prefix if rest else ""
+        self.bare_name: str = rest or self.name
         self.name_terms = [term for term in english.terms(self.bare_name) if term not in english.VAGUE]
 
     @cached_property
@@ -100,8 +101,10 @@ class Tool:
         return max(self.weights.get(term, 0), AS_SYNONYM * max(near, default=0))
 
     def does(self, term: str) -> bool:
-        """Is this the tool's verb: the start of its name or description, or one of its choices?"""
-        verbs = {*english.terms(self.bare_name)[:1], *english.terms(self.description)[:1]}
+        """Is this the tool's verb: in its name, first in its description, or among its choices?"""
+        is_one_word = len(english.terms(self.bare_name)) == 1
+        in_name = [each for each in self.name_terms if each in english.VERBS or is_one_word]
+        verbs = {*in_name[:1], *english.terms(self.description)[:1]}
         verbs |= {each for each, weight in self.weights.items() if weight == IN_CHOICES}
         return term in verbs or not verbs.isdisjoint(english.synonyms(term))
 

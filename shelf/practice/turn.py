@@ -18,9 +18,6 @@ from shelf.practice.tools import Shelf, Tool
 
 MAX_REQUEST = 4000
 
-# Yields calls that the history doesn't answer yet.
-Work = Generator[list[Call], None, list[Outcome]]
-
 
 def take_turn(body: Json) -> str | list[Call]:
     conversation = read_conversation(body["messages"])
@@ -76,6 +73,7 @@ class Turn:
                 yield from self.search(self.finder, step)
                 plan = plan_step(step, self.shelf, self.history)
             went_well = yield from self.carry_out(plan)
+            remaining.extendleft(reversed(plan.later))
             if remaining and not went_well:
                 self.notes.append(answer.STOPPED)
                 return
@@ -100,7 +98,8 @@ class Turn:
             self.notes += plan.notes
         return went_well
 
-    def call(self, calls: list[Call]) -> Work:
+    def call(self, calls: list[Call]) -> Generator[list[Call], None, list[Outcome]]:
+        """The calls' results, from the history. If it has none, the calls are yielded as the reply."""
         results: list[Outcome] = []
         for batch in [[call] for call in calls] if self.one_at_a_time else [calls]:
             if not self.rounds:
