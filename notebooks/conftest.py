@@ -21,7 +21,6 @@ def pytest_runtest_setup(item):
     item.config.add_cleanup(home.cleanup)
     with mock.patch.dict(os.environ, private_environment(Path(home.name)), clear=True):
         result = yield  # nbval starts the notebook's kernel
-    os.environ.setdefault("PYTEST_CURRENT_TEST", item.nodeid)  # pytest set it meanwhile, and will remove it
 
     load = f"get_ipython().extension_manager.load_extension({EXTENSION!r})"
     reply = notebook.kernel.kc.execute(load, silent=True, reply=True, timeout=60)["content"]

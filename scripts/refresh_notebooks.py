@@ -3,6 +3,9 @@
 With no arguments it runs every lesson. A notebook that fails is left as it was.
 """
 
+# nbformat has no type annotations.
+# mypy: allow-untyped-calls
+
 import argparse
 import copy
 import hashlib
@@ -113,7 +116,7 @@ def refresh(path: Path) -> bool:
             if leaked := machine_path(cell.outputs, path.parent.resolve()):
                 raise ShelfError(f"Cell {number} shows a path of this machine: {leaked}")
 
-    after = (nbformat.writes(notebook) + "\n").encode()
+    after: bytes = (nbformat.writes(notebook) + "\n").encode()
     if path.read_bytes() != before:
         raise ShelfError("It was edited while it ran. Refresh it again.")
     if after != before:

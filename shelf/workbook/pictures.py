@@ -10,11 +10,13 @@ from shelf.workbook.output import Output, escaped
 WIDTH, MARGIN, ROW, LETTER = 720, 16, 30, 7.5  # pixels; LETTER is a generous width for one character
 INK, FAINT, GRID, PAPER = "#1f2328", "#59636e", "#d8dee4", "#ffffff"
 # Colours that colour-blind readers can tell apart. Words always say the same as the colour.
-BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8c959f"
+BLUE, SKY, ORANGE, GREEN, PINK, GREY = "#0072b2", "#56b4e9", "#d55e00", "#009e73", "#cc79a7", "#8c959f"
 OUTCOME_COLOURS = {
     **dict.fromkeys(["up", "ok", "ready", "connected", "done"], BLUE),
-    **dict.fromkeys(["connecting", "starting", "waiting", "asleep", "cancelled", "abandoned"], GREY),
+    **dict.fromkeys(["connecting", "reconnecting", "waiting", "cancelled", "stopped", "disabled"], GREY),
 }
+
+NUMBER = "{:,.10g}"
 
 Scale = Callable[[float], float]
 
@@ -25,7 +27,7 @@ class Bar:
     start: float
     end: float
     note: str
-    colour: str = BLUE
+    colour: str = SKY
     interval: tuple[float, float] | None = None
 
 
@@ -50,7 +52,7 @@ def bar_chart(
     *,
     intervals: Mapping[str, tuple[float, float]] | None = None,
     title: str = "",
-    format: str = "{:,g}",
+    format: str = NUMBER,
     timed: bool = False,
 ) -> Output:
     """A bar for each name, with a whisker where it has an interval. For rates, use `format="{:.0%}"`.
@@ -74,7 +76,7 @@ def line_chart(
     title: str = "",
     x_label: str = "",
     y_label: str = "",
-    format: str = "{:,g}",
+    format: str = NUMBER,
 ) -> Output:
     """A line for each name, through its points: {x: y} or [(x, y)]. `format` is for the y values."""
     lines = {name: sorted(dict(points).items()) for name, points in series.items()}
@@ -88,7 +90,7 @@ def line_chart(
 
     shapes = [_text(MARGIN, top - 20, y_label, FAINT)]
     shapes.append(_text((left + right) / 2, bottom + 36, x_label, FAINT, "middle"))
-    shapes += [_text(across(tick), bottom + 16, f"{tick:,g}", FAINT, "middle") for tick in x_ticks]
+    shapes += [_text(across(tick), bottom + 16, f"{tick:,.10g}", FAINT, "middle") for tick in x_ticks]
     for tick in y_ticks:
         shapes.append(_line([(left, up(tick)), (right, up(tick))], GRID))
         shapes.append(_text(left - 8, up(tick), format.format(tick), FAINT, "end"))
@@ -102,7 +104,7 @@ def line_chart(
             _line([(right + 12, key), (right + 32, key)], colour, 2, dashes),
             _text(right + 38, key, name),
         ]
-        text.append(f"{name}: " + "; ".join(f"{format.format(y)} at {x:,g}" for x, y in points))
+        text.append(f"{name}: " + "; ".join(f"{format.format(y)} at {x:,.10g}" for x, y in points))
     return _picture(title, text, shapes, bottom + 54, timed=False)
 
 
@@ -124,7 +126,7 @@ def _bars(title: str, bars: list[Bar], text: list[str], format: str, *, timed: b
         if bar.interval:
             low, high = map(across, bar.interval)
             whisker = [(low, y - 5), (low, y + 5), (low, y), (high, y), (high, y - 5), (high, y + 5)]
-            shapes += [_line(whisker, PAPER, 3.5), _line(whisker, INK, 1.5)]
+            shapes.append(_line(whisker, INK, 1.5))
         shapes += [_text(left - 8, y, bar.name, anchor="end"), _text(right + 10, y, bar.note)]
     return _picture(title, text, shapes, bottom + 32, timed=timed)
 
@@ -134,7 +136,7 @@ def _ticks(values: list[float]) -> list[float]:
     if not all(map(math.isfinite, values)):
         raise ValueError("A chart can show only finite numbers.")
     low, high = min([0, *values]), max([0, *values])
-    if low == high:
+    if high - low < 1e-9:
         high = 1
     rough = (high - low) / 5
     power = 10.0 ** math.floor(math.log10(rough))
@@ -176,7 +178,8 @@ def _picture(title: str, lines: list[str], shapes: list[str], height: float, *, 
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" role="img"'
         f' viewBox="0 0 {WIDTH} {height}" font-family="Helvetica, Arial, sans-serif" font-size="13">',
         f"<desc>{escaped(text)}</desc>",
-        f'<rect x="0.5" y="0.5" width="{WIDTH - 1}" height="{height - 1}" rx="6" fill="{PAPER}" stroke="{GRID}"/>',
+        f'<rect x="0.5" y="0.5" width="{WIDTH - 1}" height="{height - 1}" rx="6"'
+        f' fill="{PAPER}" stroke="{GRID}"/>',
         f'<text x="{MARGIN}" y="{MARGIN + 11}" font-weight="bold" fill="{INK}">{escaped(title)}</text>',
         *shapes,
         "</svg>",
