@@ -21,6 +21,7 @@ MAX_COMMAND_CHARACTERS = 100_000
 def with_command(spec: ServerSpec, entry: Mapping[str, Any], variables: Variables) -> ServerSpec:
     cwd = _folder(entry, variables)
     env = _environment(entry, variables)
+    variables.own = env  # mcp-remote's users write "Authorization:${TOKEN}" and set TOKEN under "env"
     args = _arguments(setting(entry, "args"))
     words = _command_words(setting(entry, "command"), variables, cwd or "", bool(args))
     while words and re.match(r"[A-Za-z_]\w*=", words[0]):  # TOKEN=abc python server.py
@@ -56,7 +57,7 @@ def load_env_files(entry: Mapping[str, Any], variables: Variables) -> None:
                 if line.error:
                     raise BadEntry(f"'{key}' can't be read from line {line.original.line}. Write NAME=value.")
             values = dotenv_values(stream=io.StringIO(text))
-            variables.from_env_file |= {k: as_text(k, v) for k, v in values.items() if v is not None}
+            variables.own |= {k: as_text(k, v) for k, v in values.items() if v is not None}
 
 
 def _command_words(command: Any, variables: Variables, cwd: str, has_args: bool) -> list[str]:
@@ -99,7 +100,7 @@ def _arguments(args: Any) -> list[str]:
 
 
 def _environment(entry: Mapping[str, Any], variables: Variables) -> dict[str, str]:
-    env = dict(variables.from_env_file)
+    env = dict(variables.own)
     for name in as_names("env_vars", _forwarded(setting(entry, "env_vars") or [])):
         if (value := variables.get(name)) is not None:
             env[name] = value

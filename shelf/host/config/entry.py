@@ -32,7 +32,8 @@ def flattened(entry: Any) -> Any:
     for key in ("command", "transport"):
         if isinstance(entry, Mapping) and isinstance(nested := entry.get(key), Mapping):
             inner = {"command" if name == "path" else name: value for name, value in nested.items()}
-            entry = inner | {name: value for name, value in entry.items() if name != key}
+            outer = {name: value for name, value in entry.items() if name != key and value is not None}
+            entry = inner | outer
     return entry
 
 

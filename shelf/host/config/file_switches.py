@@ -4,16 +4,25 @@ from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from shelf.host.config.switches import EXCLUDE, Switches, refuse_near_miss
+from shelf.host.config.switches import EXCLUDE, Switches, refuse_near_miss, refuse_unknown_hiding
 from shelf.host.config.values import BadEntry, as_flag, as_names, as_table, given, plain_key, setting
 
 SERVERS_OFF = (
     *("disabledMcpServers", "disabledMcpjsonServers", "deniedMcpServers", "disabledServers"),
-    *("excludeMCPServers", "excludedMcpServers", "excludedServers", "mcp.excluded", "mcp.exclude"),
+    *(
+        "excludeMCPServers",
+        "excludedMcpServers",
+        "excludedServers",
+        "mcp.excluded",
+        "mcp.exclude",
+        "excluded",
+    ),
 )
 SERVERS_ON = ("allowMCPServers", "allowedMcpServers", "mcp.allowed", "mcp.allow")
 TOOLS_OFF = (*EXCLUDE, "tools.exclude")
-KINDS = {plain_key(key): keys for keys in (SERVERS_OFF, SERVERS_ON, TOOLS_OFF) for key in keys}
+TOOLS_ON = ("includeTools", "includedTools", "enabledTools")
+APPROVALS = ("enabledmcp", "allowedtools")  # these only spare the user a question
+KINDS = {plain_key(key): keys for keys in (SERVERS_OFF, SERVERS_ON, TOOLS_OFF, TOOLS_ON) for key in keys}
 NEARLY_EXACT = 0.9  # a settings file has many keys that are none of our business
 
 
@@ -32,7 +41,7 @@ def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         if key in ("mcp", "tools", "permissions") and isinstance(value, Mapping):
             yield from ((f"{key}.{name}", inner) for name, inner in value.items() if inner is not None)
         elif value is not None:
-            yield key, value
+            yield str(key), value
 
 
 def _apply(key: str, value: Any, servers: Mapping[str, Switches]) -> None:
@@ -43,7 +52,7 @@ def _apply(key: str, value: Any, servers: Mapping[str, Switches]) -> None:
             switches.disabled |= (name in listed) == (kind is SERVERS_OFF)
     elif kind is TOOLS_OFF:
         _exclude(as_names(key, value), servers)
-    elif plain_key(key) == "includetools":
+    elif kind is TOOLS_ON:
         for switches in servers.values():
             switches.include_only(key, as_names(key, value))
     elif key == "permissions.deny":
@@ -52,8 +61,10 @@ def _apply(key: str, value: Any, servers: Mapping[str, Switches]) -> None:
         for name, switches in servers.items():
             _apply_zed_profile(value, name, switches)
             _apply_zed_permissions(value, name, switches)
-    elif isinstance(value, list) and not plain_key(key).startswith(("enabled", "allowedtools")):
-        refuse_near_miss(key, [*SERVERS_OFF, *SERVERS_ON, *TOOLS_OFF, "includeTools"], NEARLY_EXACT)
+    elif isinstance(value, list | str) and not plain_key(key).startswith(APPROVALS):
+        if key.startswith("mcp.") or plain_key(key).endswith("tools"):
+            refuse_unknown_hiding(key.removeprefix("mcp."))
+        refuse_near_miss(key, [*SERVERS_OFF, *SERVERS_ON, *TOOLS_OFF, *TOOLS_ON], NEARLY_EXACT)
 
 
 def _server_names(key: str, value: Any) -> Collection[str]:
@@ -81,10 +92,9 @@ def _exclude(rules: list[str], servers: Mapping[str, Switches]) -> None:
 
 
 def _apply_zed_profile(agent: Mapping[str, Any], name: str, switches: Switches) -> None:
+    """Of Zed's profiles, only "write" offers the tools that it doesn't mention."""
     chosen = str(agent.get("default_profile") or "write")
     profile = as_table(chosen, as_table("profiles", agent.get("profiles")).get(chosen))
-    if not profile and chosen != "minimal":
-        return
     server = as_table(name, as_table("context_servers", profile.get("context_servers")).get(name))
     tools = {tool: as_flag(tool, on) for tool, on in as_table("tools", server.get("tools")).items()}
     switches.exclude += [tool for tool, on in tools.items() if not on]

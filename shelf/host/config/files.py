@@ -1,6 +1,7 @@
 """From a file to plain data. Messages here continue a sentence that begins with the file's name."""
 
 import json
+import os
 import re
 import tomllib
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from shelf.errors import ConfigError
-from shelf.host.config.jsonc import BACKSLASH_ADVICE, parse_json, place
+from shelf.host.config.jsonc import BACKSLASH_ADVICE, parse_json, paste_advice, place
 from shelf.host.config.values import WrittenFloat
 from shelf.text import did_you_mean
 
@@ -23,7 +24,7 @@ def read_text(path: Path, limit: int) -> str:
     except FileNotFoundError:
         raise ConfigError(f"does not exist.{_nearest_file(path) or ' Check the path.'}") from None
     except (OSError, ValueError) as error:
-        reason = "it is a folder" if path.is_dir() else getattr(error, "strerror", "it is no file name")
+        reason = "it is a folder" if os.path.isdir(path) else getattr(error, "strerror", "it is no file name")
         raise ConfigError(f"can't be read: {reason}. Name a file that you can open.") from None
     if len(data) > limit:
         raise ConfigError(f"is over the limit of {limit // 1024:,} KB. Copy what is needed to a new file.")
@@ -53,14 +54,21 @@ def _parse_toml(text: str) -> Any:
     try:
         return tomllib.loads(text, parse_float=WrittenFloat)
     except tomllib.TOMLDecodeError as error:
-        reason, _, where = str(error).removesuffix(")").rpartition(" (at ")
-        if where == "end of document":
-            where = place(text, len(text))
-        if re.search("Unescaped|hex value|Unicode scalar", reason):
-            raise ConfigError(f"has a single backslash at {where}. {BACKSLASH_ADVICE}") from None
-        if re.search("overwrite|twice|Duplicate|redefine", reason):
-            raise ConfigError(f"repeats a key at {where}. Rename or remove one of the two.") from None
-        raise ConfigError(f"is not valid TOML at {where}: {reason}. Check the quotes there.") from None
+        raise ConfigError(_toml_fault(str(error), text)) from None
+
+
+def _toml_fault(message: str, text: str) -> str:
+    reason, _, where = message.removesuffix(")").rpartition(" (at ")
+    if where == "end of document":
+        where = place(text, len(text))
+    line_number, column = map(int, re.findall(r"\d+", where))
+    line = text.split("\n")[line_number - 1]
+    if re.search("Unescaped|hex value|Unicode scalar", reason) or re.search(r'"[A-Za-z]:\\\w', line):
+        return f"has a single backslash at {where}. {BACKSLASH_ADVICE}"
+    if re.search("overwrite|twice|Duplicate|redefine", reason):
+        return f"repeats a key at {where}. Rename or remove one of the two."
+    advice = paste_advice(line[column - 1 :]) or f"{reason}. Check the quotes and brackets there."
+    return f"is not valid TOML at {where}: {advice}"
 
 
 def _nearest_file(path: Path) -> str:

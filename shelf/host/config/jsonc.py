@@ -62,10 +62,12 @@ def _blank_extras(text: str) -> str:
 
 
 def _unique(pairs: Any) -> dict[str, Any]:
-    keys = [key for key, _ in pairs if not is_comment(key)]
-    if len(set(keys)) < len(keys):
-        raise RepeatedKey
-    return dict(pairs)
+    table = dict(pairs)
+    if len(table) < len(pairs):
+        keys = [key for key, _ in pairs if not is_comment(key)]
+        if len(set(keys)) < len(keys):
+            raise RepeatedKey
+    return table
 
 
 def _repeat_place(text: str) -> str:
@@ -92,12 +94,21 @@ def _refuse_unknown_escapes(text: str) -> None:
                 raise ConfigError(f"has a single backslash at {where}. {BACKSLASH_ADVICE}")
 
 
+def paste_advice(rest: str) -> str:
+    """What to do if the text from the fault onward starts with something that a web page or chat adds."""
+    if re.match("[“”‘’„]", rest):
+        return 'that is a curly quote. Use straight ones: "'
+    if re.match(PASTED_SPACE, rest):
+        return "that is a special space, which looks like a plain one or like nothing. Retype it."
+    return "that is a Markdown fence. Remove the lines of backticks." if rest.startswith("```") else ""
+
+
 def _advice(fault: json.JSONDecodeError) -> str:
     rest = fault.doc[fault.pos :]
     if not rest.strip():
         return "the text ends too soon. Add the missing closing brackets."
-    if rest[0] in "“”‘’„":
-        return 'that is a curly quote. Use straight ones: "'
+    if pasted := paste_advice(rest):
+        return pasted
     if fault.msg == "Extra data":
         return "more text follows the end of the config. Put everything inside one pair of { }."
     if "control character" in fault.msg or "Unterminated" in fault.msg:

@@ -13,7 +13,7 @@ from shelf.text import did_you_mean
 
 SECTIONS = ("mcpServers", "servers", "context_servers")  # these also match mcp_servers and mcp.servers
 WRAPPERS = ("mcp", "settings", "customizations", "vscode")  # VS Code's settings, workspaces and containers
-NOT_SERVERS = ("mcp", "tools", "permissions", "agent", "projects", "inputs", "rules")
+NOT_SERVERS = (*SECTIONS, "mcp", "tools", "permissions", "agent", "projects", "inputs", "rules")
 MAX_SERVERS = 1000
 
 
@@ -65,7 +65,7 @@ def _in_sections(scope: Any, depth: int = 3) -> dict[str, Any]:
     for key, section in given(scope, *SECTIONS):
         if section and not isinstance(section, Mapping):
             raise ConfigError(f"must give each server a name under '{key}', like this: {EXAMPLE}")
-        if section and not _is_entry(section):
+        if section and (not _is_entry(section) or any(map(_is_entry, section.values()))):
             sections.append(section)
 
     entries: dict[str, Any] = {}

@@ -31,7 +31,7 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
     except ConfigError as error:
         raise ConfigError(printable(f"{path or 'The config'} {error}")) from None
 
-    path = path.absolute() if path else None
+    path = Path(os.path.abspath(path)) if path else None
     workspace = workspace_of(path)
     entries = {name: flattened(entry) for name, entry in layout.entries.items()}
     switches = {

@@ -25,12 +25,15 @@ def secrets_of(spec: ServerSpec, expanded: Iterable[tuple[str, str]]) -> tuple[s
     found = list(_inside(spec.url))
     for name, value in [*spec.env.items(), *spec.headers.items(), *expanded]:
         found += [*_named(name, value), *_inside(value)]
-    for before, word in pairwise([spec.command, *spec.args]):
+    for before, word in pairwise(["", spec.command, *spec.args]):
         found += _inside(word)
+        name, _, value = word.partition("=")
+        if re.fullmatch(r"[\w-]+", name) and SECRET_NAME.search(name):
+            found += _named(name, value)
         follows_flag = before.startswith("-") and "=" not in before and not word.startswith("-")
         if follows_flag and SECRET_NAME.search(before):
             found += _named(before, word)
-        elif _token_like(word) and not os.path.exists(word):
+        elif before and _token_like(word) and not os.path.exists(word):
             found.append(word)
     return tuple(dict.fromkeys(secret for secret in found if len(secret) >= 3))
 
@@ -50,8 +53,12 @@ def _named(name: str, value: str) -> Iterator[str]:
 
 def _inside(text: str) -> Iterator[str]:
     for name, value in SETTING.findall(text):
-        if SECRET_NAME.search(name) or _token_like(value) or value.startswith(("Bearer ", "Basic ")):
+        inner_name, _, inner_value = value.partition("=")  # --env=TOKEN=abc
+        if SECRET_NAME.search(name) or _token_like(value):
             yield from _named("secret", value)
+        if SECRET_NAME.search(inner_name):
+            yield from _named("secret", inner_value)
+    yield from re.findall(r"""\b(?:Bearer|Basic) +([^\s"',]{4,})""", text)
     for url in URL.finditer(text):
         userinfo = url["authority"].rpartition("@")[0]
         user, colon, password = userinfo.partition(":")

@@ -67,9 +67,8 @@ def _read_switch(switches: Switches, key: str, value: Any) -> None:
         switches.approve += ["*"] if as_flag(key, value) else []
     elif kind is APPROVE:
         switches.approve += as_names(key, value)
-    elif SOUNDS_LIKE_HIDING.fullmatch(plain_key(key)):
-        raise BadEntry(f"'{key}' is not a known key. To hide tools, use 'includeTools' or 'excludeTools'.")
     else:
+        refuse_unknown_hiding(key)
         refuse_near_miss(key, [*OFF[:1], *ON[:1], *INCLUDE, *EXCLUDE])
 
 
@@ -85,6 +84,11 @@ def _read_tool_table(switches: Switches, tools: Mapping[str, Any]) -> None:
         if own.problem:
             raise BadEntry(own.problem)
         switches.exclude += [str(name)] if own.disabled else []
+
+
+def refuse_unknown_hiding(key: object) -> None:
+    if SOUNDS_LIKE_HIDING.fullmatch(plain_key(key)):
+        raise BadEntry(f"'{key}' is not a known key. Use 'disabled', 'includeTools' or 'excludeTools'.")
 
 
 def refuse_near_miss(key: object, known: Collection[str], closeness: float = 0.8) -> None:

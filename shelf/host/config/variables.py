@@ -7,12 +7,12 @@ from pathlib import Path
 
 from shelf.errors import ConfigError
 from shelf.host.config.files import read_text
-from shelf.host.config.values import BadEntry
+from shelf.host.config.values import BadEntry, as_text
 
 # Other forms, such as ${1} or ${name%.txt}, belong to a shell script and stay as they are.
 PLACEHOLDER = re.compile(
     r"\$\{(?:(?P<kind>input|file|command|config|workspaceFolder):(?!-)(?P<subject>[^{}]*+)"
-    r"|(?:env:|localEnv:)?(?P<name>[A-Za-z_]\w*+(?:\(x86\))?|/)(?::-(?P<default>(?:\$\{[^{}]*+\}|[^{}])*+))?)\}"
+    r"|(?:env:|localEnv:)?(?P<name>[A-Za-z_][\w.]*+(?:\(x86\))?|/)(?::-(?P<default>(?:\$\{[^{}]*+\}|[^{}])*+))?)\}"
 )
 EDITOR_FOLDERS = (".vscode", ".cursor", ".gemini", ".zed", ".codex", ".claude", ".roo", ".devcontainer")
 MAX_SIDE_FILE_BYTES = 64 * 1024
@@ -29,7 +29,7 @@ class Variables:
     """Expands the values of one entry, and remembers what it put in, since that may be secret."""
 
     workspace: Path
-    from_env_file: dict[str, str] = field(default_factory=dict)
+    own: dict[str, str] = field(default_factory=dict)  # what the entry sets, which wins over the shell
     used: list[tuple[str, str]] = field(default_factory=list)
 
     def expand(self, text: str) -> str:
@@ -49,7 +49,7 @@ class Variables:
         return self.require(text[1:])
 
     def get(self, name: str) -> str | None:
-        value = os.environ.get(name, self.from_env_file.get(name))
+        value = self.own.get(name, os.environ.get(name))
         if value:
             self.used.append((name, value))
         return value
@@ -86,7 +86,7 @@ class Variables:
 
     def _special(self, kind: str, subject: str) -> str:
         if kind == "file":
-            content = self.read_file(subject).strip()
+            content = as_text(subject, self.read_file(subject).strip())
             self.used.append(("secret", content))
             return content
         variable = re.sub(r"[^A-Z0-9]+", "_", subject.upper()).strip("_") or "VALUE"

@@ -11,7 +11,8 @@ from shelf.host.config.jsonc import BACKSLASH_ADVICE, STRING, place
 from shelf.host.config.values import plain_key
 
 ESCAPED = r"[\a\b\f\n\r\t\v]"
-ROOT = r"(?:^[a-z]:|(?<![^ =;,\"'])(?:[A-Z]:|\.\.?|~|%\w+%|\$\{[\w:]+\})|(?<==)[a-z]:|^\\[\w.-]+)"
+DRIVE = r"(?<![^ ;,\"'])[A-Z]:"
+ROOT = rf"(?:{DRIVE}|(?<![^=])(?:[A-Za-z]:|\.\.?|~|%\w+%|\$\{{[\w:]+\}}|\\\\?[\w.-]+))"
 MANGLED = re.compile(
     rf"{ROOT}(?:\\[^\x00-\x1f]{{0,260}})?{ESCAPED}\w"  # C:\new, .\tools, C:\\Users\me, \\nas\files
     rf"|^[\w.\\-]++(?:{ESCAPED}[\w.\\-]++)++(?:(?<=\.py)|(?<=\.js)|(?<=\.exe))\Z"  # src\tool.py
@@ -23,7 +24,7 @@ def refuse_mangled_paths(entries: Mapping[str, Any], text: str) -> None:
     """Only the servers' entries are searched: other settings in the file may hold any prose."""
     for name, entry in entries.items():
         for key, value in _strings("", entry):
-            one_path = plain_key(key) in PATH_KEYS and " " not in value
+            one_path = plain_key(key) in PATH_KEYS and not re.search("['\"]", value)
             if MANGLED.search(value) or (one_path and re.search(rf"{ESCAPED}\w", value)):
                 where = f"in '{key}' of server '{name}'{_place_of(value, text)}"
                 raise ConfigError(f"has a single backslash {where}. {BACKSLASH_ADVICE}")
@@ -34,7 +35,8 @@ def _strings(key: object, value: Any, depth: int = 3) -> Iterator[tuple[object, 
         yield key, value
     elif depth and isinstance(value, Mapping):
         for inner_key, inner in value.items():
-            yield from _strings(inner_key, inner, depth - 1)
+            if "headers" not in plain_key(inner_key):
+                yield from _strings(inner_key, inner, depth - 1)
     elif depth and isinstance(value, list | tuple):
         for inner in value:
             yield from _strings(key, inner, depth - 1)
