@@ -87,9 +87,10 @@ def _repeat_place(text: str) -> str:
 
 def _refuse_unknown_escapes(text: str) -> None:
     for string in re.finditer(STRING, text):
+        # "C:\tools\" holds only known escapes, but one of them swallows its closing quote.
+        is_path = re.match(r"""["'][A-Za-z]:\\(?![\\/])""", string[0])
         for escape in re.finditer(r"""\\(["'\\/bfnrt]|u[0-9a-fA-F]{4})?""", string[0]):
-            # "C:\tools\" escapes its own closing quote.
-            if not escape[1] or re.match(r"""["'][A-Za-z]:\\(?![\\/])""", string[0]):
+            if not escape[1] or is_path:
                 where = place(text, string.start() + escape.start())
                 raise ConfigError(f"has a single backslash at {where}. {BACKSLASH_ADVICE}")
 

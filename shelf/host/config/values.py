@@ -27,7 +27,7 @@ class WrittenFloat(float):
 
 def plain_key(key: object) -> str:
     """One spelling for excludeTools, exclude_tools and ExcludeTools."""
-    return re.sub(r"[\s_.-]", "", str(key)).lower()
+    return str(key).lower().replace("_", "").replace("-", "").replace(".", "").replace(" ", "")
 
 
 def is_comment(key: object) -> bool:
