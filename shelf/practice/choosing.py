@@ -97,7 +97,11 @@ def evidence(form: Form) -> tuple[int, int]:
             term for term in terms if form.tool.weight(term) or form.tool.weight(english.opposite(term))
         }
         known |= shared
-        is_telling = terms or token.kind in ("quote", "literal", "number")
+        is_telling = terms - english.COMPARING - english.TEXT_NOUNS or token.kind in (
+            "quote",
+            "literal",
+            "number",
+        )
         if is_telling and not shared and at not in taken and not token.negated:
             unknown.add(token.text)
     return len(known), len(unknown)
@@ -114,11 +118,25 @@ def fits(form: Form) -> bool:
     known, unknown = evidence(form)
     if clause.word(0) in ("who", "why"):
         return not unknown
+    if not form.is_ordered and is_far_fetched(form, known, unknown):
+        return False
     has_quote = any(clause.tokens[at].kind in ("quote", "literal") for at in form.used - form.guessed)
     fully_named = name_share(form) == 1 and not form.missing()
     if (form.is_ordered or fully_named) and known + has_quote >= 2:
         return True
     return known > unknown or (known == unknown and fully_named and bool(form.used - form.guessed))
+
+
+def is_far_fetched(form: Form, known: int, unknown: int) -> bool:
+    """A clause that only talks about a tool's subject: "do you like maps?", "is the map old?"."""
+    if form.guessed:
+        return not is_meant(form)
+    if name_share(form) == 1:
+        return False
+    # A fragment such as "with the red one" is the tail of a command, and needs no more than its one word.
+    opening = form.clause.tokens[0]
+    is_fragment = opening.word in {*english.PREPOSITIONS, "the"} or bool(set(opening.terms) - english.VAGUE)
+    return bool(unknown and form.missing()) or (known < 2 and not form.arguments and not is_fragment)
 
 
 def completeness(form: Form) -> float:

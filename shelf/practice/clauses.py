@@ -82,11 +82,11 @@ def stands_apart(before: Phrase, piece: Phrase, shelf: Shelf) -> bool:
     if not piece.says("and") or not after.terms or after.tokens[after.lead].negated:
         return False
     # Without a verb, it takes another tool to make another request: "with the red pen and the blue pen".
-    left, right = choose(shelf, before, ()), choose(shelf, after, ())
-    if not (left and right and right[0].knows(after.tokens[after.lead])):
+    right = choose(shelf, after, ())
+    if not right or not right[0].knows(after.tokens[after.lead]):
         return False
-    return right[0].tool is not left[0].tool and not is_label(after, left[0].tool.schema)
-
-
-def is_label(phrase: Phrase, schema: dict[str, dict[str, object]]) -> bool:
-    return (phrase.tokens[0].key or phrase.word(0)) in (schema.get("properties") or {})
+    label = after.tokens[0].key or after.word(0)
+    return any(
+        left.tool is not right[0].tool and all(each.name != label for each in left.tool.parameters)
+        for left in choose(shelf, before, ())[:1]
+    )

@@ -17,10 +17,10 @@ GRAMMAR = (
     | PREPOSITIONS
     | words(
         "a an the this that these those it its it's them they their there here i i'm i'd i've me my we us "
-        "our you your he she his her am was were be been do did has have had would should shall may must or but "
-        "if so than then also just please thanks thank any some both all each every one ones other again "
-        "very too up out back off more like want need let let's now first finally next right ok okay s t "
-        "something anything"
+        "our you your he she his her am was were be been do did has have had would should shall may must "
+        "or but if so than then also just please thanks thank any some both all each every one ones other "
+        "again very too up out back off more like want need let let's now first finally next right ok "
+        "okay s t something anything "
     )
 )
 PRONOUNS = words("it that them this result results answer output")
@@ -67,8 +67,10 @@ def stems(text: str) -> frozenset[str]:
 
 # Words that help when a tool has them, and that no tool needs to have.
 VAGUE = stems("get give show tell say use call run try tool server result answer current today same left go")
+TEXT_NOUNS = stems("word phrase text")
 COMPARING = stems("compare comparison match differ difference different agree")
-VERBS = VAGUE & stems("get give show tell call") | stems(
+VERBS = stems(
+    "get give show tell call "
     "add ask book buy calculate check compare compute convert copy count create delete divide explain fetch "
     "find list look make move multiply open order play put read remove save search send set sing subtract "
     "summarize take translate turn write"
@@ -76,12 +78,12 @@ VERBS = VAGUE & stems("get give show tell call") | stems(
 SYNONYMS = [
     stems(group)
     for group in (
-        "add plus sum put insert deposit",
+        "add plus sum put insert deposit store",
         "subtract minus",
         "multiply product",
         "calculate calculator compute evaluate arithmetic",
         "count check total",
-        "create make new",
+        "create make new add",
         "delete remove erase discard",
         "eat consume take remove",
         "encode encrypt encipher scramble",

@@ -93,12 +93,17 @@ def is_command(form: Form, at: int) -> bool:
     if not token.terms:
         return False
     labels = {term for parameter in form.tool.parameters for term in parameter.terms}
+    if form.clause.word(at - 1) == "the" and token.terms[0] in english.TEXT_NOUNS:
+        return True
     if form.clause.word(at - 1) == "the" and token.terms[0] in form.tool.name_terms[:-1]:
         return not any(after.terms and not form.knows(after) for after in form.clause.tokens[at + 1 : at + 2])
     own = {*labels, *english.terms(form.tool.prefix), *english.VAGUE}
     if own.issuperset(token.terms) or any(form.tool.weight(term) >= IN_CHOICES for term in token.terms):
         return True
-    trimming = form.clause.part(max(at - 3, 0), at).says("with", "using") or form.clause.word(at + 1) == "to"
+    trimming = form.clause.part(max(at - 3, 0), at).says("with", "using") or form.clause.word(at + 1) in (
+        "to",
+        "for",
+    )
     verb = at == form.clause.lead
     return (form.knows(token) and (verb or trimming)) or (verb and token.terms[0] in english.VERBS)
 

@@ -46,6 +46,9 @@ def plan_step(step: Phrase, shelf: Shelf, history: Sequence[Outcome]) -> Plan:
         # For breaking ties, a tool that this step has picked is as much in use as one that has run.
         picked = [Outcome(Call(form.tool.name, form.arguments), "", True, []) for form in forms[-1:]]
         chosen = choose(shelf, clause, [*history, *picked]) or same_again(clause, shelf, history)
+        if chosen and forms and chosen[0].tool is forms[-1].tool and clause.says("many", "much"):
+            plan.later.append(clause)  # "Add 3 and say how many there are" asks for the number afterwards.
+            continue
         if not chosen and set(clause.terms) - english.VAGUE - english.COMPARING:
             plan.unmet.append(clause.text)
         if len(chosen) == 1 and wants_several(clause, chosen[0].tool):

@@ -96,6 +96,8 @@ def read(text: str) -> Phrase:
             token = replace(token, terms=english.terms("multiply"))
         elif text[token.start : token.end] == "one" and {"the", "which", "each", "that"} & set(before):
             token = replace(token, kind="word", text="one")
+        elif text[token.start : token.end] == "two" and before[-1:] == ["the"]:
+            token = replace(token, kind="word", text="both")
         # A negation reaches the next word that means something: "do not use the red one".
         if negated and not english.VAGUE.issuperset(token.terms):
             token, negated = replace(token, negated=True), False

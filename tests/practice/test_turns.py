@@ -52,6 +52,11 @@ def test_steps_stay_with_one_jar(ask, lesson):
     ]
 
 
+def test_a_question_about_the_effect_waits_for_it(ask, lesson):
+    chat = ask("Add 3 cookies to the jar and tell me how many there are", lesson)
+    assert chat.rounds == [[(JAR, {"action": "add", "count": 3})], [(JAR, {"action": "count"})]]
+
+
 def test_a_number_is_passed_on(ask, everyday):
     chat = ask("Add 2 and 3, then subtract it from 20", everyday, lambda *_: "The sum is 5.")
     assert chat.rounds[1] == [("subtract", {"a": 20, "b": 5})]

@@ -32,6 +32,11 @@ LESSON_CASES = {
     "Encode 'abc' with Caesar and with Atbash": caesar("abc") + atbash("abc"),
     "Encode 'abc' with both the Caesar and Atbash ciphers": caesar("abc") + atbash("abc"),
     "Encode 'a' with Caesar and decode 'b' with Atbash": caesar("a") + atbash("b", "decode"),
+    "Encode 'abc' with the two secret_code tools": caesar("abc") + atbash("abc"),
+    "Compare the Caesar and Atbash encodings of 'abc'": caesar("abc") + atbash("abc"),
+    "Take 'abc' and encode it with Atbash": atbash("abc"),
+    "Encode the word hello": caesar("hello"),
+    "Find a recipe for soup": call("server-a__search", query="soup"),
     "Encode 'a' and 'b'": caesar("a") + caesar("b"),
     "Encode 'abc'": caesar("abc"),
     'Decode "zyx" with Atbash': atbash("zyx", "decode"),
@@ -142,7 +147,7 @@ EVERYDAY_CASES = {
     "Add oat milk to my shopping list": call("shopping__add_item", item="oat milk"),
     "What is the stock price of ACME?": call("stock_price", symbol="ACME"),
     "Shout hello world": call("shout", text="hello world"),
-    "Convert 'abc' to upper case": call("shout", text="abc"),
+    "Put 'abc' in upper case": call("shout", text="abc"),
 }
 
 NOTHING_FITS = [
@@ -162,6 +167,10 @@ NOTHING_FITS = [
     "What is the dress code for a wedding?",
     "Do not eat any cookies",
     "Time flies like an arrow",
+    "Tell me a secret",
+    "Do you like cookies?",
+    "Write a haiku about jars",
+    "Is the Caesar cipher secure?",
     "???",
 ]
 
@@ -178,7 +187,7 @@ def test_everyday_tools(ask, everyday, text):
 
 @pytest.mark.parametrize("text", NOTHING_FITS)
 def test_a_shared_word_is_no_reason_to_call(ask, lesson, everyday, text):
-    for tools in (lesson, everyday, lesson[:2]):
+    for tools in (lesson, everyday, lesson[:2], lesson[:5]):
         chat = ask(text, tools)
         assert chat.rounds == []
         assert chat.answer.startswith("[practice model] No tool fits")
@@ -214,13 +223,8 @@ def test_it_finds_one_tool_among_thousands(ask, everyday, make_tool):
     assert ask("What's the weather in Oslo?", crowd + everyday).rounds == [call("get_weather", city="Oslo")]
 
 
-@pytest.fixture(scope="module")
-def quoted_texts():
-    return st.text(st.characters(exclude_characters='"', codec="utf-8"), min_size=1)
-
-
-def test_quoted_text_arrives_untouched(ask, lesson, quoted_texts):
-    @given(quoted_texts)
+def test_quoted_text_arrives_untouched(ask, lesson):
+    @given(st.text(st.characters(exclude_characters='"', codec="utf-8")))
     def check(message):
         assert ask(f'Decode "{message}" with Atbash', lesson).rounds == [atbash(message, "decode")]
 
