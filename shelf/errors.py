@@ -17,6 +17,10 @@ class UnknownTool(UsageError, LookupError):
     """No server offers a tool of that name."""
 
 
+class ServerUnavailable(UnknownTool):
+    """The server that was named never listed its tools."""
+
+
 class HiddenTool(UsageError, LookupError):
     """The tool exists, but curation took it off the shelf."""
 

@@ -4,7 +4,8 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 # Control codes, marks that reverse the reading order, and halves of characters that can't be encoded.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -21,6 +22,15 @@ def masked(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, MASK)
     return text
+
+
+def masked_json(value: Any, secrets: Sequence[str]) -> Any:
+    """A copy of JSON data with every string masked. Masking it once encoded would miss escaped secrets."""
+    if isinstance(value, dict):
+        return {masked_json(key, secrets): masked_json(part, secrets) for key, part in value.items()}
+    if isinstance(value, list):
+        return [masked_json(part, secrets) for part in value]
+    return masked(value, secrets) if isinstance(value, str) else value
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,0 +1,155 @@
+"""One attempt at a server, from the handshake until the connection ends."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal
+
+from mcp import Client, ConnectionClosedError, MCPError, types
+
+from shelf.host.connection import remote
+from shelf.host.connection.faults import Fault, explain, never_arrived, underlying
+from shelf.host.connection.middleware import UNCHECKED_TOOLS, Middleware
+from shelf.host.connection.stdio import Child
+from shelf.host.listing import Listing, read_listing
+from shelf.host.spec import ServerSpec
+from shelf.host.tool import Json
+
+Way = Literal["stdio", "stdio-legacy", "http", "sse"]
+GOODBYE_SECONDS = 6.0
+RELIST_PAUSE_SECONDS = 0.2
+RELISTEN_PAUSE_SECONDS = 1.0
+
+
+class Link:
+    def __init__(
+        self, spec: ServerSpec, way: Way, on_question: Any, on_lost: Callable[["Link"], None]
+    ) -> None:
+        self.spec = spec
+        self.way = way
+        self.was_up = False
+        self.error: BaseException = ConnectionClosedError(code=types.CONNECTION_CLOSED, message="closed")
+        self._on_lost = on_lost
+        self._ended = asyncio.Event()
+        self._stale = asyncio.Event()
+        self._listening = asyncio.Event()
+        self._middleware = Middleware(spec)
+        self._child = Child(spec, self.end) if way.startswith("stdio") else None
+        self.client = Client(
+            self._transport(),
+            mode="legacy" if way in ("stdio-legacy", "sse") else "auto",
+            client_info=types.Implementation(name="one-shelf", version="0.1.0"),
+            middleware=[self._middleware],
+            message_handler=self._on_message,
+            elicitation_callback=on_question,
+            elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),
+            validate_tool_results=False,  # the call has run by then, so its result is worth having anyway
+        )
+
+    def _transport(self) -> Any:
+        if self._child:
+            return self._child.transport()
+        return remote.sse(self.spec, self.end) if self.way == "sse" else remote.streamable_http(self.spec)
+
+    @property
+    def alive(self) -> bool:
+        return not self._ended.is_set() and (self._child is None or self._child.exit_status is None)
+
+    def explain(self, error: BaseException | None = None) -> Fault:
+        return explain(error or self.error, self.spec, self._child)
+
+    def is_broken_by(self, error: ConnectionClosedError) -> bool:
+        """Over HTTP one request can fail alone, and ending the link would take the other calls with it."""
+        return self.way != "http" or never_arrived(error)
+
+    @property
+    def other_way(self) -> Way | None:
+        """What else to try, if the failure looks like an older kind of server."""
+        error = underlying(self.error)
+        if (
+            self.way == "stdio"
+            and isinstance(error, ConnectionClosedError)
+            and self._middleware.ended_on_discover
+        ):
+            return "stdio-legacy"
+        if self.way == "http" and self.spec.transport == "url" and isinstance(error, MCPError):
+            return "sse"
+        return None
+
+    def end(self, error: BaseException | None = None) -> None:
+        if not self._ended.is_set():
+            self.error = error or self.error
+            self._ended.set()
+            self._on_lost(self)
+
+    async def run(self, connect_by: float, on_listing: Callable[["Link", Listing], None]) -> None:
+        """Returns when the link has ended, with `error` saying why. One task enters and leaves the client."""
+        deadline = asyncio.timeout_at(connect_by)
+        try:
+            async with deadline, self.client, asyncio.TaskGroup() as tasks:
+                helpers = [tasks.create_task(self._listen())]
+                # Listening starts before listing, or a change between the two would be missed.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._listening.wait(), RELISTEN_PAUSE_SECONDS)
+                listing = await self._list()
+                deadline.reschedule(None)
+                self.was_up = True
+                on_listing(self, listing)
+                helpers.append(tasks.create_task(self._relist(on_listing)))
+                await self._ended.wait()
+                for helper in helpers:
+                    helper.cancel()
+                deadline.reschedule(asyncio.get_running_loop().time() + GOODBYE_SECONDS)
+        except Exception as error:
+            if not (self.was_up and self._ended.is_set()):
+                self.error = TimeoutError() if deadline.expired() else error
+        finally:
+            self.end()
+
+    async def _list(self) -> Listing:
+        try:
+            return await read_listing(self.spec.id, self._page)
+        except MCPError as error:
+            # Some servers list tools without declaring any, so every server is asked.
+            if self.client.server_capabilities.tools is None and not isinstance(error, ConnectionClosedError):
+                return Listing()
+            raise
+
+    async def _page(self, cursor: str | None) -> Json:
+        page = await self.client.list_tools(cursor=cursor)
+        return {"tools": (page.meta or {})[UNCHECKED_TOOLS], "nextCursor": page.next_cursor}
+
+    async def _on_message(self, message: Any) -> None:
+        """The older protocol announces changes unasked."""
+        if isinstance(message, types.ToolListChangedNotification):
+            self._stale.set()
+
+    async def _listen(self) -> None:
+        """The newer protocol announces them on a stream that we open."""
+        tools = self.client.server_capabilities.tools
+        while self.client.session.discover_result and tools and tools.list_changed:
+            with suppress(Exception):
+                async with self.client.listen(tools_list_changed=True) as changes:
+                    if self._listening.is_set():
+                        self._stale.set()  # for whatever changed while nobody listened
+                    self._listening.set()
+                    async for _ in changes:
+                        self._stale.set()
+            self._listening.set()
+            self._stale.set()  # listing again also shows whether the server is still there
+            await asyncio.sleep(RELISTEN_PAUSE_SECONDS)
+        self._listening.set()
+
+    async def _relist(self, on_listing: Callable[["Link", Listing], None]) -> None:
+        while await self._stale.wait():
+            self._stale.clear()
+            try:
+                on_listing(self, await asyncio.wait_for(self._list(), self.spec.connect_timeout))
+            except ConnectionClosedError as error:
+                self.end(error)
+            except (
+                Exception
+            ):  # busy or confused, but it may be in the middle of a call: keep it, and ask later
+                await asyncio.sleep(RELISTEN_PAUSE_SECONDS)
+                self._stale.set()
+            await asyncio.sleep(RELIST_PAUSE_SECONDS)  # a burst of changes costs one listing

@@ -1,0 +1,108 @@
+"""A server that is reached over Streamable HTTP or the older SSE."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from shelf.host.limits import MAX_MESSAGE_BYTES
+from shelf.host.spec import ServerSpec
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class HttpFault(httpx2.RequestError):
+    """A status that the SDK would blur into "error response". As a RequestError it fails just one request."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(f"HTTP {response.status_code} {response.reason_phrase}")
+        self.status = response.status_code
+
+
+class SessionForgotten(HttpFault):
+    """The server turned the request away unread, because it no longer knows our session."""
+
+
+class TooLarge(httpx2.RequestError):
+    pass
+
+
+class BoundedBody(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > MAX_MESSAGE_BYTES:
+                raise TooLarge("the reply is too large")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def inspect(response: httpx2.Response) -> None:
+    status = response.status_code
+    if not response.headers.get("content-type", "").startswith("text/event-stream"):
+        response.stream = BoundedBody(response.stream)
+    if response.request.method != "POST":
+        return
+    if status in (401, 403, 429) or status > 501:
+        raise HttpFault(response)
+    # The specification says 404, but many servers answer 400 with a word about the session.
+    in_session = "mcp-session-id" in response.request.headers
+    if in_session and (status == 404 or (status == 400 and b"session" in (await response.aread()).lower())):
+        raise SessionForgotten(response)
+
+
+def http_client(spec: ServerSpec) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(
+        headers=dict(spec.headers),
+        timeout=None,  # the host's own deadlines cover whole operations, and a quiet stream is no fault
+        limits=httpx2.Limits(max_connections=None),
+        trust_env=httpx2.URL(spec.url).host not in LOOPBACK,  # a proxy can't reach this machine's loopback
+        event_hooks={"response": [inspect]},
+    )
+
+
+@asynccontextmanager
+async def streamable_http(spec: ServerSpec) -> AsyncIterator[Any]:
+    async with (
+        http_client(spec) as client,
+        streamable_http_client(
+            spec.url,
+            http_client=client,
+            max_sse_event_size=MAX_MESSAGE_BYTES,
+            keep_open_on_network_error=True,
+        ) as streams,
+    ):
+        yield streams
+
+
+@asynccontextmanager
+async def sse(spec: ServerSpec, on_lost: Callable[[], None]) -> AsyncIterator[Any]:
+    def make_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
+        return http_client(spec)
+
+    opening = sse_client(spec.url, httpx_client_factory=make_client, max_sse_event_size=MAX_MESSAGE_BYTES)
+    sending, receiving = anyio.create_memory_object_stream[Any]()
+    async with opening as (incoming, outgoing), sending, receiving:
+
+        async def relay() -> None:
+            """The end of the stream is the only sign that the server has gone, and the SDK keeps it quiet."""
+            with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError), sending:
+                async for message in incoming:
+                    await sending.send(message)
+            on_lost()
+
+        relaying = asyncio.create_task(relay())
+        try:
+            yield receiving, outgoing
+        finally:
+            relaying.cancel()

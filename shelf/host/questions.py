@@ -1,0 +1,28 @@
+"""A server's question to the person, which MCP calls elicitation."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from shelf.host.tool import Json
+
+
+@dataclass(frozen=True)
+class Question:
+    server_id: str
+    message: str
+    schema: Json  # a flat object: the fields of the answer
+
+
+# Gives the filled-in fields, or None if the person declines.
+AskPerson = Callable[[Question], Awaitable[Json | None]]
+
+
+async def reply_to(
+    question: Question, ask_person: AskPerson | None
+) -> tuple[Literal["accept", "decline"], Json | None]:
+    """The action and content to send. With nobody there we decline: a made-up answer would be consent."""
+    if ask_person is None:
+        return "decline", None
+    answer = await ask_person(question)
+    return ("decline", None) if answer is None else ("accept", answer)

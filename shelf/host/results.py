@@ -1,0 +1,86 @@
+"""What a call gives back, as blocks that the Messages API accepts. Nothing vanishes without a note."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from shelf.host.content import note, text_block, to_block
+from shelf.host.limits import MAX_RESULT_CHARS, MAX_RESULT_FILES
+from shelf.host.tool import Json
+
+if TYPE_CHECKING:
+    from mcp.types import CallToolResult
+
+
+@dataclass(frozen=True)
+class Result:
+    content: list[Json]
+    is_error: bool = False
+    raw: "CallToolResult | None" = field(default=None, repr=False)  # None when no server answered
+
+    @property
+    def text(self) -> str:
+        return "\n".join(map(as_text, self.content))
+
+    @classmethod
+    def of(cls, text: str, *, is_error: bool = False) -> "Result":
+        """A result that the host words itself."""
+        return cls(within_limits([text_block(text)]), is_error)
+
+    @classmethod
+    def from_mcp(cls, raw: "CallToolResult") -> "Result":
+        blocks = [to_block(item) for item in raw.content]
+        if raw.is_error:  # the API takes only text in an error
+            blocks = [text_block(as_text(block)) for block in blocks]
+        if raw.structured_content is not None and not is_repeated(raw.structured_content, blocks):
+            blocks.append(text_block(json.dumps(raw.structured_content, ensure_ascii=False)))
+        return cls(within_limits(blocks), raw.is_error, raw)
+
+
+def as_text(block: Json) -> str:
+    if block["type"] == "text":
+        return str(block["text"])
+    if block["type"] == "tool_reference":
+        return f"[tool: {block['tool_name']}]"
+    return f"[{block['type']}: {block['source']['media_type']}]"
+
+
+def is_repeated(structured: Any, blocks: list[Json]) -> bool:
+    """Most servers put their structured result in the text too, and a model needn't read it twice."""
+    text = "\n".join(map(as_text, blocks))[:MAX_RESULT_CHARS]
+    if len(text) == MAX_RESULT_CHARS:
+        return True
+    return bool(text.strip()) and all(
+        str(value) in text or any(json.dumps(value, ensure_ascii=a).strip('"') in text for a in (True, False))
+        for value in islice(leaves(structured), 1_000)
+    )
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from leaves(part)
+    elif value is not None:
+        yield value
+
+
+def within_limits(blocks: list[Json]) -> list[Json]:
+    kept: list[Json] = []
+    chars = files = 0
+    for block in blocks:
+        if block["type"] != "text":
+            files += 1
+            kept += [block] if files <= MAX_RESULT_FILES else []
+        else:
+            fitting = block["text"][: max(0, MAX_RESULT_CHARS - chars)]
+            chars += len(block["text"])
+            kept += [text_block(fitting)] if fitting.strip() else []  # the API refuses blank text
+    if chars > MAX_RESULT_CHARS:
+        kept.append(
+            note(f"The host cut this result to the first {MAX_RESULT_CHARS:,} of {chars:,} characters.")
+        )
+    if files > MAX_RESULT_FILES:
+        kept.append(note(f"The host cut this result to the first {MAX_RESULT_FILES} of {files:,} files."))
+    return kept or [note("The tool returned nothing.")]

@@ -1,0 +1,96 @@
+"""Allow, ask or deny, by server, tool and argument. A server's annotations play no part."""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+from shelf.host.curation import matches
+from shelf.host.tool import Tool
+
+Verdict = Literal["allow", "ask", "deny"]
+STRICTEST_FIRST: tuple[Verdict, ...] = ("deny", "ask", "allow")
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "is": operator.eq,
+    "not": operator.ne,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "glob": fnmatchcase,
+}
+
+
+class CannotTell(Exception):
+    """A condition can't be evaluated on these arguments."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    argument: str
+    comparison: str
+    value: str | float | bool
+
+
+@dataclass(frozen=True)
+class Rule:
+    then: Verdict
+    server: str = "*"
+    tool: str = "*"
+    when: tuple[Condition, ...] = field(default=())
+
+    def covers(self, tool: Tool) -> bool:
+        return matches(tool.server_id, [self.server]) and matches(tool.name, [self.tool])
+
+    def __str__(self) -> str:
+        when = " and ".join(f"{c.argument} {c.comparison} {c.value!r}" for c in self.when)
+        return f"{self.then} {self.server}::{self.tool}" + (f" when {when}" if when else "")
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    reason: str
+
+
+def kind(value: Any) -> type:
+    return float if type(value) is int else type(value)
+
+
+def holds(condition: Condition, arguments: Mapping[str, Any]) -> bool:
+    """Compare like with like only: a server would read the string "500" as the number 500."""
+    if condition.argument not in arguments:
+        raise CannotTell(f"'{condition.argument}' was not given")
+    given = arguments[condition.argument]
+    if kind(given) is not kind(condition.value) or given != given:  # NaN is neither above nor below
+        raise CannotTell(f"'{condition.argument}' can't be compared with {condition.value!r}")
+    if condition.comparison == "glob" and ".." in given.replace("\\", "/").split("/"):
+        raise CannotTell(f"'{condition.argument}' has a '..' in it, so it could lead anywhere")
+    return COMPARISONS[condition.comparison](given, condition.value)
+
+
+def applies(rule: Rule, arguments: Mapping[str, Any]) -> bool:
+    """Whether every condition holds. One that plainly fails settles it, whatever the others are."""
+    doubt = None
+    for condition in rule.when:
+        try:
+            if not holds(condition, arguments):
+                return False
+        except CannotTell as error:
+            doubt = error
+    if doubt:
+        raise doubt
+    return True
+
+
+def decide(rules: Iterable[Rule], tool: Tool, arguments: Mapping[str, Any]) -> Decision | None:
+    """The strictest rule that applies, in whatever order they were written. None if no rule does."""
+    decisions = []
+    for rule in rules:
+        try:
+            if rule.covers(tool) and applies(rule, arguments):
+                decisions.append(Decision(rule.then, f'the rule "{rule}" applies'))
+        except CannotTell as doubt:
+            decisions.append(Decision("deny", f'the rule "{rule}" can\'t be checked: {doubt}'))
+    return min(decisions, key=lambda decision: STRICTEST_FIRST.index(decision.verdict), default=None)

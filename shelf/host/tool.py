@@ -1,0 +1,41 @@
+"""One tool of one server, as the host keeps it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def registry_key(server_id: str, tool: str) -> str:
+    """`server-id::tool-name`. Colons in the id are escaped, so the first `::` always ends it."""
+    return server_id.replace("%", "%25").replace(":", "%3A") + "::" + tool
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    server_id: str
+    name: str
+    description: str = ""
+    input_schema: Json = field(default_factory=lambda: {"type": "object", "properties": {}})
+
+    definition: Json = field(default_factory=dict, repr=False)  # as the server listed it, unrepaired
+    renamed: Mapping[str, str] = field(default_factory=dict, repr=False)  # our parameter name -> the server's
+
+    @property
+    def key(self) -> str:
+        return registry_key(self.server_id, self.name)
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A tool that can't be offered, and why."""
+
+    server_id: str
+    name: str
+    reason: str
+
+
+def api_tool(name: str, description: str | None, input_schema: Json) -> Json:
+    """A tool as the Messages API takes it. MCP lets a server leave the description out."""
+    return {"name": name, "description": description or "", "input_schema": input_schema}
