@@ -1,0 +1,35 @@
+"""Search mode: the model starts with one tool, and gains those that it finds.
+
+Changing `tools` in mid-conversation would break the cache and the model's earlier thinking. So every tool
+is declared from the start, marked `defer_loading`, and a `tool_reference` in a result brings it into view.
+"""
+
+from collections.abc import Container, Iterable
+
+from shelf.host.results import Result
+from shelf.host.tool import Json, api_tool
+
+FOUND_PER_SEARCH = 5
+
+SEARCH = api_tool(
+    "search_tools",
+    "Search for tools that can do a task. Most tools stay out of view until a search finds them.",
+    {
+        "type": "object",
+        "properties": {"query": {"type": "string", "description": "The task, in a few words."}},
+        "required": ["query"],
+    },
+)
+
+
+def deferred(tools: Iterable[Json]) -> list[Json]:
+    """The search tool in view, and a deferred copy of each of the others."""
+    return [SEARCH, *(tool | {"defer_loading": True} for tool in tools)]
+
+
+def references(ranked: Iterable[str], declared: Container[str], limit: int) -> Result:
+    """A search's result. The API refuses a reference to a tool that this conversation never declared."""
+    names = [name for name in ranked if name in declared][:limit]
+    if not names:
+        return Result.of("No tool matches. Try other words.")
+    return Result([{"type": "tool_reference", "tool_name": name} for name in names])

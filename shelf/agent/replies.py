@@ -1,0 +1,60 @@
+"""One request to a model: streamed, with each failure put into words."""
+
+from collections.abc import Callable
+from typing import Any
+
+from shelf.agent.models import HOW_TO_SET_A_KEY, Model, ModelError
+from shelf.host.tool import Json
+from shelf.text import masked
+
+MAX_TOKENS = 16_000
+CACHE = {"type": "ephemeral"}
+
+
+def build_request(model: Model, messages: list[Json], tools: list[Json], system: str | None = None) -> Json:
+    """Two cache marks: one after the tools, which conversations share, and one that follows the history."""
+    request: Json = {"model": model.id, "max_tokens": MAX_TOKENS, "cache_control": CACHE}
+    if system:
+        request["system"] = system
+    if tools:
+        last = max(n for n, tool in enumerate(tools) if not tool.get("defer_loading"))
+        request["tools"] = [*tools[:last], tools[last] | {"cache_control": CACHE}, *tools[last + 1 :]]
+    return request | {"messages": list(messages)}
+
+
+async def fetch_reply(
+    model: Model, request: Json, on_text: Callable[[str], None] = lambda text: None
+) -> Json:
+    """The reply as plain data: `content`, `stop_reason` and `usage`."""
+    import anthropic
+    import httpx2
+
+    try:
+        async with model.client.messages.stream(**request) as stream:
+            async for text in stream.text_stream:
+                on_text(text)
+            reply: Json = (await stream.get_final_message()).to_dict(warnings=False)
+    except anthropic.APIStatusError as error:
+        raise ModelError(refusal(model, error.status_code, error.body)) from None
+    except (anthropic.APIConnectionError, httpx2.HTTPError):
+        raise ModelError(
+            f"The connection to {model.label} failed.\nCheck the address and the network, then try again."
+        ) from None
+    except anthropic.AnthropicError as error:
+        raise ModelError(f"The request to {model.label} failed: {error}") from None
+    except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        # How the SDK fails on a stream that is not in the Messages format.
+        raise ModelError(f"{model.label} did not reply as the Messages API does.") from error
+    if not reply.get("stop_reason"):
+        raise ModelError(f"The reply from {model.label} broke off, so none of its calls were run. Try again.")
+    return reply
+
+
+def refusal(model: Model, status: int, body: Any) -> str:
+    if status == 401:
+        how = "Set SHELF_API_KEY to a key for that endpoint." if model.endpoint else HOW_TO_SET_A_KEY
+        return f"The API key for {model.label} was refused (HTTP 401).\n{how}"
+    error = body.get("error", body) if isinstance(body, dict) else body
+    message = str(error.get("message", error) if isinstance(error, dict) else error)
+    keys = (model.client.api_key or "", model.client.auth_token or "")
+    return f"The request to {model.label} was refused (HTTP {status}): {masked(message, keys)[:1000]}"
