@@ -1,0 +1,3 @@
+from shelf.cli.main import main
+
+main()

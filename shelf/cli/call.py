@@ -1,0 +1,76 @@
+"""The `shelf call` command."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from shelf.cli.options import BUNDLED, AsJson, ShelfOptions
+from shelf.cli.output import show, show_json, tell
+from shelf.cli.values import read_json_arguments, read_pairs, typed_value
+from shelf.errors import AmbiguousTool, ServerUnavailable
+from shelf.text import did_you_mean
+
+if TYPE_CHECKING:
+    from shelf.host.host import Host
+    from shelf.host.results import Result
+
+
+async def call(
+    tool: str,
+    /,
+    *pairs: Annotated[str, Parameter(name="KEY=VALUE", json_list=False)],
+    server_id: str | None = None,
+    args: str = "{}",
+    as_json: AsJson = False,
+    shelf: ShelfOptions = BUNDLED,
+) -> int:
+    """Call one tool by hand.
+
+    Parameters
+    ----------
+    tool
+        A bare name such as secret_code, or a full one such as toolbox__secret_code.
+    pairs
+        The arguments. Each value takes the type that the tool's schema asks for.
+    server_id
+        Which server, where several offer the name.
+    args
+        The arguments as one JSON object.
+    """
+    from shelf.host.host import Host
+
+    arguments = read_json_arguments(args)
+    typed = read_pairs(pairs, arguments)
+    config = shelf.load()
+    # With the server named, there is no reason to start the others.
+    if named := [spec for spec in config.servers if spec.id == server_id]:
+        config = replace(config, servers=named)
+    async with Host(config, wait=False, log=shelf.log) as host:
+        result = await call_on(host, tool, server_id, arguments, typed)
+    if as_json:
+        show_json({"text": result.text, "is_error": result.is_error})
+    else:
+        (tell if result.is_error else show)(result.text)
+    return int(result.is_error)
+
+
+async def call_on(
+    host: "Host", name: str, server_id: str | None, arguments: dict[str, Any], typed: dict[str, str]
+) -> "Result":
+    from shelf.cli.person import Person
+    from shelf.host.results import Result
+
+    try:
+        tool = await host.resolve(name, server_id)
+    except AmbiguousTool as error:
+        raise AmbiguousTool(f"{error}\nOn the command line, that is --server-id ID.") from None
+    except ServerUnavailable as error:  # a failure, not a wrong use
+        return Result.of(str(error), is_error=True)
+    parameters = tool.input_schema.get("properties", {})
+    for key, text in typed.items():
+        if key not in parameters and (nearest := did_you_mean(key, parameters)):
+            tell(f"{tool.name} has no parameter called '{key}'.{nearest}", "yellow")
+        arguments[key] = typed_value(text, parameters.get(key, {}))
+    person = Person()
+    return await host.run(tool, arguments, ask_person=person.answer if person.is_there else None)

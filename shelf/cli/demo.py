@@ -1,0 +1,56 @@
+"""The `shelf demo` command."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from shelf.cli.output import columns, indented, show
+from shelf.cli.reports import failure
+from shelf.errors import ShelfError
+from shelf.text import shelf_command
+
+if TYPE_CHECKING:
+    from shelf.agent.conversation import Answer
+
+WIDTH = 80
+
+
+async def demo() -> None:
+    """See two tools collide, then the fix, then a dead server survived."""
+    from shelf.workbook.demo import QUESTION, run_demo
+    from shelf.workbook.folder import workbook_root
+
+    show("Two MCP servers both offer secret_code: one is Caesar, one is Atbash. We ask:")
+    show(f'"{QUESTION}"', "bold")
+    seen = await run_demo()
+    failed = {id: status for id, status in seen.servers.items() if status.state != "up"}
+    if not seen.lost:
+        reasons = "\n".join(failure(*server) for server in failed.items())
+        raise ShelfError(f"{reasons}\nThe demo needs both cipher servers. Run: {shelf_command('doctor')}")
+
+    show("\n1. The bug: all the tools in one dict, by name", "bold red")
+    show_answer(seen.flat)
+    show(f"   No error anywhere, and {', '.join(tool.key for tool in seen.lost)} is gone.")
+
+    show("\n2. The fix: each name carries its server", "bold green")
+    show_answer(seen.namespaced)
+
+    show("\n3. A third server was dead all along, and cost only itself", "bold yellow")
+    for server in failed.items():
+        show(indented(failure(*server), 3))
+
+    show(f"\nThe servers were real. The answers came from {seen.model}.", "dim")
+    try:
+        workbook_root()
+        show(f"Next, build this host yourself: {shelf_command('lab')}", "bold")
+    except ShelfError:
+        show(f"Next, lay out the workbook and build this host: {shelf_command('init', 'my-shelf')}", "bold")
+
+
+def show_answer(answer: "Answer") -> None:
+    rows = [
+        (call.name, f"ran on {call.tool.server_id}", f"-> {call.result.text}")
+        for call in answer.calls
+        if call.tool and call.result
+    ]
+    show(indented(columns(rows), 3), "cyan")
+    show(indented("\n".join(textwrap.fill(line, WIDTH - 3) for line in answer.text.splitlines()), 3))

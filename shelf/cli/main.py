@@ -1,0 +1,88 @@
+"""The list of commands, and how a run ends: 0 done, 1 failed, 2 wrong use."""
+
+import io
+import sys
+
+from shelf.errors import ShelfError, UsageError
+from shelf.launch import run_quickly
+from shelf.text import did_you_mean, shelf_command
+
+# Each command's module is imported only when it runs.
+COMMANDS = {
+    "The course": {
+        "demo": ("demo:demo", "See two tools collide, then the fix, then a dead server survived."),
+        "lab": ("lab:lab", "Open your own copies of the notebooks in JupyterLab."),
+        "run": ("run:run", "Run a project, on the finished code or on yours."),
+        "check": ("exercises:check", "Check your exercises."),
+        "hint": ("exercises:hint", "Get a nudge on an exercise; ask again for more."),
+        "solution": ("exercises:solution", "Show the host's own answer to an exercise."),
+        "reset": ("exercises:reset", "Start an exercise afresh, keeping a copy of your work."),
+        "eval": ("evals:evaluate", "Score a model on a shelf."),
+        "app": ("app:app", "Watch the host decide, on a local web page."),
+        "init": ("init:init", "Lay out the workbook in a folder."),
+    },
+    "The host": {
+        "tools": ("tools:tools", "List what is on the shelf."),
+        "call": ("call:call", "Call one tool by hand."),
+        "ask": ("ask:ask", "Put one request to a model that can use the shelf."),
+        "chat": ("ask:chat", "Talk to a model that can use the shelf."),
+        "cost": ("cost:cost", "Show what each server's tool definitions cost in tokens."),
+        "doctor": ("doctor:doctor", "See whether this machine, or a config, is ready."),
+        "serve": ("serve:serve", "Offer the curated shelf as one MCP server."),
+    },
+}
+INTERRUPTED = 130
+
+
+def run_command(words: list[str]) -> int:
+    from cyclopts import App, CycloptsError, Group, Parameter
+
+    from shelf.cli.output import tell
+
+    app = App(
+        name="shelf",
+        help="Learn to build an MCP host. With no command: where you are in the course, and what to do next.",
+        help_format="plaintext",
+        version=version,
+        default_parameter=Parameter(negative=""),
+        result_action="return_value",
+    )
+    for title, commands in COMMANDS.items():
+        group = Group.create_ordered(title)
+        for position, (name, (target, summary)) in enumerate(commands.items()):
+            app.command(f"shelf.cli.{target}", name=name, help=summary, group=group, sort_key=position)
+
+    @app.default
+    def progress() -> int | None:
+        from shelf.cli.exercises import progress
+
+        return progress()
+
+    known = [name for commands in COMMANDS.values() for name in commands]
+    try:
+        if words and not words[0].startswith("-") and words[0] not in known:
+            advice = did_you_mean(words[0], known) or f" For the list, run: {shelf_command('--help')}"
+            raise UsageError(f"There is no command '{words[0]}'.{advice}")
+        return int(app(words, print_error=False, exit_on_error=False) or 0)
+    except (CycloptsError, UsageError) as error:
+        tell(str(error))
+        return 2
+    except ShelfError as error:
+        tell(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 0
+
+
+def version() -> str:
+    from importlib.metadata import version
+
+    return version("one-shelf")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a redirected Windows console is not UTF-8
+    run_quickly(lambda: sys.exit(run_command(sys.argv[1:])))

@@ -1,0 +1,58 @@
+"""Printing. Results go to stdout and the rest to stderr, and a server's text is never read as markup."""
+
+import json
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, TextIO
+
+from shelf.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+@cache
+def console(stream: TextIO) -> "Console":
+    from rich.console import Console
+
+    return Console(file=stream, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def write(stream: TextIO, text: str, style: str | None, end: str) -> None:
+    if style and stream.isatty():
+        console(stream).print(printable(text), style=style, end=end)
+    else:
+        print(printable(text), file=stream, end=end, flush=True)
+
+
+def show(text: str = "", style: str | None = None, end: str = "\n") -> None:
+    write(sys.stdout, text, style, end)
+
+
+def tell(text: str = "", style: str | None = None, end: str = "\n") -> None:
+    write(sys.stderr, text, style, end)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def indented(text: str, spaces: int = 2) -> str:
+    return textwrap.indent(text, " " * spaces)
+
+
+def one_line(text: str, width: int) -> str:
+    line = " ".join(printable(text[: width * 4]).split())
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """Aligned text. The last column is cut to fit the terminal."""
+    cells = [[one_line(cell, 200) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)][:-1]
+    room = max(30, shutil.get_terminal_size((120, 24)).columns - sum(widths) - 2 * len(widths))
+    lines = ("  ".join([*map(str.ljust, row, widths), one_line(row[-1], room)]) for row in cells)
+    return "\n".join(line.rstrip() for line in lines)
