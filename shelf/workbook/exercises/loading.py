@@ -1,0 +1,47 @@
+"""Loads a Python file, and says where in it something went wrong."""
+
+import json
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from shelf.errors import ShelfError
+
+LONGEST_QUOTE = 300
+
+
+def read_source(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))  # also reads a BOM, and PowerShell's UTF-16
+    except OSError as error:
+        raise ShelfError(f"Can't read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ShelfError(f"{path.name} is not UTF-8 text. Save it as UTF-8, then try again.") from None
+
+
+def load_file(path: Path, name: str) -> ModuleType:
+    """Run a file as a new module. An import could reuse stale bytecode after two saves in one second."""
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    exec(compile(read_source(path), str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def line_in(path: Path | str, error: BaseException) -> int | None:
+    """The last line of this file that ran before the error."""
+    if isinstance(error, SyntaxError) and error.filename == str(path):
+        return error.lineno
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == str(path)]
+    return lines[-1] if lines else None
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."
+
+
+def described(error: BaseException) -> str:
+    said = error.msg if isinstance(error, SyntaxError) else str(error)
+    return type(error).__name__ + (f": {shortened(said)}" if said else "")
