@@ -1,0 +1,114 @@
+"""A lesson prop: `connect`, which keeps one server's client open until `disconnect`.
+
+The SDK's client must be closed by the task that opened it. But every notebook cell is a new task, and so
+is everything that `gather` runs. So each client gets a task of its own, which does nothing but hold it.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcp import Client
+
+from shelf.errors import ShelfError
+from shelf.host.config import load_config
+from shelf.host.connection.faults import explain
+from shelf.host.connection.stdio import Child
+from shelf.host.listing import read_listing
+from shelf.host.results import Result
+from shelf.host.settle import settle_all
+from shelf.host.spec import ServerSpec
+from shelf.host.tool import Json, Tool
+from shelf.toys import toy
+
+CONNECT_SECONDS = 60  # a room full of laptops is slow on its first run
+
+_owners: dict[str, asyncio.Task[str]] = {}
+
+
+class DidNotStart(ShelfError):
+    """A server ended, or could not be reached, before it had listed its tools."""
+
+
+@dataclass(frozen=True)
+class Server:
+    id: str
+    client: Client = field(repr=False)
+    tools: list[Tool] = field(repr=False)
+
+    async def call(self, tool: str, arguments: Json) -> Result:
+        return Result.from_mcp(await self.client.call_tool(tool, arguments))
+
+
+async def connect(server_id: str, entry: Mapping[str, Any] | None = None) -> Server:
+    """Connect to the server of a config entry, or else to the toy of that id. It sets no deadline.
+
+    Connecting an id again ends its earlier connection, so a cell that is run twice leaves one process.
+    """
+    [spec] = load_config({"mcpServers": {server_id: toy(server_id) if entry is None else entry}}).servers
+    if spec.problem:
+        raise DidNotStart(f"{server_id} did not start: {spec.problem}")
+    while server_id in _owners:
+        await disconnect(server_id)
+
+    ready: asyncio.Future[Server] = asyncio.Future()
+    owner = _owners[server_id] = asyncio.create_task(own(spec, ready))
+    owner.add_done_callback(lambda _: _owners.pop(server_id))
+    either: list[asyncio.Future[Any]] = [ready, owner]
+    try:
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+    except asyncio.CancelledError:  # a deadline or an interrupt: nobody wants this server now
+        await _end(owner)
+        raise
+    if ready.done():
+        return ready.result()
+    reason = "it was disconnected." if owner.cancelled() else owner.result()
+    raise DidNotStart(f"{server_id} did not start: {reason}")
+
+
+async def connect_all(config: Mapping[str, Json]) -> dict[str, Server]:
+    """Start the servers together, print why any of them failed, and return the rest in config order."""
+    attempts = {server_id: connect(server_id, entry) for server_id, entry in config.items()}
+    servers = {}
+    for server_id, outcome in (await settle_all(attempts, CONNECT_SECONDS)).items():
+        if isinstance(outcome, Exception):
+            print(str(outcome) or f"{server_id} did not answer within {CONNECT_SECONDS} s.")
+        else:
+            servers[server_id] = outcome
+    return servers
+
+
+async def own(spec: ServerSpec, ready: asyncio.Future[Server]) -> str:
+    """Open a client, hand it over, and hold it until this task is cancelled. Returns what went wrong."""
+    died = asyncio.Event()
+    child = Child(spec, died.set) if spec.transport == "stdio" else None
+    try:
+        async with Client(child.transport() if child else spec.url) as client:
+            ready.set_result(Server(spec.id, client, await list_tools(spec.id, client)))
+            await died.wait()
+    except Exception as error:
+        return explain(error, spec, child).reason
+    return "it exited."
+
+
+async def list_tools(server_id: str, client: Client) -> list[Tool]:
+    """A server's tools, from every page of its list."""
+
+    async def page(cursor: str | None) -> Json:
+        listed = await client.list_tools(cursor=cursor)
+        return listed.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+    return list((await read_listing(server_id, page)).tools)
+
+
+async def disconnect(*server_ids: str) -> None:
+    """End these connections, or all of them if none is named, and wait until their processes are gone."""
+    owners = [owner for server_id, owner in _owners.items() if server_id in server_ids or not server_ids]
+    await asyncio.gather(*map(_end, owners))
+
+
+async def _end(owner: asyncio.Task[str]) -> None:
+    if not owner.cancelling():  # a second cancellation would interrupt the cleaning up
+        owner.cancel()
+    await asyncio.wait([owner])
