@@ -1,0 +1,229 @@
+"""The `shelf eval` command."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Repeated, ShelfOptions
+from shelf.cli.output import columns, console, indented, one_line, show, show_json, tell
+from shelf.cli.reports import report_troubles
+from shelf.errors import ShelfError, UsageError
+from shelf.text import counted, masked_json, shelf_command
+
+if TYPE_CHECKING:
+    from shelf.agent.models import Model
+    from shelf.host.host import Host
+    from shelf.workbook.evals.cases import Suite
+    from shelf.workbook.evals.scores import Run, Score
+
+MAX_REPEATS = 1_000
+
+
+@Parameter(name="*", group="How to score")
+@dataclass(frozen=True, kw_only=True)
+class EvalOptions:
+    shelf: Literal["flat", "namespaced", "curated", "useless"] = "curated"
+    """How the toy servers' tools are offered. The useless shelf has useless descriptions."""
+
+    compare: bool = False
+    """Score all four shelves side by side. The one that --shelf names sets the exit status."""
+
+    case: Repeated = field(default_factory=list)
+    """Run only the cases whose ids fit this glob. Repeatable."""
+
+    repeats: int = 1
+    """How many times to run each case."""
+
+    threshold: float | None = None
+    """The pass rate, from 0 to 1, below which the exit status is 1. By default the file's, or else 1."""
+
+    concurrency: int | None = None
+    """How many cases run at once. By default 8 on the toy servers, and 1 on your own."""
+
+    allow: Repeated = field(default_factory=list)
+    """Let the model call your servers' tools whose names fit this glob, such as 'time__*'. Repeatable."""
+
+    def check(self) -> None:
+        if not 1 <= self.repeats <= MAX_REPEATS:
+            raise UsageError(f"--repeats takes a number from 1 to {MAX_REPEATS:,}.")
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise UsageError("--threshold takes a pass rate from 0 to 1, such as 0.9 for 90%.")
+        if self.concurrency is not None and self.concurrency < 1:
+            raise UsageError("--concurrency takes a number from 1 up.")
+
+
+ONCE = EvalOptions()
+
+
+async def evaluate(
+    file: Annotated[
+        Path | None, Parameter(help="A TOML file of cases. Without it: those of projects 01 to 04.")
+    ] = None,
+    /,
+    *,
+    as_json: AsJson = False,
+    options: EvalOptions = ONCE,
+    servers: ShelfOptions = BUNDLED,
+    model: ModelOptions = PRACTICE,
+) -> int:
+    """Score a model on a shelf, by the calls that it makes."""
+    from shelf.workbook.evals import SHELVES, ToyHost, load_suite
+    from shelf.workbook.evals.checking import check_settings, check_tools
+
+    options.check()
+    if file is None and not servers.is_bundled:
+        example = "" if servers.server else f": {shelf_command('eval', 'my-cases.toml', *servers.words)}"
+        raise UsageError(
+            f"The course's cases are for the toy servers. Name a file of your own{example or '.'}"
+        )
+    suite = load_suite(file).only(*options.case or ["*"])
+    host = ToyHost(suite, wait=False, log=servers.log) if servers.is_bundled else servers.host(wait=False)
+    shelves = SHELVES if options.compare else (options.shelf,)
+    for shelf in shelves:
+        check_settings(suite, host, shelf)
+
+    async with host, await model.open() as opened:
+        tell(f"Model: {opened.label}", "dim")
+        await host.settled()
+        report_troubles(host, servers)
+        check_tools(suite, host)
+        if not opened.is_practice:
+            tell_forecast(suite, options.repeats * len(shelves))
+        scores = await run_shelves(suite, host, opened, shelves, options)
+
+    judged = scores[shelves.index(options.shelf)]
+    threshold = suite.threshold if options.threshold is None else options.threshold
+    if as_json:
+        compared = (
+            {"shelves": [score_as_json(each, host.secrets) for each in scores]} if options.compare else {}
+        )
+        about = {"model": opened.id, "threshold": threshold, "repeats": options.repeats}
+        show_json(about | score_as_json(judged, host.secrets) | compared)
+    else:
+        show_failures(judged, options.repeats)
+        show_scores(scores, suite, opened, options.repeats)
+    verdict = "meets" if judged.rate >= threshold else "is below"
+    line = f"The {judged.shelf} shelf {verdict} the threshold of {threshold * 100:.10g}%."
+    (tell if as_json else show)(line, "green" if judged.rate >= threshold else "red")
+    return 0 if judged.rate >= threshold else 1
+
+
+def tell_forecast(suite: "Suite", passes: int) -> None:
+    from shelf.workbook.evals.running import forecast
+
+    likely, most = forecast(suite)
+    tell(
+        f"Expect about {counted(likely * passes, 'request')} to the model, and at most {most * passes:,},"
+        " not counting retries of one that fails. Ctrl-C stops the run.",
+        "yellow",
+    )
+
+
+async def run_shelves(
+    suite: "Suite", host: "Host", model: "Model", shelves: Sequence[str], options: EvalOptions
+) -> list["Score"]:
+    from shelf.workbook.evals import run_suite
+
+    total = len(suite.cases) * options.repeats * len(shelves)
+    done: list[Run] = []
+    with progress_bar(total) as advance:
+
+        def on_run(run: "Run") -> None:
+            done.append(run)
+            advance()
+
+        try:
+            return [
+                await run_suite(
+                    suite,
+                    host,
+                    model,
+                    shelf=shelf,
+                    repeats=options.repeats,
+                    concurrency=options.concurrency,
+                    allow=options.allow,
+                    on_run=on_run,
+                )
+                for shelf in shelves
+            ]
+        except ShelfError as error:
+            stopped = (
+                f"The eval stopped after {len(done):,} of {counted(total, 'run')}, so there is no score."
+            )
+            raise ShelfError(f"{error}\n{stopped}") from None
+
+
+@contextmanager
+def progress_bar(total: int) -> Iterator[Callable[[], None]]:
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    parts = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*parts, console=console(sys.stderr), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda: bar.advance(task)
+
+
+def show_failures(score: "Score", repeats: int) -> None:
+    for case_id, runs in score.failures.items():
+        how_often = f" ({len(runs):,} of {repeats:,} runs)" if repeats > 1 else ""
+        show(f"FAILED {one_line(case_id, 80)}{how_often}: {one_line(runs[0].case.ask, 200)}", "red")
+        for problem in dict.fromkeys(problem for run in runs for problem in run.problems):
+            show(indented(problem))
+    if score.failures:
+        show()
+
+
+def show_scores(scores: Sequence["Score"], suite: "Suite", model: "Model", repeats: int) -> None:
+    rows = [("shelf", "passed", "rate", "95% interval", "requests", "tokens")]
+    for score in scores:
+        interval = "{:.0%} to {:.0%}".format(*score.interval)
+        passed = f"{score.passed:,} of {score.total:,}"
+        rows.append(
+            (score.shelf, passed, f"{score.rate:.0%}", interval, f"{score.requests:,}", f"{score.tokens:,}")
+        )
+    show(columns(rows) + "\n")
+    if repeats > 1:
+        size = counted(len(suite.cases), "case")
+        show(f"The interval rests on {size}, since repeats of one case are not independent.", "dim")
+    if model.is_practice:
+        show(
+            "This is the practice model: its score says nothing about Claude, and its tokens are estimates.",
+            "dim",
+        )
+    else:
+        show(f"The model was {model.label}.", "dim")
+
+
+def score_as_json(score: "Score", secrets: Sequence[str]) -> dict[str, Any]:
+    return {
+        "shelf": score.shelf,
+        "passed": score.passed,
+        "total": score.total,
+        "rate": score.rate,
+        "interval": score.interval,
+        "requests": score.requests,
+        "tokens": score.tokens,
+        "cases": [run_as_json(run, secrets) for run in score.runs],
+    }
+
+
+def run_as_json(run: "Run", secrets: Sequence[str]) -> dict[str, Any]:
+    return {
+        "id": run.case.id,
+        "ask": run.case.ask,
+        "repeat": run.repeat,
+        "passed": run.passed,
+        "problems": run.problems,
+        "calls": [
+            {key: masked_json(part, secrets) for key, part in vars(call).items()} for call in run.calls
+        ],
+        "tokens": run.spent("tokens"),
+    }

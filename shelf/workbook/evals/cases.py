@@ -1,0 +1,103 @@
+"""What a case file may hold. docs/evals.md describes each key."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
+
+from shelf.agent.budgets import Limits
+from shelf.errors import UsageError
+from shelf.host.curation import matches, unmatched
+from shelf.text import did_you_mean
+
+FORMAT_VERSION = 1
+DEFAULT_TURNS = 8  # fewer than a chat gets, since every case multiplies the bill
+
+Outcome = Literal["ok", "error", "refused"]  # "refused": the host never sent it
+Words = Annotated[str, StringConstraints(pattern=r"\S")]
+Cookies = Annotated[int, Field(ge=0, le=1_000_000)]
+
+
+class Table(BaseModel):
+    # A misspelt key would otherwise check nothing, and its case would pass.
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Allowed(Table):
+    """A description of a call. What it leaves out can be anything, but for the outcome."""
+
+    tool: Words
+    arguments: dict[str, JsonValue] = {}
+    outcome: Outcome = "ok"
+    result: str | None = None
+    result_has: Words | None = None
+    by: Literal["main", "sub-agent"] | None = None
+
+
+class Expected(Allowed):
+    times: int = Field(default=1, ge=1, le=100)
+
+
+class Allowance(Table):
+    turns: int | None = Field(default=None, ge=1, le=1_000)
+    calls: int | None = Field(default=None, ge=0)
+    tokens: int | None = Field(default=None, ge=1)
+    seconds: float | None = Field(default=None, gt=0)
+
+
+class Case(Table):
+    id: Words
+    ask: Words
+    calls: list[Expected] = Field(max_length=100)  # required, so that "no calls" is said and not forgotten
+    may_call: list[Allowed] = []
+    ends: Literal["answer", "budget"] = "answer"
+    jar: Cookies | None = None
+    jar_after: Cookies | None = None
+    limits: Allowance = Allowance()
+
+    @property
+    def expected(self) -> list[Expected]:
+        return [call for call in self.calls for _ in range(call.times)]
+
+    @property
+    def jar_keys(self) -> list[str]:
+        return [key for key in ("jar", "jar_after") if getattr(self, key) is not None]
+
+
+class Toy(Table):
+    args: list[str | int] = []
+    includeTools: list[str] | None = None
+    excludeTools: list[str] = []
+
+
+class CaseFile(Table):
+    version: int
+    about: str = ""
+    labels: str = ""
+    threshold: float = Field(default=1.0, ge=0, le=1)
+    toys: dict[str, Toy] | None = Field(default=None, min_length=1)
+    rules: list[Any] = []
+    limits: Allowance = Allowance()
+    search: bool = False
+    delegate: bool = False
+    cases: list[Case] = Field(alias="case", min_length=1)
+
+
+class Suite(CaseFile):
+    """A case file, and the name that messages give it."""
+
+    source: str
+
+    def only(self, *globs: str) -> "Suite":
+        """The cases whose ids fit any of the globs."""
+        ids = [case.id for case in self.cases]
+        for glob in unmatched(globs, ids):
+            raise UsageError(f"{self.source} has no case that fits '{glob}'.{did_you_mean(glob, ids)}")
+        return self.model_copy(update={"cases": [case for case in self.cases if matches(case.id, globs)]})
+
+    def limits_of(self, case: Case) -> Limits:
+        chosen = self.limits.model_dump(exclude_none=True) | case.limits.model_dump(exclude_none=True)
+        return Limits(**{"turns": DEFAULT_TURNS} | chosen)
+
+    def fault(self, case: Case | None, key: str, problem: str) -> UsageError:
+        where = f", case '{case.id}'" if case else ""
+        return UsageError(f"{self.source}{where}, key '{key}': {problem}")

@@ -1,0 +1,150 @@
+"""Did the model make the calls that a case expects, and no others? Its prose is never read."""
+
+import json
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from shelf.agent.conversation import Answer
+from shelf.agent.events import Call
+from shelf.agent.finding import SEARCH
+from shelf.host.schemas import restore_names
+from shelf.host.tool import Json
+from shelf.text import masked_json
+from shelf.workbook.evals.cases import Allowed, Case, Outcome
+
+SHOWN_CHARS = 300
+PAST = {"ok": "succeeded", "error": "gave an error", "refused": "was refused by the host"}
+INFINITIVE = {"ok": "succeed", "error": "give an error", "refused": "be refused"}
+
+
+@dataclass(frozen=True)
+class Made:
+    """A call in a case's terms: by key, whatever the shelf named it, and with its defaults filled in."""
+
+    tool: str
+    arguments: Json
+    outcome: Outcome
+    result: str
+    by: str = "main"
+
+    @classmethod
+    def of(cls, call: Call) -> "Made":
+        assert call.result is not None
+        key, arguments = call.name, call.arguments
+        if tool := call.tool:
+            parameters = tool.input_schema.get("properties", {})
+            defaults = {name: schema["default"] for name, schema in parameters.items() if "default" in schema}
+            unsaid = {name: default for name, default in defaults.items() if name not in arguments}
+            key, arguments = tool.key, restore_names(arguments | unsaid, tool.renamed)
+        outcome: Outcome = "refused" if not call.started else "error" if call.result.is_error else "ok"
+        by = "main" if call.agent == "main" else "sub-agent"
+        return cls(key, arguments, outcome, call.result.text, by)
+
+
+def judge(
+    case: Case, answer: Answer, cookies: int, on_shelf: Container[str], secrets: Sequence[str]
+) -> list[str]:
+    """Everything that is wrong with one run of a case. With nothing, it passed."""
+    problems = judge_calls(case, [Made.of(call) for call in answer.calls], on_shelf, secrets)
+    if case.ends == "answer" and answer.problem:
+        problems.append(f"It did not finish. {answer.problem}")
+    if case.ends == "budget" and answer.stop_reason != "budget":
+        problems.append("It ended before any budget stopped it.")
+    if case.jar_after not in (None, cookies):
+        problems.append(f"The durable jar ended with {cookies:,}, not {case.jar_after:,}.")
+    return problems
+
+
+def judge_calls(
+    case: Case, made: Sequence[Made], on_shelf: Container[str], secrets: Sequence[str] = ()
+) -> list[str]:
+    def is_excused(call: Made) -> bool:
+        is_a_search = call.tool == SEARCH["name"] and call.outcome == "ok"  # it reaches no server
+        return is_a_search or any(difference(allowed, call) is None for allowed in case.may_call)
+
+    expected = case.expected
+    made = sorted(made, key=is_excused)  # so that an excused call takes no other's place
+    pairs = pair_up(expected, made)
+    spare = [call for position, call in enumerate(made) if position not in pairs.values()]
+    extra = [call for call in spare if not is_excused(call)]
+
+    problems = []
+    for wanted in (call for position, call in enumerate(expected) if position not in pairs):
+        if nearest := nearest_miss(wanted, extra):
+            extra.remove(nearest)
+            problem = str(difference(wanted, nearest, secrets))
+        elif wanted.times > 1:
+            problem = f"It called {wanted.tool} fewer than {wanted.times} times."
+        else:
+            given = f" with {quoted(wanted.arguments, secrets)}" if wanted.arguments else ""
+            problem = f"It never called {wanted.tool}{given}."
+        problems.append(problem + ("" if wanted.tool in on_shelf else f" This shelf lacks {wanted.tool}."))
+    for call in extra:
+        arguments = quoted(call.arguments, secrets)
+        problems.append(f"It made an extra call, which {PAST[call.outcome]}: {call.tool} {arguments}")
+    return list(dict.fromkeys(problems))
+
+
+def difference(wanted: Allowed, call: Made, secrets: Sequence[str] = ()) -> str | None:
+    """The first way in which a call is not the one described."""
+    shown = partial(quoted, secrets=secrets)
+    if call.tool != wanted.tool:
+        return f"It called {call.tool}, not {wanted.tool}."
+    for name, value in wanted.arguments.items():
+        if name not in call.arguments:
+            return f"It gave {call.tool} no {name}, and should have given {shown(value)}."
+        given = call.arguments[name]
+        if given != value or isinstance(given, bool) != isinstance(value, bool):  # to Python, True is 1
+            return f"It gave {call.tool} {name}={shown(given)}, not {shown(value)}."
+    if wanted.by not in (None, call.by):
+        return f"{call.tool} was called by {'the main agent' if call.by == 'main' else 'a sub-agent'}."
+    if call.outcome != wanted.outcome:
+        what = f"was meant to {INFINITIVE[wanted.outcome]}, but {PAST[call.outcome]}"
+        return f"The call to {call.tool} {what}: {shown(call.result)}"
+    if wanted.result not in (None, call.result):
+        return f"{call.tool} returned {shown(call.result)}, not {shown(wanted.result)}."
+    if wanted.result_has and wanted.result_has not in call.result:
+        return f"{call.tool} returned {shown(call.result)}, which lacks {shown(wanted.result_has)}."
+    return None
+
+
+def pair_up(expected: Sequence[Allowed], made: Sequence[Made]) -> dict[int, int]:
+    """Position of an expected call -> position of the call that meets it, for as many as can be met.
+
+    First come, first served would fail a right answer: a loose expectation could take the only call
+    that meets a strict one. So a call that is in the way moves to another expectation, if it can.
+    """
+    meets = [[n for n, wanted in enumerate(expected) if difference(wanted, call) is None] for call in made]
+    pairs: dict[int, int] = {}
+
+    def place(call: int, tried: set[int]) -> bool:
+        for slot in sorted(meets[call], key=pairs.__contains__):
+            if slot not in tried:
+                tried.add(slot)
+                if slot not in pairs or place(pairs[slot], tried):
+                    pairs[slot] = call
+                    return True
+        return False
+
+    for call in range(len(made)):
+        place(call, set())
+    return pairs
+
+
+def nearest_miss(wanted: Allowed, calls: Sequence[Made]) -> Made | None:
+    """The call that was most likely meant as this one: to the same tool, or else to its namesake."""
+    namesakes = [call for call in calls if call.tool.split("::")[-1] == wanted.tool.split("::")[-1]]
+
+    def likeness(call: Made) -> tuple[bool, int]:
+        same = sum(call.arguments.get(name) == value for name, value in wanted.arguments.items())
+        return call.tool == wanted.tool, same
+
+    return max(namesakes, key=likeness, default=None)
+
+
+def quoted(value: Any, secrets: Sequence[str]) -> str:
+    """Masked before it is escaped or cut, since a score ends up in the log of a CI run."""
+    text = json.dumps(masked_json(value, secrets), ensure_ascii=False)
+    return text if len(text) <= SHOWN_CHARS else text[:SHOWN_CHARS] + "..."

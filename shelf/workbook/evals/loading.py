@@ -1,0 +1,115 @@
+"""From a TOML file to a suite of cases, or to a message that names the file, the case and the key."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from shelf.errors import ConfigError, UsageError
+from shelf.host.config.files import parse, read_text
+from shelf.host.rulebook import Rulebook
+from shelf.host.tool import Json
+from shelf.paths import lesson_folder
+from shelf.text import did_you_mean
+from shelf.workbook.evals import cases
+from shelf.workbook.evals.cases import FORMAT_VERSION, CaseFile, Suite
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+FIRST_HALF = "03_curated_shelf.toml"
+MAX_FILE_BYTES = 2**20
+MAX_FAULTS_SHOWN = 5
+
+TABLES: dict[str, type[cases.Table]] = {
+    "case": cases.Case,
+    "calls": cases.Expected,
+    "may_call": cases.Allowed,
+    "limits": cases.Allowance,
+    "toys": cases.Toy,
+}
+# Pydantic's own words for these speak of Python, and the reader wrote TOML.
+WORDING = {
+    "missing": "it is missing.",
+    "model_type": "it should be a table, such as { key = value }.",
+    "dict_type": "it should be a table, such as { key = value }.",
+    "list_type": "it should be a list, in [square brackets].",
+    "string_type": "it should be text, in quotes.",
+    "string_pattern_mismatch": "it is blank.",
+    "too_short": "it is empty.",
+    "invalid-json-value": "JSON has no such value. Put it in quotes.",
+}
+ADVICE = {
+    ("calls", "missing"): " Where no tool should be called, write: calls = []",
+    ("case", "missing"): " Start each case with the line [[case]]",
+    ("case", "list_type"): " Start each case with [[case]], in double brackets.",
+}
+
+
+def load_suite(file: str | os.PathLike[str] | None = None) -> Suite:
+    """The cases in a file. With none: those of the course's first half."""
+    path = lesson_folder("evals") / FIRST_HALF if file is None else Path(os.path.expanduser(file))
+    source = FIRST_HALF if file is None else str(file)
+    try:
+        written = parse(read_text(path, MAX_FILE_BYTES), Path("cases.toml"))  # TOML, whatever its name
+    except ConfigError as error:
+        raise UsageError(f"{source} {error}") from None
+    check_version(written.get("version"), source)
+    try:
+        suite = Suite.model_construct(source=source, **dict(CaseFile.model_validate(written)))
+    except ValidationError as error:
+        raise UsageError(faults(error.errors(), written, source)) from None
+
+    ids = Counter(case.id for case in suite.cases)
+    for case in suite.cases:
+        if ids[case.id] > 1:
+            raise suite.fault(case, "id", "another case has the same id. Rename one.")
+    Rulebook(suite.rules, source)  # read now, so that a fault in a rule names this file
+    return suite
+
+
+def check_version(version: Any, source: str) -> None:
+    if type(version) is int and version > FORMAT_VERSION:
+        raise UsageError(
+            f"{source} is in format {version}, and this One Shelf reads format {FORMAT_VERSION}. Upgrade it."
+        )
+    if type(version) is not int or version != FORMAT_VERSION:
+        raise UsageError(
+            f"{source}, key 'version': a case file starts with the line: version = {FORMAT_VERSION}"
+        )
+
+
+def faults(errors: list["ErrorDetails"], written: Json, source: str) -> str:
+    # A misspelt key also leaves the right one missing, and the spelling is the cause.
+    errors = [error for error in errors if error["type"] == "extra_forbidden"] or errors
+    lines = [f"{source}, {place(error['loc'], written)}: {problem(error)}" for error in errors]
+    more = [f"... and {len(lines) - MAX_FAULTS_SHOWN:,} more."] if lines[MAX_FAULTS_SHOWN:] else []
+    return "\n".join(lines[:MAX_FAULTS_SHOWN] + more)
+
+
+def place(steps: tuple[int | str, ...], written: Json) -> str:
+    """Such as: case 'add-three', key 'calls[1].tool'. People count from one."""
+    where = ""
+    if steps[0] == "case" and len(steps) > 2 and isinstance(steps[1], int):
+        name = written["case"][steps[1]].get("id")
+        where = f"case '{name}', " if isinstance(name, str) and name.strip() else f"case {steps[1] + 1}, "
+        steps = steps[2:]
+    key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)
+    return f"{where}key '{key[1:]}'"
+
+
+def problem(error: "ErrorDetails") -> str:
+    *outer, key = map(str, error["loc"])
+    if error["type"] != "extra_forbidden":
+        wording = WORDING.get(error["type"], error["msg"].replace("Input", "it", 1) + ".")
+        return wording + ADVICE.get((key, error["type"]), "")
+    if outer and key in keys_of(CaseFile):
+        return "it is a setting of the whole file. Move it above the first line that starts with [."
+    known = keys_of(next((TABLES[step] for step in reversed(outer) if step in TABLES), CaseFile))
+    return "there is no such key." + (did_you_mean(key, known) or f" The keys here are: {', '.join(known)}.")
+
+
+def keys_of(table: type[cases.Table]) -> list[str]:
+    return [field.alias or name for name, field in table.model_fields.items()]

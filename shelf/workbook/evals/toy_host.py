@@ -1,0 +1,111 @@
+"""The toy servers of a case file, with jars that no two cases share.
+
+Starting servers for each case would take far longer than the case. But all that a jar holds is a number, so
+each case keeps its own numbers, and calls to a jar take turns: the server's jar is set to the caller's number
+just before the call, and read back just after it.
+"""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from shelf import toys
+from shelf.errors import ShelfError, UsageError
+from shelf.host.config import load_config
+from shelf.host.host import Host
+from shelf.host.results import Result
+from shelf.host.tool import Json, Tool
+from shelf.workbook.evals.cases import Suite
+
+DURABLE, FORGETFUL = "durable-jar", "cookie-jar"
+GIVEN_THE_JAR_FILE = (DURABLE, "note-board")
+MOST_IN_ONE_CALL = 1_000_000
+
+Jars = dict[str, int]  # the id of the server that keeps a jar -> its cookies
+CURRENT_JARS: ContextVar[Jars] = ContextVar("current_jars")
+
+
+@contextmanager
+def own_jars(saved: int) -> Iterator[Jars]:
+    """Jars for the calls that this task makes: `saved` cookies in the durable one, and none in the other."""
+    token = CURRENT_JARS.set({DURABLE: saved, FORGETFUL: 0})
+    try:
+        yield CURRENT_JARS.get()
+    finally:
+        CURRENT_JARS.reset(token)
+
+
+class ToyHost(Host):
+    def __init__(self, suite: Suite, *, wait: bool = True, log: Path | None = None) -> None:
+        self._cleanup = ExitStack()
+        servers = toy_entries(suite, self._cleanup.enter_context(toys.temporary_jar()))
+        super().__init__(load_config({"mcpServers": servers, "rules": suite.rules}), wait=wait, log=log)
+        self._turns = {DURABLE: asyncio.Lock(), FORGETFUL: asyncio.Lock()}
+        self._outside_any_case = {DURABLE: 0, FORGETFUL: 0}
+
+    async def close(self) -> None:
+        with self._cleanup:
+            await super().close()
+
+    async def run(self, tool: Tool, arguments: Json | None, **options: Any) -> Result:
+        call = partial(super().run, tool, arguments, **options)
+        keeper = keeper_of(tool)
+        if keeper is None or keeper not in self.specs:
+            return await call()
+        async with self._turns[keeper]:
+            lending = asyncio.create_task(self._lend(keeper, call))
+            try:
+                return await asyncio.shield(lending)
+            finally:
+                await asyncio.wait([lending])  # an interrupted call must not land in the next case's jar
+
+    async def _lend(self, keeper: str, call: Callable[[], Awaitable[Result]]) -> Result:
+        jars = CURRENT_JARS.get(self._outside_any_case)
+        held = await self._tend(keeper, "count")
+        while lacking := jars[keeper] - held:
+            action = "add" if lacking > 0 else "eat"
+            held = await self._tend(keeper, action, min(abs(lacking), MOST_IN_ONE_CALL))
+        result = await call()
+        jars[keeper] = await self._tend(keeper, "count")
+        return result
+
+    async def _tend(self, keeper: str, action: str, count: int = 0) -> int:
+        """Straight to the server: this sets the scene, so it is no call for the rules or the log."""
+        from shelf.host.connection.connection import NotSent
+
+        server = self._connection(keeper)
+        await server.settled()
+        try:
+            result = await server.call("cookie_jar", {"action": action, "count": count}, None)
+        except NotSent:
+            result = Result.of("It is not running.")
+        if not (said := re.fullmatch(r"The jar holds ([\d,]+) cookies?\.", result.text)):
+            raise ShelfError(f"{keeper} could not give a case a jar of its own: {result.text}")
+        return int(said[1].replace(",", ""))
+
+
+def keeper_of(tool: Tool) -> str | None:
+    """The server whose jar this tool can reach."""
+    if tool.server_id in GIVEN_THE_JAR_FILE:
+        return DURABLE
+    return FORGETFUL if (tool.server_id, tool.name) == (FORGETFUL, "cookie_jar") else None
+
+
+def toy_entries(suite: Suite, jar: Path) -> Json:
+    if suite.toys is None:
+        return dict(toys.bundled(jar)["mcpServers"])
+    entries = {}
+    for name, toy in suite.toys.items():
+        try:
+            server_id = toys.script(name).stem.replace("_", "-")
+        except UsageError as error:
+            raise suite.fault(None, f"toys.{name}", str(error)) from None
+        own_jar = ("--jar", jar) if server_id in GIVEN_THE_JAR_FILE else ()  # last, so that it wins
+        curation = toy.model_dump(exclude={"args"}, exclude_none=True)
+        entries[server_id] = toys.toy(server_id, *toy.args, *own_jar, **curation)
+    return entries
