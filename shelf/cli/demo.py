@@ -38,12 +38,12 @@ async def demo() -> None:
     for server in failed.items():
         show(indented(failure(*server), 3))
 
-    show(f"\nThe servers were real. The answers came from {seen.model}.", "dim")
+    show(f"\nReal servers, and answers by {seen.model}.", "dim")
     try:
         workbook_root()
         show(f"Next, build this host yourself: {shelf_command('lab')}", "bold")
     except ShelfError:
-        show(f"Next, lay out the workbook and build this host: {shelf_command('init', 'my-shelf')}", "bold")
+        show(f"Next, lay out the workbook: {shelf_command('init', 'my-shelf')}", "bold")
 
 
 def show_answer(answer: "Answer") -> None:

@@ -4,13 +4,14 @@ import asyncio
 import contextvars
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from mcp import ConnectionClosedError, MCPError, types
 from pydantic import ValidationError
 
 from shelf.host.connection.calls import OpenCalls
-from shelf.host.connection.faults import never_arrived
+from shelf.host.connection.faults import http_status, never_arrived
 from shelf.host.connection.link import Link, Way
 from shelf.host.listing import Listing
 from shelf.host.questions import AskPerson
@@ -21,6 +22,7 @@ from shelf.host.tool import Json
 from shelf.text import masked
 
 BACK_OFF_SECONDS = (0.05, 0.25, 1.0, 2.0, 4.0)
+STOPPED = Status("stopped", "it was stopped.")
 STEADY_SECONDS = 10.0  # a server that lasted this long is not in a crash loop
 UNKNOWN_OUTCOME = (
     "The outcome is unknown: the call may have run. It was not sent again; check before repeating it."
@@ -34,7 +36,7 @@ class NotSent(Exception):
 class Connection:
     def __init__(self, spec: ServerSpec, on_change: Callable[[], None]) -> None:
         self.spec = spec
-        self.status = Status("stopped")
+        self.status = STOPPED
         self.listing: Listing | None = None  # the last that it sent, kept while it is down
         self._on_change = on_change
         self._calls = OpenCalls(spec)
@@ -57,9 +59,11 @@ class Connection:
 
     async def stop(self) -> None:
         if self._owner is None or self._owner.done():
+            if self.listing:  # or the next call would revive it
+                self._set(STOPPED)
             return
         if self.status.state != "stopped":
-            self._set(Status("stopped", "it was stopped."))
+            self._set(STOPPED)
             if self._link and self._link.was_up:
                 self._link.end()
             else:
@@ -85,11 +89,7 @@ class Connection:
         except TimeoutError:
             what = f"did not answer within {self.spec.call_timeout:g} s. {UNKNOWN_OUTCOME}"
         except ConnectionClosedError as error:
-            if link.is_broken_by(error):
-                link.end(error)
-            if never_arrived(error):
-                raise NotSent from None
-            what = f"failed during the call: {link.explain(error).reason}\n{UNKNOWN_OUTCOME}"
+            what = await self._after_closing(link, error)
         except MCPError as error:
             doubt = f"\n{UNKNOWN_OUTCOME}" if error.code in (types.INTERNAL_ERROR, types.PARSE_ERROR) else ""
             what = f"answered with an error: {error}{doubt}"
@@ -97,6 +97,17 @@ class Connection:
             detail = "it does not follow the protocol" if isinstance(error, ValidationError) else error
             what = f"gave no usable reply: {detail}\n{UNKNOWN_OUTCOME}"
         return Result.of(masked(f"Server '{self.spec.id}' {what}", self.spec.secrets), is_error=True)
+
+    async def _after_closing(self, link: Link, error: ConnectionClosedError) -> str:
+        if link.is_broken_by(error):
+            link.end(error)
+            with suppress(TimeoutError):  # for its exit status and its last words
+                await asyncio.wait_for(link.finished.wait(), 1)
+        if never_arrived(error):
+            raise NotSent
+        if http_status(error) in (401, 403, 429):
+            return f"did not take the call: {link.explain(error).reason}"
+        return f"failed during the call: {link.explain(error).reason}\n{UNKNOWN_OUTCOME}"
 
     async def _keep_up(self) -> None:
         link = await self._attempt()

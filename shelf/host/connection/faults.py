@@ -1,6 +1,5 @@
 """What went wrong with a connection, and what to try, in words for a person."""
 
-import os
 from typing import NamedTuple
 
 import httpx2
@@ -29,8 +28,7 @@ def underlying(error: BaseException) -> BaseException:
 
 
 def http_status(error: BaseException) -> int | None:
-    if isinstance(error, httpx2.HTTPStatusError):
-        return error.response.status_code
+    error = underlying(error)
     return error.status if isinstance(error, HttpFault) else None
 
 
@@ -72,8 +70,6 @@ def diagnose(error: BaseException, spec: ServerSpec, child: Child | None) -> tup
             "Check that the server is running.",
         )
     if child and isinstance(error, OSError):
-        if spec.cwd and not os.path.isdir(spec.cwd):
-            return f"its working folder, {spec.cwd}, does not exist.", 'Correct "cwd" in its config entry.'
         why = "was not found" if isinstance(error, FileNotFoundError) else f"can't be run ({error.strerror})"
         return f"the command '{spec.command}' {why}.", 'Install it, or give its full path as "command".'
     if isinstance(error, ConnectionClosedError):

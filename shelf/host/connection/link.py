@@ -16,9 +16,11 @@ from shelf.host.spec import ServerSpec
 from shelf.host.tool import Json
 
 Way = Literal["stdio", "stdio-legacy", "http", "sse"]
+CLOSED = ConnectionClosedError(code=types.CONNECTION_CLOSED, message="Connection closed")
 GOODBYE_SECONDS = 6.0
 RELIST_PAUSE_SECONDS = 0.2
-RELISTEN_PAUSE_SECONDS = 1.0
+LISTEN_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 60.0
 
 
 class Link:
@@ -28,7 +30,8 @@ class Link:
         self.spec = spec
         self.way = way
         self.was_up = False
-        self.error: BaseException = ConnectionClosedError(code=types.CONNECTION_CLOSED, message="closed")
+        self.error: BaseException = CLOSED
+        self.finished = asyncio.Event()
         self._on_lost = on_lost
         self._ended = asyncio.Event()
         self._stale = asyncio.Event()
@@ -58,9 +61,9 @@ class Link:
     def explain(self, error: BaseException | None = None) -> Fault:
         return explain(error or self.error, self.spec, self._child)
 
-    def is_broken_by(self, error: ConnectionClosedError) -> bool:
+    def is_broken_by(self, error: Exception) -> bool:
         """Over HTTP one request can fail alone, and ending the link would take the other calls with it."""
-        return self.way != "http" or never_arrived(error)
+        return isinstance(error, ConnectionClosedError) and (self.way != "http" or never_arrived(error))
 
     @property
     def other_way(self) -> Way | None:
@@ -90,7 +93,7 @@ class Link:
                 helpers = [tasks.create_task(self._listen())]
                 # Listening starts before listing, or a change between the two would be missed.
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._listening.wait(), RELISTEN_PAUSE_SECONDS)
+                    await asyncio.wait_for(self._listening.wait(), LISTEN_SECONDS)
                 listing = await self._list()
                 deadline.reschedule(None)
                 self.was_up = True
@@ -101,10 +104,11 @@ class Link:
                     helper.cancel()
                 deadline.reschedule(asyncio.get_running_loop().time() + GOODBYE_SECONDS)
         except Exception as error:
-            if not (self.was_up and self._ended.is_set()):
+            if self.error is CLOSED and not (self.was_up and self._ended.is_set()):
                 self.error = TimeoutError() if deadline.expired() else error
         finally:
             self.end()
+            self.finished.set()
 
     async def _list(self) -> Listing:
         try:
@@ -127,6 +131,7 @@ class Link:
     async def _listen(self) -> None:
         """The newer protocol announces them on a stream that we open."""
         tools = self.client.server_capabilities.tools
+        pause = LISTEN_SECONDS
         while self.client.session.discover_result and tools and tools.list_changed:
             with suppress(Exception):
                 async with self.client.listen(tools_list_changed=True) as changes:
@@ -134,22 +139,25 @@ class Link:
                         self._stale.set()  # for whatever changed while nobody listened
                     self._listening.set()
                     async for _ in changes:
+                        pause = LISTEN_SECONDS
                         self._stale.set()
             self._listening.set()
             self._stale.set()  # listing again also shows whether the server is still there
-            await asyncio.sleep(RELISTEN_PAUSE_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
         self._listening.set()
 
     async def _relist(self, on_listing: Callable[["Link", Listing], None]) -> None:
+        pause = RELIST_PAUSE_SECONDS
         while await self._stale.wait():
             self._stale.clear()
             try:
                 on_listing(self, await asyncio.wait_for(self._list(), self.spec.connect_timeout))
-            except ConnectionClosedError as error:
-                self.end(error)
-            except (
-                Exception
-            ):  # busy or confused, but it may be in the middle of a call: keep it, and ask later
-                await asyncio.sleep(RELISTEN_PAUSE_SECONDS)
+                pause = RELIST_PAUSE_SECONDS
+            except Exception as error:
+                if self.is_broken_by(error):
+                    self.end(error)
+                # Busy or confused, but perhaps in the middle of a call: keep it, and ask again later.
+                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
                 self._stale.set()
-            await asyncio.sleep(RELIST_PAUSE_SECONDS)  # a burst of changes costs one listing
+            await asyncio.sleep(pause)  # a burst of changes costs one listing

@@ -86,22 +86,36 @@ async def streamable_http(spec: ServerSpec) -> AsyncIterator[Any]:
 
 
 @asynccontextmanager
-async def sse(spec: ServerSpec, on_lost: Callable[[], None]) -> AsyncIterator[Any]:
-    def make_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
-        return http_client(spec)
-
-    opening = sse_client(spec.url, httpx_client_factory=make_client, max_sse_event_size=MAX_MESSAGE_BYTES)
+async def sse(spec: ServerSpec, on_lost: Callable[[BaseException | None], None]) -> AsyncIterator[Any]:
+    """The SDK only logs a failed POST or the end of the stream. Either means that the server is lost."""
     sending, receiving = anyio.create_memory_object_stream[Any]()
-    async with opening as (incoming, outgoing), sending, receiving:
+    client = http_client(spec)
+    send = client.send
 
-        async def relay() -> None:
-            """The end of the stream is the only sign that the server has gone, and the SDK keeps it quiet."""
-            with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError), sending:
-                async for message in incoming:
-                    await sending.send(message)
-            on_lost()
+    async def send_or_give_up(request: httpx2.Request, **options: Any) -> httpx2.Response:
+        try:
+            response = await send(request, **options)
+            if response.is_error:
+                await response.aclose()
+                raise HttpFault(response)
+        except httpx2.RequestError as error:
+            on_lost(error)
+            sending.close()
+            raise
+        return response
 
-        relaying = asyncio.create_task(relay())
+    async def relay(incoming: Any) -> None:
+        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError), sending:
+            async for message in incoming:
+                await sending.send(message)
+        on_lost(None)
+
+    client.send = send_or_give_up  # type: ignore[method-assign]
+    opening = sse_client(
+        spec.url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=MAX_MESSAGE_BYTES
+    )
+    async with sending, receiving, opening as (incoming, outgoing):
+        relaying = asyncio.create_task(relay(incoming))
         try:
             yield receiving, outgoing
         finally:

@@ -1,0 +1,142 @@
+"""The commands in this process, on servers that start at once."""
+
+import io
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+from support.endpoint import Endpoint, reply, say, use
+from support.scripted import scripted
+
+from shelf.cli.main import run_command
+
+TYPED = {"text": {"type": "string"}, "count": {"type": "integer"}, "tags": {"type": "array"}}
+
+
+@pytest.fixture
+def shelf(tmp_path, capsys, monkeypatch):
+    echo = {"name": "echo", "description": "Echo [bold]a text\x1b[2J.", "inputSchema": {"properties": TYPED}}
+    servers = {
+        "a": scripted({"excludeTools": ["wipe"]}, label="a", tools=[echo, "wipe", "reject", "question"]),
+        "b": scripted(label="b", tools=["echo", {"name": "bad", "inputSchema": 1}]),
+    }
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, typed="", terminal=False):
+        keyboard = io.StringIO(typed)
+        keyboard.isatty = lambda: terminal
+        monkeypatch.setattr(sys, "stdin", keyboard)
+        words = [*shlex.split(line), *more]
+        chosen = {"--config", "--server"} & set(words)
+        return run_command(words if chosen else [*words, "--config", "mcp.json"]), *capsys.readouterr()
+
+    return run
+
+
+def test_tools_prints_server_text_as_text(shelf):
+    status, out, err = shelf("tools")
+    assert status == 0
+    assert "Echo [bold]a text\\x1b[2J." in out
+    assert "wipe" not in out
+    assert "'bad' was set aside" in err
+
+
+def test_tools_as_json_and_merged(shelf):
+    listed = json.loads(shelf("tools --json")[1])
+    assert listed["tools"][0] == {"name": "a__echo", "server_id": "a", "tool": "echo"}
+    assert listed["servers"][1] == {"id": "b", "state": "up", "reason": None}
+    assert shelf("tools --merged")[1].startswith(
+        "echo  [a, b]\n  text: string\n  count: integer, only on a\n"
+    )
+    assert shelf("tools --search reject")[1].startswith("a__reject ")
+
+
+def test_a_server_named_on_the_command_line(shelf):
+    entry = scripted(tools=["x"])
+    command = (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(
+        [entry["command"], *entry["args"]]
+    )
+    status, out, err = shelf("tools --json", "--server", command, "--server", "no-such-program")
+    assert [server["state"] for server in json.loads(out)["servers"]] == ["up", "failed"]
+    assert (status, "was not found" in err) == (0, True)
+    assert shelf("tools --server no-such-program")[0] == 1
+
+
+def test_call_types_each_value_by_the_schema(shelf):
+    status, out, _ = shelf(
+        """call echo text=007 count=-3 'tags=["x=y"]' --server-id a --args '{"more": null}' --json"""
+    )
+    assert status == 0
+    assert json.loads(out) == {
+        "text": 'a.echo({"more": null, "text": "007", "count": -3, "tags": ["x=y"]})',
+        "is_error": False,
+    }
+    assert shelf("call reject")[:2] == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("call ehco", "Did you mean 'echo'?"),
+        ("call echo", "provided by multiple servers (a, b)"),
+        ("call echo --server-id c", "The servers are: a, b"),
+        ("call wipe", "hidden"),
+        ("call a__echo --args {text:1}", "not valid JSON"),
+        ("call a__echo --args [1]", "not a JSON object"),
+        ("call a__echo hello", "not KEY=VALUE"),
+        ("call a__echo text=1 text=2", "given twice"),
+        ("tools --config mpc.json", "mcp.json"),
+        ("tools --mreged", "--merged"),
+        ("tols", "Did you mean 'tools'?"),
+        ("ask ' '", "Say what to ask"),
+        ("ask Hi --max-turns=-1", "0 or more"),
+    ],
+)
+def test_wrong_use_gets_a_short_message(shelf, line, words):
+    status, out, err = shelf(line)
+    assert (status, out) == (2, "")
+    assert words in err
+    assert len(err.splitlines()) <= 3
+
+
+def test_with_no_terminal_a_call_is_refused_until_it_is_allowed(shelf):
+    with Endpoint(*[reply(use("a__echo")), reply(say("Done."))] * 2) as endpoint:
+        _, _, err = shelf(f"ask Go --base-url {endpoint.url}", typed="y\n")
+        assert "--allow a__echo" in err
+        status, out, _ = shelf(f"ask Go --base-url {endpoint.url} --model local --allow a__* --json")
+    answer = json.loads(out)
+    assert (status, answer["model"], answer["answer"]) == (0, "local", "Done.")
+    assert answer["calls"] == [{"name": "a__echo", "arguments": {}, "text": "a.echo({})", "is_error": False}]
+
+
+@pytest.mark.parametrize(("typed", "ran"), [("y\n", True), ("a\n", True), ("\n", False), ("", False)])
+def test_the_person_sees_the_exact_arguments_and_decides(shelf, typed, ran):
+    with Endpoint(reply(use("a__echo", text="x" * 900)), reply(say("Done."))) as endpoint:
+        _, out, err = shelf(f"ask Go --base-url {endpoint.url}", typed=typed, terminal=True)
+    assert out == "Done.\n"
+    assert "x" * 900 in err
+    assert ("<- a__echo: a.echo(" in err) == ran
+
+
+def test_a_question_is_asked_until_the_answer_fits(shelf):
+    _, out, err = shelf("call question", typed="y\nbig\n4\n", terminal=True)
+    assert "'big' is not of type 'integer'" in err
+    assert json.loads(out) == {"action": "accept", "content": {"size": 4}}
+
+
+def test_chat_keeps_its_history(shelf):
+    with Endpoint(reply(say("One.")), reply(say("Two."))) as endpoint:
+        status, out, _ = shelf(f"chat --base-url {endpoint.url}", typed="First\n\nSecond\n")
+    assert (status, out) == (0, "One.\nTwo.\n")
+    assert len(endpoint.requests[1]["messages"]) == 3
+
+
+def test_a_spent_budget_fails_and_shows_where_it_went(shelf):
+    with Endpoint(reply(use("a__echo"))) as endpoint:
+        status, _, err = shelf(f"ask Go --base-url {endpoint.url} --max-calls 1 --allow echo")
+    assert status == 1
+    assert "The budget for calls (1) is spent" in err
+    assert "agent  turns  calls  tokens  seconds" in err

@@ -1,0 +1,107 @@
+import base64
+import json
+
+import pytest
+from support.scripted import scripted
+
+from shelf import Host
+from shelf.host.limits import MAX_RESULT_CHARS
+from shelf.practice.rules import check_content
+
+pytestmark = pytest.mark.anyio
+
+
+def encoded(data):
+    return base64.b64encode(data).decode()
+
+
+def png(height=1):
+    return encoded(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + (1).to_bytes(4) + height.to_bytes(4))
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def image(data, kind="image/png"):
+    return {"type": "image", "data": data, "mimeType": kind}
+
+
+def resource(**fields):
+    return {"type": "resource", "resource": {"uri": "file:///notes"} | fields}
+
+
+@pytest.fixture(scope="module")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="module")
+async def give():
+    async def give(*content, **rest):
+        result = await host.dispatch("a__give", {"result": {"content": list(content)} | rest})
+        check_content(result.content, "result", "tool_result", ())
+        return result
+
+    async with Host.from_config({"a": scripted(tools=["give"])}) as host:
+        yield give
+
+
+@pytest.mark.parametrize(
+    ("item", "words"),
+    [
+        (text(" \n"), "returned nothing"),
+        (
+            {"type": "audio", "data": encoded(b"RIFF0000WAVE"), "mimeType": "audio/wav"},
+            "audio (audio/wav, 12 bytes)",
+        ),
+        (image(encoded(b"<svg/>"), "image/svg+xml"), "<svg/>"),
+        (image(encoded(b"BM"), "image/bmp"), "left out this image (image/bmp"),
+        (image("not base64!"), "not valid base64"),
+        (image(png(9000)), "8,000 pixels"),
+        (image("A" * 6_000_000), "too large"),
+        ({"type": "resource_link", "uri": "file:///big", "name": "Big"}, "file:///big: Big"),
+        (resource(text="Buy milk"), "file:///notes]\nBuy milk"),
+        (resource(blob=encoded("é".encode()), mimeType="text/plain"), "é"),
+        (resource(blob=encoded(b"PK")), "left out this resource file:///notes"),
+        ({"type": "hologram", "of": "a cat"}, "a cat"),
+        ({"type": "text", "text": {"n": 7}}, "'n': 7"),
+        ({"text": "no type"}, "no type"),
+        ("a bare string", "a bare string"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+async def test_what_cannot_pass_is_described(give, item, words):
+    result = await give(item)
+    assert [block["type"] for block in result.content] == ["text"]
+    assert words in result.text
+    assert not result.is_error
+
+
+async def test_images_and_documents_pass_under_the_type_of_their_bytes(give):
+    result = await give(text("See:"), image(png(), "image/jpeg"), resource(blob=encoded(b"%PDF-1.7")))
+    assert result.text == "See:\n[image: image/png]\n[document: application/pdf]"
+    assert result.content[1]["source"]["data"] == png()
+    assert result.raw.content[1].mime_type == "image/jpeg"
+
+
+async def test_an_error_holds_only_text(give):
+    result = await give(image(png()), isError=True)
+    assert result.is_error
+    assert result.content == [text("[image: image/png]")]
+
+
+async def test_structured_content_is_shown_once(give):
+    data = {"city": 'São "P"', "rain": True, "mm": 3}
+    assert json.loads((await give(structuredContent=data)).text) == data
+    assert (await give(text(json.dumps(data)), structuredContent=data)).text == json.dumps(data)
+    assert (await give(text("hi"), structuredContent={"result": "hi"})).text == "hi"
+    assert (await give(text("One city."), structuredContent={"mm": 3})).text == 'One city.\n{"mm": 3}'
+
+
+async def test_too_much_is_cut_with_a_note_and_kept_in_raw(give):
+    result = await give(text("x" * 300_000), text("y"), *[image(png())] * 25)
+    assert result.content[0] == text("x" * MAX_RESULT_CHARS)
+    assert "100,000 of 300,001 characters" in result.text
+    assert "20 of 25 files" in result.text
+    assert len(result.raw.content) == 27

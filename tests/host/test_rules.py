@@ -1,0 +1,92 @@
+import json
+
+import pytest
+from support.scripted import journal, scripted
+
+from shelf import Host
+from shelf.errors import ConfigError, ShelfError
+from shelf.host.rulebook import Rulebook
+from shelf.host.tool import Tool
+
+JAR = Tool("jar", "cookies", input_schema={"properties": {"count": {"default": 1}}})
+RULES = [
+    {"server": "jar", "then": "allow"},
+    {"tool": "cook*", "when": {"action": "eat", "count": {">": 10}}, "then": "ask"},
+    {"when": {"action": "eat", "count": {">=": 1000}}, "then": "deny"},
+]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [
+        ({"action": "eat", "count": 2}, "allow"),
+        ({"action": "eat"}, "allow"),
+        ({"action": "add", "count": "lots"}, "allow"),
+        ({"action": "eat", "count": 500}, "ask"),
+        ({"action": "eat", "count": 1000.0}, "deny"),
+        ({"action": "eat", "count": "500"}, "deny"),
+        ({"action": "eat", "count": True}, "deny"),
+        ({"action": "eat", "count": None}, "deny"),
+        ({"action": "eat", "count": float("nan")}, "deny"),
+        ({"action": ["eat"], "count": 500}, "deny"),
+        ({"count": 500}, "deny"),
+    ],
+)
+def test_the_strictest_rule_wins_and_doubt_denies(arguments, verdict, order):
+    assert Rulebook(RULES[::order], "config").decide(JAR, arguments).verdict == verdict
+
+
+def test_a_glob_is_not_fooled_by_a_parent_folder():
+    book = Rulebook([{"when": {"path": {"glob": "/notes/*"}}, "then": "allow"}], "config")
+    assert book.decide(JAR, {"path": "/notes/a.txt"}).verdict == "allow"
+    assert book.decide(JAR, {"path": "/notes/../etc"}).verdict == "deny"
+    assert book.decide(JAR, {"path": "/etc"}) is None
+
+
+def test_a_rule_sees_a_renamed_parameter_under_either_name():
+    tool = Tool("a", "query", renamed={"top-1": "$top"})
+    book = Rulebook([{"when": {"$top": {">": 5}}, "then": "ask"}], "config")
+    assert book.decide(tool, {"top-1": 9}).verdict == book.decide(tool, {"$top": 9}).verdict == "ask"
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ("deny", "a rule is an object"),
+        ({"tools": "x", "then": "deny"}, "Did you mean 'tool'"),
+        ({"then": "block"}, '"then" must be'),
+        ({"tool": ["x"], "then": "deny"}, "one name or glob"),
+        ({"when": {"n": {}}, "then": "allow"}, "a test for each argument"),
+        ({"when": {"n": {"gt": 1}}, "then": "deny"}, "not a comparison"),
+        ({"when": {"n": {">": "1"}}, "then": "deny"}, "takes a number"),
+    ],
+)
+def test_a_malformed_rule_is_refused_with_its_place(rule, words):
+    with pytest.raises(ConfigError, match=f"mcp.json, rule 2: .*{words}"):
+        Rulebook([RULES[0], rule], "mcp.json")
+
+
+@pytest.mark.anyio
+async def test_the_host_denies_on_every_route_and_logs_without_secrets(tmp_path):
+    entry = scripted({"env": {"TOKEN": "hunter2-secret"}}, tools=["wipe", "read"], journal=tmp_path / "j")
+    config = {
+        "mcpServers": {"a": entry},
+        "rules": [{"tool": name, "then": "deny"} for name in ("wipe", "wpie")],
+    }
+    async with Host.from_config(config, log=tmp_path / "log") as host:
+        assert "denied" in (await host.dispatch("a__wipe")).text
+        assert "denied" in (await host.call("wipe")).text
+        await host.call("read", {"text": "hunter2-secret\n"})
+        assert host.warnings == ['The rule "deny *::wpie" covers no tool that a server has listed.']
+    assert journal(tmp_path / "j", "call") == ["read"]
+    entries = [json.loads(line) for line in (tmp_path / "log").read_text(encoding="utf-8").splitlines()]
+    assert [(e["version"], e["tool"], e["verdict"]) for e in entries] == [(1, "wipe", "deny")] * 2 + [
+        (1, "read", "allow")
+    ]
+    assert entries[2]["arguments"] == {"text": "***\n"}
+
+
+def test_a_log_that_cannot_be_written_stops_the_host_before_it_starts(tmp_path):
+    with pytest.raises(ShelfError, match="can't be written"):
+        Host.from_config(log=tmp_path / "missing" / "log")

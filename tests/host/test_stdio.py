@@ -1,0 +1,145 @@
+import asyncio
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+from support.scripted import journal, scripted
+from support.waiting import is_running, until, wait_until
+
+from shelf import Host
+from shelf.host.connection import connection, lines, middleware
+
+pytestmark = pytest.mark.anyio
+posix = pytest.mark.skipif(sys.platform == "win32", reason="process groups and signals are POSIX")
+
+
+async def test_each_failure_has_its_reason_and_costs_only_its_server(tmp_path):
+    servers = {
+        "missing": {"command": "no-such-program"},
+        "lost": scripted({"cwd": str(tmp_path / "nowhere")}),
+        "quits": scripted(
+            {"env": {"TOKEN": "hunter2-secret"}}, complain="x" * 9000 + "\nbad hunter2-secret \x1b[2J"
+        ),
+        "asleep": scripted({"connectTimeout": 0.3}, wait_for=tmp_path / "never"),
+        "socket": {"url": "ws://127.0.0.1:1/mcp"},
+        "good": scripted(tools=["x"]),
+    }
+    async with Host.from_config(servers) as host:
+        reasons = {id: status.reason for id, status in host.servers.items() if status.state == "failed"}
+        assert list(host.offered) == ["good__x"]
+    assert reasons["missing"] == "the command 'no-such-program' was not found."
+    assert "not a folder" in reasons["lost"]
+    assert reasons["quits"].startswith("it exited with status 3.\nIts last words: x")
+    assert reasons["quits"].endswith("bad *** \\x1b[2J")
+    assert len(reasons["quits"]) < 1000
+    assert reasons["asleep"] == "it did not answer within 0.3 s."
+    assert "standard" in reasons["socket"]
+
+
+@pytest.mark.parametrize(
+    "quirk",
+    [
+        {"on_discover": "ignore"},
+        {"on_discover": "exit"},
+        {"stdout_first": 'Listening!\n{"level": "info"}\n\n'},
+        {"stdout_first": "Starting... "},
+        {"flood": "stderr"},
+    ],
+    ids=str,
+)
+async def test_a_quirky_server_still_works(quirk, monkeypatch, capfd):
+    monkeypatch.setattr(middleware, "DISCOVER_SECONDS", 0.5)
+    async with Host.from_config({"a": scripted(tools=["x"], **quirk)}) as host:
+        assert (await host.dispatch("a__x")).text == "server.x({})"
+    assert capfd.readouterr() == ("", "")
+
+
+async def test_a_line_without_end_is_refused(monkeypatch):
+    monkeypatch.setattr(lines, "MAX_MESSAGE_BYTES", 1_000_000)
+    async with Host.from_config({"a": scripted(flood="stdout")}) as host:
+        assert "a message of more than" in host.servers["a"].reason
+
+
+async def test_a_crash_is_never_repeated_and_the_server_comes_back(tmp_path):
+    entry = scripted(tools=["crash", "x"], journal=tmp_path / "j", helper=True)
+    async with Host.from_config({"a": entry}) as host:
+        crashed = await host.dispatch("a__crash")
+        assert crashed.is_error
+        assert "out of cheese\nThe outcome is unknown" in crashed.text
+        assert (await host.dispatch("a__x")).text == "server.x({})"
+        assert journal(tmp_path / "j", "call") == ["crash", "x"]
+        await until(lambda: not any(map(is_running, journal(tmp_path / "j", "pid")[:2])))
+
+
+async def test_a_server_killed_while_idle_comes_back(tmp_path):
+    async with Host.from_config({"a": scripted(tools=["x"], journal=tmp_path / "j")}) as host:
+        psutil.Process(journal(tmp_path / "j", "pid")[0]).kill()
+        await until(lambda: len(journal(tmp_path / "j", "pid")) == 2)
+        assert not (await host.dispatch("a__x")).is_error
+
+
+async def test_reconnecting_gives_up_until_the_next_call(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "BACK_OFF_SECONDS", (0, 0))
+    monkeypatch.setattr(connection, "STEADY_SECONDS", 1000)
+    async with Host.from_config({"a": scripted(tools=["crash", "x"], journal=tmp_path / "j")}) as host:
+        for _ in range(3):
+            await host.dispatch("a__crash")
+        await host.settled()
+        assert host.servers["a"].state == "failed"
+        assert "out of cheese" in host.servers["a"].reason
+        assert len(journal(tmp_path / "j", "pid")) == 3
+        assert not (await host.dispatch("a__x")).is_error
+
+
+async def test_a_call_has_a_deadline_and_is_cancelled_on_the_server(tmp_path):
+    entry = scripted({"timeout": 1, "connectTimeout": 30}, tools=["stall"], journal=tmp_path / "j")
+    async with Host.from_config({"a": entry}) as host:
+        assert "within 1 s. The outcome is unknown" in (await host.dispatch("a__stall")).text
+        await until(lambda: "notifications/cancelled" in journal(tmp_path / "j", "notice"))
+        assert journal(tmp_path / "j", "call") == ["stall"]
+
+
+async def test_a_protocol_error_is_a_result_without_secrets():
+    entry = scripted({"env": {"TOKEN": "hunter2-secret"}}, tools=["reject"])
+    async with Host.from_config({"a": entry}) as host:
+        result = await host.dispatch("a__reject", {"text": "bad token hunter2-secret"})
+    assert (result.is_error, result.text) == (True, "Server 'a' answered with an error: bad token ***")
+
+
+async def test_closing_ends_the_calls_under_way_and_every_process(tmp_path):
+    before = set(psutil.Process().children())
+    servers = {
+        "a": scripted(tools=["stall"], helper=True, journal=tmp_path / "j"),
+        "asleep": scripted(wait_for=tmp_path / "never", helper=True, journal=tmp_path / "j"),
+    }
+    async with Host.from_config(servers, wait=False) as host:
+        call = asyncio.create_task(host.dispatch("a__stall"))
+        await until(lambda: journal(tmp_path / "j", "call") and len(journal(tmp_path / "j", "pid")) == 4)
+    assert "outcome is unknown" in (await call).text
+    await until(lambda: not any(map(is_running, journal(tmp_path / "j", "pid"))))
+    assert set(psutil.Process().children()) <= before
+
+
+HOLD_OPEN = """
+import asyncio, json, sys
+from shelf import Host
+async def main():
+    async with Host.from_config(json.loads(sys.argv[1])) as host:
+        await host.dispatch("a__deafen")
+asyncio.run(main())
+"""
+
+
+@posix
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_no_process_outlives_the_host(ending, tmp_path):
+    config = json.dumps({"a": scripted(tools=["deafen"], helper=True, journal=tmp_path / "j")})
+    with subprocess.Popen([sys.executable, "-c", HOLD_OPEN, config], stderr=subprocess.DEVNULL) as program:
+        wait_until(lambda: journal(tmp_path / "j", "call"))
+        family = [process.pid for process in psutil.Process(program.pid).children(recursive=True)]
+        program.send_signal(getattr(signal, ending))
+    assert len(family) == 3  # the server, its helper and the reaper
+    wait_until(lambda: not any(map(is_running, family)))
