@@ -1,0 +1,74 @@
+"""The `shelf serve` command."""
+
+import asyncio
+import signal
+import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from shelf.cli.options import BUNDLED, ShelfOptions
+from shelf.cli.output import show, tell
+from shelf.cli.reports import report_troubles
+from shelf.errors import UsageError
+from shelf.gateway import FIRST_LISTING_SECONDS
+from shelf.launch import quick_imports
+from shelf.text import counted
+
+if TYPE_CHECKING:
+    from shelf.host.host import Host
+
+
+async def serve(
+    *,
+    http: Annotated[int | None, Parameter(metavar="PORT")] = None,
+    search: bool = False,
+    wait: float = FIRST_LISTING_SECONDS,
+    shelf: ShelfOptions = BUNDLED,
+) -> None:
+    """Offer the curated shelf as one MCP server, over stdio unless --http is given.
+
+    Parameters
+    ----------
+    http
+        Serve on this loopback port, and print the URL. 0 picks a free port.
+    search
+        List one search tool at first, and add the tools that it finds.
+    wait
+        Seconds that the first listing waits for slow servers. Later ones are announced.
+    """
+    from shelf.gateway.loops import without_loops
+    from shelf.host.host import Host
+
+    if not 0 <= wait <= 3600:
+        raise UsageError("--wait takes 0 to 3600 seconds.")
+    config = shelf.load()
+    with quick_imports():
+        from shelf.gateway.server import Gateway
+        from shelf.gateway.transports import Port, serve_stdio
+
+    with nullcontext() if http is None else Port(http) as port:
+        async with Host(without_loops(config, port.url if port else None), wait=False, log=shelf.log) as host:
+            gateway = Gateway(host, search=search, wait=wait)
+            reporting = asyncio.create_task(report(host, shelf))
+            try:
+                if port:
+                    show(port.url)
+                    tell("Whoever has this URL can use your servers. Press Ctrl-C to stop.", "dim")
+                    await port.serve(gateway.server)
+                else:
+                    if sys.stdin.isatty():
+                        tell("Waiting for an MCP client on stdin. For a URL, add --http 0.", "dim")
+                    # A read of stdin can't be cancelled. The servers end however the host does.
+                    signal.signal(signal.SIGINT, signal.SIG_DFL)
+                    await serve_stdio(gateway.server)
+            finally:
+                reporting.cancel()
+
+
+async def report(host: "Host", shelf: ShelfOptions) -> None:
+    await host.settled()
+    up = sum(status.state == "up" for status in host.servers.values())
+    tell(f"Serving {counted(len(host.offered), 'tool')} from {counted(up, 'server')}.", "dim")
+    report_troubles(host, shelf)

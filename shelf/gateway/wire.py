@@ -1,0 +1,76 @@
+"""Tools and results as the gateway's client gets them. Its protocol may be older than their server's."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mcp import types
+from mcp_types.methods import serialize_server_result
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from shelf.host.content import to_block
+from shelf.host.results import Result, as_text, is_repeated
+from shelf.host.schemas import BadSchema, repair_schema
+from shelf.host.tool import Json, Tool
+from shelf.host.unions import follow
+
+# Not "execution": it offers to run the tool as a task, which the gateway doesn't do.
+KEPT = ("title", "annotations", "outputSchema", "icons", "_meta")
+
+
+def definition(name: str, tool: Tool, protocol_version: str) -> types.Tool:
+    """The offered name and the repaired input schema, with the rest as the server listed it."""
+    kept = {key: tool.definition[key] for key in KEPT if key in tool.definition}
+    if kept and not can_be_listed(kept, protocol_version):  # one bad field would fail the whole listing
+        kept = {key: value for key, value in kept.items() if can_be_listed({key: value}, protocol_version)}
+    if kept.get("outputSchema") and not is_sound(kept["outputSchema"]):
+        del kept["outputSchema"]
+    return types.Tool(name=name, description=tool.description, input_schema=tool.input_schema, **kept)
+
+
+def can_be_listed(fields: Json, protocol_version: str) -> bool:
+    tool = {"name": "any", "inputSchema": {"type": "object"}} | fields
+    page = {"tools": [tool], "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    try:
+        types.Tool.model_validate(tool)
+        serialize_server_result("tools/list", protocol_version, page)
+    except ValueError:
+        return False
+    return True
+
+
+def is_sound(schema: Json) -> bool:
+    """Some clients compile every output schema as they list, and give up on the list if one is broken."""
+    plain = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
+    with suppress(BadSchema):
+        if repair_schema(plain)[0] == plain:  # nearly all are, and the full check is slow
+            return True
+    from jsonschema import Draft7Validator, Draft202012Validator
+
+    dialect = Draft7Validator if "draft-0" in str(schema.get("$schema")) else Draft202012Validator
+    well_formed = dialect(dialect.META_SCHEMA).is_valid(schema)
+    return well_formed and all(follow(schema, target) is not None for target in references(schema))
+
+
+def references(node: object) -> Iterator[str]:
+    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
+        yield node["$ref"]
+    if isinstance(node, dict | list):
+        for part in node.values() if isinstance(node, dict) else node:
+            yield from references(part)
+
+
+def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
+    """What the server sent, whole. Cutting and converting it for a model is the client's job."""
+    raw = result.raw
+    if raw is None:  # the host's own words
+        content: list[types.ContentBlock] = [types.TextContent(text=as_text(b)) for b in result.content]
+        return types.CallToolResult(content=content, is_error=result.is_error)
+    structured = raw.structured_content
+    if protocol_version in MODERN_PROTOCOL_VERSIONS or isinstance(structured, dict | None):
+        return raw
+    # The older protocol takes only an object here, so any other value travels as text.
+    content = list(raw.content)
+    if not is_repeated(structured, [to_block(item) for item in content]):
+        content.append(types.TextContent(text=json.dumps(structured, ensure_ascii=False)))
+    return raw.model_copy(update={"content": content, "structured_content": None})

@@ -1,0 +1,56 @@
+import json
+import sys
+from contextlib import asynccontextmanager
+
+import pytest
+from mcp import Client, StdioServerParameters, types
+
+from shelf import Host
+from shelf.gateway.server import Gateway
+
+
+@pytest.fixture(params=["legacy", "auto"], ids=["older-protocol", "newer-protocol"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def through(mode):
+    """A client of a gateway in this process, over servers given as keywords."""
+
+    @asynccontextmanager
+    async def connect(*, rules=(), log=None, search=False, wait=60, answer=None, **servers):
+        heard = []
+
+        async def on_message(message):
+            if isinstance(message, types.ToolListChangedNotification):
+                heard.append(message)
+
+        config = {"mcpServers": servers, "rules": list(rules)}
+        async with Host.from_config(config, wait=False, log=log) as host:
+            gateway = Gateway(host, search=search, wait=wait)
+            client = Client(
+                gateway.server, mode=mode, message_handler=on_message, elicitation_callback=answer
+            )
+            client.host, client.gateway, client.heard = host, gateway, heard
+            async with client:
+                if mode == "legacy":
+                    yield client
+                else:
+                    async with client.listen(tools_list_changed=True):
+                        yield client
+
+    return connect
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """How to start `shelf serve` on a config file that holds the servers given as keywords."""
+
+    def command(*options, **servers):
+        path = tmp_path / "mcp.json"
+        path.write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
+        words = ["-m", "shelf", "serve", "--config", str(path), *options]
+        return StdioServerParameters(command=sys.executable, args=words)
+
+    return command
