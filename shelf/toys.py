@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 LOOPBACK = "127.0.0.1"
 JAR_FILE = "jar.sqlite3"
 ENVIRONMENT = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off", "PYTHONUTF8": "1"}
+LAUNCHER: tuple[str, ...] = ("-m", "shelf.launch")  # `shelf run --mine` puts its own here
 
 
 def script(server_id: str) -> Path:
@@ -37,7 +38,7 @@ def script(server_id: str) -> Path:
 
 def launcher(path: Path) -> list[str]:
     """Python's arguments for running a server script. With -P, a learner's own mcp.py shadows nothing."""
-    return ["-P", "-m", "shelf.launch", str(path)]
+    return ["-P", *LAUNCHER, str(path)]
 
 
 def toy(server_id: str, *args: object, **keys: Any) -> dict[str, Any]:

@@ -1,18 +1,49 @@
 """The `shelf run` command."""
 
 from shelf.cli.options import PRACTICE, ModelOptions
-from shelf.workbook.exercises.course import find_project
+from shelf.cli.output import indented, tell
+from shelf.errors import ShelfError
+from shelf.workbook.exercises.course import EXERCISES, find_project
 from shelf.workbook.exercises.projects import run_project
 
 
-async def run(project: str, /, *, model: ModelOptions = PRACTICE) -> None:
+async def run(project: str, /, *, mine: bool = False, model: ModelOptions = PRACTICE) -> int:
     """Run a project, on the finished code or on yours.
 
     Parameters
     ----------
     project
         Its number or its folder's name, such as 2.
+    mine
+        Use your exercises that pass, and the finished code for the rest.
     """
     chosen = find_project(project)
+    if mine:
+        return await run_on_mine(chosen, model)
     async with await model.open() as opened:
         await run_project(chosen, opened)
+    return 0
+
+
+async def run_on_mine(project: str, model: ModelOptions) -> int:
+    from shelf.workbook.exercises.progress import Progress
+    from shelf.workbook.exercises.swap import Trail, swapped
+    from shelf.workbook.exercises.wording import who_ran
+    from shelf.workbook.folder import mine
+
+    progress = Progress(mine())
+    progress.catch_up()
+    solved = [exercise for exercise in EXERCISES if progress.is_solved(exercise)]
+    trail, stopped = Trail(), False
+    async with await model.open() as opened:
+        try:
+            with swapped(solved, progress.folder) as trail:
+                await run_project(project, opened)
+        except ShelfError as error:
+            tell(str(error), "red")
+            stopped = True
+    tell(f"\n{who_ran(project, solved, trail.ran)}", "bold")
+    if trail.faults:
+        tell("Your code passes its checks, but raised an error in this run:", "red")
+        tell(indented("\n".join(trail.faults)), "red")
+    return 1 if stopped or trail.faults else 0

@@ -30,7 +30,7 @@ class Exercise:
     home: str  # the file that holds that function
     minutes: int
     core: bool = False  # part of the three-hour workshop
-    raises: tuple[str, ...] = ()  # the exceptions that are part of its job, and so are no fault
+    raises: tuple[str, ...] = ()  # exceptions, besides ShelfError, that are part of its job
     first_run: int | None = None  # the first project to call it, if its own does not
 
     @property
@@ -71,10 +71,10 @@ EXERCISES = [
     Exercise("settle_all", "02c_settle_all", "shelf/host/settle.py", 15, core=True),
     Exercise("change_jar", "03a_curation", "servers/durable_jar.py", 15, raises=("ValueError",)),
     Exercise("is_hidden", "03a_curation", "shelf/host/curation.py", 10, core=True),
-    Exercise("route", "03a_curation", "shelf/host/routing.py", 10, core=True, raises=("UsageError",)),
+    Exercise("route", "03a_curation", "shelf/host/routing.py", 10, core=True),
     Exercise("unmatched", "03b_evals", "shelf/host/curation.py", 5),
     Exercise("registry_key", "04_server_id", "shelf/host/tool.py", 5),
-    Exercise("resolve", "04_server_id", "shelf/host/routing.py", 15, core=True, raises=("UsageError",)),
+    Exercise("resolve", "04_server_id", "shelf/host/routing.py", 15, core=True),
     Exercise("merge_parameters", "04_server_id", "shelf/host/merged.py", 15),
     Exercise("merge_tools", "04_server_id", "shelf/host/merged.py", 10),
     Exercise("holds", "05_ask_first", "shelf/host/rules.py", 15, raises=("CannotTell",)),

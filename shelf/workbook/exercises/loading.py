@@ -21,10 +21,10 @@ def read_source(path: Path) -> str:
         raise ShelfError(f"{path.name} is not UTF-8 text. Save it as UTF-8, then try again.") from None
 
 
-def load_file(path: Path, name: str) -> ModuleType:
+def load_file(path: Path, name: str, **preset: object) -> ModuleType:
     """Run a file as a new module. An import could reuse stale bytecode after two saves in one second."""
     module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
+    vars(module).update(preset, __file__=str(path))
     exec(compile(read_source(path), str(path), "exec", dont_inherit=True), vars(module))
     return module
 

@@ -1,0 +1,75 @@
+import asyncio
+
+from shelf.agent.loop import tool_result
+from shelf.host.results import Result
+
+TEXT = {"type": "text", "text": "Let me see."}
+THINKING = {"type": "thinking", "thinking": "", "signature": "s"}
+
+
+def use(name):
+    return {"type": "tool_use", "id": f"id_{name}", "name": name, "input": {}}
+
+
+def result_of(block):
+    return Result.of(f"from {block['name']}", is_error=block["name"] == "broken")
+
+
+def answered(*names):
+    return {"role": "user", "content": [tool_result(use(name), result_of(use(name))) for name in names]}
+
+
+def attempt(call, *blocks):
+    """The outcome, and when each call started and ended."""
+    events = []
+
+    async def run_tool(block):
+        events.append(f"{block['name']} starts")
+        await asyncio.sleep(2 if block["name"] == "slow" else 1)
+        events.append(f"{block['name']} ends")
+        return result_of(block)
+
+    said = ", ".join(f"<a call of {b['name']}>" if "name" in b else f"<{b['type']}>" for b in blocks)
+    return call.awaited(list(blocks), run_tool, shown_as=f"[{said}], run_tool"), events
+
+
+def test_one_call(call):
+    attempt(call, use("add"))[0].gives(
+        answered("add"),
+        "Await run_tool(block), and answer with tool_result(block, result) inside one message.",
+        (answered("add") | {"role": "assistant"}, "Results go to the model, so their role is user."),
+        (answered("add")["content"], "Those are the blocks. Wrap them in a message, with a role."),
+        (AttributeError, "run_tool(block) is only a coroutine until you await it."),
+        (TypeError, "gather takes separate arguments, as in gather(*calls), and must be awaited."),
+    )
+
+
+def test_other_blocks_are_skipped(call):
+    attempt(call, THINKING, TEXT, use("add"))[0].gives(
+        answered("add"), 'Not every block is a call. Keep those whose "type" is "tool_use".'
+    )
+
+
+def test_every_call_is_answered_in_order(call):
+    attempt(call, use("slow"), use("quick"))[0].gives(
+        answered("slow", "quick"),
+        "The API refuses the next request unless every call has its own answer.",
+        (answered("quick", "slow"), "That is the order they finished in. Keep the order of the calls."),
+    )
+
+
+def test_a_failed_call_is_answered_too(call):
+    attempt(call, use("broken"), use("add"))[0].gives(
+        answered("broken", "add"), "A failed call needs its answer too, so that the model can try again."
+    )
+
+
+def test_the_calls_overlap(call):
+    outcome, events = attempt(call, use("slow"), use("quick"))
+    seen = outcome.left("this order of events:", events)
+    seen.must(len(events) == 4, "each call to run once", "A call that runs twice eats the cookies twice.")
+    seen.must(
+        all("starts" in event for event in events[:2]),
+        "both to start before either ends",
+        "An await inside a loop runs the calls one at a time. Hand them all to asyncio.gather.",
+    )

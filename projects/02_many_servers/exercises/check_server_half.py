@@ -1,0 +1,31 @@
+from shelf.host.names import MAX_SERVER_HALF, cleaned
+
+
+def expect_cleaned(call, server_id, why):
+    call(server_id).gives(cleaned(server_id, MAX_SERVER_HALF), why)
+
+
+def test_a_safe_id_is_kept(call):
+    for server_id in ("cookie-jar", "my_jar", "_jar", "a" * MAX_SERVER_HALF):
+        call(server_id).gives(server_id, "This id is safe, so leave it as it is.")
+
+
+def test_an_id_that_the_api_refuses(call):
+    for server_id in ("my recipes", "café", "jar\n", ""):
+        expect_cleaned(call, server_id, "The API would not take this id as a name, so it needs cleaning.")
+
+
+def test_a_long_id(call):
+    expect_cleaned(
+        call, "a" * (MAX_SERVER_HALF + 1), "An id longer than MAX_SERVER_HALF crowds the tool out."
+    )
+
+
+def test_an_id_with_the_separator_in_it(call):
+    expect_cleaned(call, "my__jar", 'my__jar__eat would be split after "my", which is no server.')
+
+
+def test_an_id_that_ends_in_an_underscore(call):
+    expect_cleaned(
+        call, "jar_", 'Join it: jar___eat. Its first "__" comes a character early, giving jar and _eat.'
+    )

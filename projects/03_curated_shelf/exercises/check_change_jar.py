@@ -1,0 +1,63 @@
+import sqlite3
+from contextlib import closing, suppress
+
+import pytest
+
+
+@pytest.fixture
+def jar(tmp_path):
+    """Two connections to a jar of five cookies: the learner's, and another process's."""
+    path = tmp_path / "jar"
+    with closing(sqlite3.connect(path, timeout=0)) as db, closing(sqlite3.connect(path, timeout=0)) as other:
+        for connection in (db, other):
+            connection.execute("PRAGMA synchronous = OFF")
+        other.executescript("CREATE TABLE jar (cookies INTEGER NOT NULL); INSERT INTO jar VALUES (5)")
+        yield db, other
+
+
+def count(db):
+    return db.execute("SELECT cookies FROM jar").fetchall()[0][0]
+
+
+@pytest.mark.parametrize("change", [2, 0, -5])
+def test_the_change_is_stored(call, jar, change):
+    db, other = jar
+    outcome = call(db, change, shown_as=f"<a jar of 5>, {change}")
+    outcome.gives(5 + change, "Return the count after the change. Eating the last cookie is allowed.")
+    outcome.left("the count on disk at", count(other)).gives(
+        5 + change, "A change that is not committed is lost when the server stops."
+    )
+    outcome.left("db.in_transaction", db.in_transaction).gives(False, "Commit, to let go of the lock.")
+
+
+def test_too_few_cookies(call, jar):
+    db, _ = jar
+    outcome = call(db, -6, shown_as="<a jar of 5>, -6")
+    outcome.raises(ValueError, "A jar can't hold fewer than none. Refuse, so that the model hears of it.")
+    outcome.left("the count at", count(db)).gives(5, "A refusal takes no cookies. Roll the change back.")
+    outcome.left("db.in_transaction", db.in_transaction).gives(False, "Roll back, to let go of the lock.")
+
+
+@pytest.mark.parametrize("eaten", [1, 3])
+def test_another_process_gets_in_first(call, jar, eaten):
+    db, other = jar
+    got_in = []
+
+    def eat_just_before_the_update(statement):
+        if "UPDATE" in statement.upper() and not got_in:
+            got_in.append(False)
+            with suppress(sqlite3.OperationalError):  # the learner holds the lock, which is a right answer
+                other.execute("UPDATE jar SET cookies = cookies - ?", (eaten,))
+                other.commit()
+                got_in[0] = True
+            other.rollback()
+
+    db.set_trace_callback(eat_just_before_the_update)
+    outcome = call(db, -3, shown_as=f"<a jar of 5, of which another process eats {eaten} meanwhile>, -3")
+    left = 5 - eaten * any(got_in) - 3
+    if left < 0:
+        outcome.raises(ValueError, "You checked the count before you held the lock. Write first, then check.")
+    else:
+        outcome.gives(
+            left, "The count that you read was stale by the time you wrote. Write first, then read."
+        )

@@ -1,0 +1,44 @@
+from shelf.host.merged import MergedTool, merge_parameters
+from shelf.host.tool import Tool
+
+A_SEARCH = Tool("a", "search", input_schema={"properties": {"query": {}}})
+B_SEARCH = Tool("b", "search", input_schema={"properties": {"lang": {}}})
+A_BAKE = Tool("a", "bake")
+
+
+def expect(call, tools, entries, why):
+    outcome = call(tools, shown_as=None if isinstance(tools, list) else "<a generator of tools>")
+    outcome.must(
+        isinstance(outcome.value, list) and all(isinstance(entry, MergedTool) for entry in outcome.value),
+        "a list of MergedTool",
+        "Make one MergedTool(name, twins, parameters) for each name.",
+    )
+    outcome.left("the entries", [(entry.name, entry.server_ids) for entry in outcome.value]).gives(
+        entries, why
+    )
+    return outcome
+
+
+def test_twins_share_an_entry(call):
+    why = "Tools with one name share one entry, which keeps them all."
+    outcome = expect(call, [A_SEARCH, B_SEARCH], [("search", ["a", "b"])], why)
+    outcome.left("the parameters", outcome.value[0].parameters).gives(
+        merge_parameters([A_SEARCH, B_SEARCH]), "Give merge_parameters all the twins."
+    )
+
+
+def test_the_order(call):
+    why = "Keep the names in the order that they first appear. Don't sort them."
+    expect(call, [A_SEARCH, A_BAKE], [("search", ["a"]), ("bake", ["a"])], why)
+
+
+def test_twins_that_are_apart(call):
+    why = "Twins are seldom neighbours, and groupby joins only neighbours. Collect them in a dict."
+    expect(call, [A_SEARCH, A_BAKE, B_SEARCH], [("search", ["a", "b"]), ("bake", ["a"])], why)
+
+
+def test_one_pass(call):
+    expect(
+        call, iter([A_BAKE]), [("bake", ["a"])], "A generator is empty the second time. Go through it once."
+    )
+    expect(call, [], [], "An empty shelf has no entries.")

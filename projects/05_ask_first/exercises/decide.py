@@ -1,0 +1,25 @@
+"""Several rules can fit one call. The strictest wins, in whatever order they were written.
+
+A rule counts if `rule.covers(tool)` and then `applies(rule, arguments)` are both true. Its verdict is
+`rule.then`. STRICTEST_FIRST is ("deny", "ask", "allow").
+
+`applies` raises CannotTell if it can't check the arguments. A rule that covers the tool and can't be
+checked counts as "deny", whatever its own verdict.
+
+Return `Decision(verdict, reason)`, where the reason holds `str(rule)` for the rule that won.
+If no rule counts, return None.
+
+    rules: allow everything; ask when count > 10
+    {"count": 2} -> allow        {"count": 500} -> ask        {"count": "many"} -> deny
+"""
+
+# ruff: noqa: F401 - the imports are there for you to use
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from shelf.host.rules import STRICTEST_FIRST, CannotTell, Decision, Rule, applies
+from shelf.host.tool import Tool
+
+
+def decide(rules: Iterable[Rule], tool: Tool, arguments: Mapping[str, Any]) -> Decision | None:
+    raise NotImplementedError

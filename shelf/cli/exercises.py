@@ -1,0 +1,152 @@
+"""Bare `shelf`, and the commands `check`, `hint`, `solution` and `reset`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from shelf.cli.options import AsJson
+from shelf.cli.output import show, show_json, tell
+from shelf.errors import UsageError
+from shelf.text import shelf_command
+from shelf.workbook.exercises import copies, finished, wording
+from shelf.workbook.exercises.checking import Verdict, check_folder, check_solutions
+from shelf.workbook.exercises.course import EXERCISES, Exercise, find_exercise, select
+from shelf.workbook.exercises.hints import next_hint
+from shelf.workbook.exercises.progress import Progress
+from shelf.workbook.folder import mine
+
+STYLES = {"passed": "green", "failed": "red"}
+
+
+def progress() -> None:
+    """Where you are in the course, and what to do next."""
+    try:
+        folder = mine()
+    except UsageError:
+        show("One Shelf teaches you to build an MCP host. This folder is not a workbook.")
+        show(f"See what it is about: {shelf_command('demo')}")
+        show(f"Lay out a workbook:   {shelf_command('init', 'my-shelf')}")
+        return
+    learner = Progress(folder)
+    learner.catch_up()
+    show(wording.overview(learner))
+
+
+def check(
+    *which: str,
+    watch: bool = False,
+    core: bool = False,
+    solutions: bool = False,
+    folder: Path | None = None,
+    as_json: AsJson = False,
+) -> int:
+    """Check your exercises. The first check of one copies its starter to mine/.
+
+    Parameters
+    ----------
+    which
+        Projects, notebooks or exercises, such as 2, 02b or split_name. By default, all.
+    watch
+        Check again at each save, until they all pass.
+    core
+        Only the exercises of the three-hour workshop.
+    solutions
+        Check the host's own functions, not yours.
+    folder
+        Grade this handed-in mine/ folder, and write nothing to it.
+    """
+    exercises = select(which, core=core)
+    if watch + solutions + (folder is not None) > 1:
+        raise UsageError("Choose one of --watch, --solutions and --folder.")
+    if watch:
+        return keep_checking(exercises, core, as_json)
+    if solutions or folder:
+        verdicts = check_folder(exercises, copies.handed_in(folder)) if folder else check_solutions(exercises)
+        text = wording.listing(verdicts)
+    else:
+        learner = Progress(mine())
+        verdicts = learner.check(exercises)
+        text = wording.report(verdicts, learner.current(exercises) or learner.current(select(core=core)))
+    show_verdicts(verdicts, text, as_json)
+    return 0 if all(verdict.passed for verdict in verdicts) else 1
+
+
+def keep_checking(exercises: Sequence[Exercise], core: bool, as_json: bool) -> int:
+    from shelf.workbook.exercises.watch import watch
+
+    learner = Progress(mine())
+    tell("Each save is checked. Ctrl-C stops.", "dim")
+    for verdict in watch(exercises, learner):
+        advice = "" if verdict.passed else f"\n{wording.what_to_edit(verdict)}"
+        show_verdicts([verdict], f"\n{wording.verdict_lines(verdict)}{advice}", as_json)
+    tell(f"\n{wording.after_passing(exercises[-1], learner.current(select(core=core)))}")
+    return 0
+
+
+def show_verdicts(verdicts: Sequence[Verdict], text: str, as_json: bool) -> None:
+    if not as_json:
+        for line in text.split("\n"):
+            show(line, STYLES.get(line.lstrip().partition(" ")[0]))
+        return
+    rows = [
+        {
+            "id": v.exercise.id,
+            "project": v.exercise.project,
+            "passed": v.passed,
+            "message": wording.explanation(v),
+        }
+        for v in verdicts
+    ]
+    show_json({"exercises": rows})
+
+
+def hint(exercise: str | None = None, /) -> None:
+    """Get a nudge on an exercise; ask again for more.
+
+    Parameters
+    ----------
+    exercise
+        Its id, such as split_name. By default, the one that you are on.
+    """
+    show(next_hint(meant(exercise, "hint", only_if_started=False), Progress(mine())))
+
+
+def solution(exercise: str | None = None, /) -> None:
+    """Show the host's own answer to an exercise.
+
+    Parameters
+    ----------
+    exercise
+        Its id, such as split_name. By default, the one that you are on, if you have had a go at it.
+    """
+    chosen = meant(exercise, "solution", only_if_started=True)
+    show(f"# From {chosen.home}", "dim")
+    show(finished.solution(chosen))
+
+
+def reset(exercise: str | None = None, /) -> None:
+    """Start an exercise afresh, keeping a copy of your work.
+
+    Parameters
+    ----------
+    exercise
+        Its id, such as split_name. By default, the one that you are on, if you have had a go at it.
+    """
+    chosen, learner = meant(exercise, "reset", only_if_started=True), Progress(mine())
+    if kept := copies.reset(chosen, learner.folder):
+        show(f"Your work is kept in {wording.short_path(kept)}")
+    learner.set_hints_seen(chosen, 0)
+    learner.move_to(chosen)
+    show(f"{wording.short_path(chosen.copy_in(learner.folder))} is a fresh starter.")
+
+
+def meant(name: str | None, command: str, *, only_if_started: bool) -> Exercise:
+    """The exercise that was named, or else the current one. Who has just solved one may not mean the next."""
+    if name is not None:
+        return find_exercise(name)
+    learner = Progress(mine())
+    learner.catch_up()
+    current = learner.current()
+    if current and (copies.is_started(current, learner.folder) or not only_if_started):
+        return current
+    example = shelf_command(command, (current or EXERCISES[0]).id)
+    raise UsageError(f"You are not in the middle of an exercise, so name one. For example: {example}")

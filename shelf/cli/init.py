@@ -1,0 +1,22 @@
+"""The `shelf init` command."""
+
+from pathlib import Path
+
+from shelf.cli.output import indented, show
+from shelf.text import counted
+from shelf.workbook.layout import first_steps, lay_out
+
+
+def init(folder: Path, /) -> None:
+    """Lay out the workbook in a folder. Nothing that is there already is changed.
+
+    Parameters
+    ----------
+    folder
+        Where to put it, such as my-shelf.
+    """
+    folder = folder.expanduser()
+    written, left_alone = lay_out(folder)
+    left = f", and left alone {left_alone:,} that it already had" if left_alone else ""
+    show(f"Wrote {counted(written, 'file')} to {folder}{left}. Next:")
+    show(indented("\n".join(first_steps(folder))))

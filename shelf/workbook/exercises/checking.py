@@ -1,0 +1,105 @@
+"""Runs checks, in a child process that a learner's file is free to break."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from shelf.toys import ENVIRONMENT
+from shelf.workbook.exercises.copies import is_started
+from shelf.workbook.exercises.course import Exercise
+
+WORKER_ENVIRONMENT = ENVIRONMENT | {
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "PYTHONBREAKPOINT": "0",
+    "PYTHONWARNINGS": "ignore",
+}
+STOPPED = "Python stopped while it ran your file. Look for os._exit, or for one step that takes for ever."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    exercise: Exercise
+    file: Path | None  # None for the finished function
+    state: Literal["passed", "failed", "to do"]
+    message: str = ""
+    printed: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.state == "passed"
+
+
+class Checker:
+    """Checks any number of files with one child, and replaces the child if a file ends it."""
+
+    def __init__(self) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+        self._cleanup = ExitStack()
+        self._unwanted_answers = 0
+
+    def warm_up(self, exercise: Exercise) -> None:
+        """Have the child import what this exercise needs, without waiting for it."""
+        self._send(exercise, exercise.starter)
+        self._unwanted_answers += 1
+
+    def check(self, exercise: Exercise, file: Path | None) -> Verdict:
+        """Check a file or, given None, the finished function."""
+        self._send(exercise, file)
+        assert self._child and self._child.stdout
+        lines = [self._child.stdout.readline() for _ in range(self._unwanted_answers + 1)]
+        self._unwanted_answers = 0
+        answer = json.loads(lines[-1]) if lines[-1] else {"state": "failed", "message": STOPPED, "last": True}
+        if answer.pop("last"):
+            self.close()
+        return Verdict(exercise, file, **answer)
+
+    def check_copy(self, exercise: Exercise, folder: Path) -> Verdict:
+        file = exercise.copy_in(folder)
+        if is_started(exercise, folder):
+            return self.check(exercise, file)
+        return Verdict(exercise, file, "to do", "Not started." if file.exists() else "There is no such file.")
+
+    def close(self) -> None:
+        with suppress(OSError):  # closing the pipe to a child that has died
+            self._cleanup.close()
+        self._child, self._unwanted_answers = None, 0
+
+    def _send(self, exercise: Exercise, file: Path | None) -> None:
+        child = self._child = self._child or self._start()
+        assert child.stdin
+        job = {"id": exercise.id, "file": file and str(file.absolute())}
+        with suppress(OSError):  # a dead child is noticed when its answer is missing
+            child.stdin.write(json.dumps(job).encode() + b"\n")
+            child.stdin.flush()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        scratch = tempfile.TemporaryDirectory(prefix="shelf-check-", ignore_cleanup_errors=True)
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "ANTHROPIC_", "SHELF_"))}
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "shelf.workbook.exercises.worker"],
+            cwd=self._cleanup.enter_context(scratch),
+            env=kept | WORKER_ENVIRONMENT | {"PYTEST_DEBUG_TEMPROOT": scratch.name},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        self._cleanup.enter_context(child)
+        self._cleanup.callback(child.kill)
+        return child
+
+
+def check_folder(exercises: Iterable[Exercise], folder: Path) -> list[Verdict]:
+    """Check a learner's folder, and write nothing to it."""
+    with closing(Checker()) as checker:
+        return [checker.check_copy(exercise, folder) for exercise in exercises]
+
+
+def check_solutions(exercises: Iterable[Exercise]) -> list[Verdict]:
+    with closing(Checker()) as checker:
+        return [checker.check(exercise, None) for exercise in exercises]

@@ -1,0 +1,149 @@
+"""What checks are written with. Each gets `call`, which calls the function that is being checked."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, NoReturn
+
+from shelf.errors import root_cause
+from shelf.host.tool import Tool
+from shelf.workbook.exercises.loading import described, line_in, shortened
+
+# A wrong value, or a kind of exception, and what it says about the code that gave it.
+Suspect = tuple[Any, str]
+PRETEND_SECONDS = 60
+
+
+class Mistake(BaseException):
+    """Ends a check with a message for the learner. Their own `except Exception` can't swallow it."""
+
+
+class NotWritten(Mistake):
+    """The starter's `raise NotImplementedError` is still there."""
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, Tool):
+        return f"<the tool {value.name!r} of {value.server_id!r}>"
+    if inspect.isroutine(value):
+        return value.__name__
+    return shortened(repr(value))
+
+
+def trouble(error: BaseException, path: str) -> str:
+    """What a learner's file did in place of returning."""
+    line = line_in(path, error)
+    where = f" on line {line}" if line else ""
+    return f"called exit(){where}" if isinstance(error, SystemExit) else f"raised {described(error)}{where}"
+
+
+def is_same(value: Any, expected: Any) -> bool:
+    return bool(value == expected) and isinstance(value, bool) == isinstance(expected, bool)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one call. Its methods end the check unless that is what they expect."""
+
+    call: str
+    path: str
+    value: Any = None
+    error: BaseException | None = None
+    verb: str = "gave"
+
+    def gives(self, expected: Any, why: str, *suspects: Suspect) -> None:
+        if self.error or not is_same(self.value, expected):
+            self._fail(shown(expected), why, suspects)
+
+    def raises(self, kind: type[BaseException], why: str, *suspects: Suspect) -> None:
+        if not isinstance(self.error, kind):
+            self._fail(f"it to raise {kind.__name__}", why, suspects)
+
+    def must(self, holds: object, expected: str, why: str, *suspects: Suspect) -> None:
+        if self.error or not holds:
+            self._fail(expected, why, suspects)
+
+    def left(self, what: str, value: Any) -> "Outcome":
+        """The same call, to be judged by one of its effects."""
+        return replace(self, value=value, error=None, verb=f"left {what}")
+
+    def _fail(self, expected: str, why: str, suspects: tuple[Suspect, ...]) -> NoReturn:
+        if self.error is None and self.value is None and self.verb == "gave":
+            why = f"{why}\nA function that ends without `return` gives None."
+        elif isinstance(self.error, NameError | SystemExit):
+            why = "Mend that line first."  # it says nothing about the idea that this check is after
+        why = next((reason for sign, reason in suspects if self._shows(sign)), why)
+        did = trouble(self.error, self.path) if self.error else f"{self.verb} {shown(self.value)}"
+        raise Mistake(f"{self.call}\n  {did}\n  expected {expected}\n{why}")
+
+    def _shows(self, sign: Any) -> bool:
+        if isinstance(sign, type):
+            return isinstance(self.error, sign)
+        return self.error is None and is_same(self.value, sign)
+
+
+class Call:
+    """`call(...)` for a plain function, and `call.awaited(...)` for an async one."""
+
+    def __init__(self, module: ModuleType, name: str) -> None:
+        self.module = module
+        self.name = name
+        self.path = str(module.__file__)
+        self.function = getattr(module, name)
+        self.latest = name
+
+    def __call__(self, *args: Any, shown_as: str | None = None) -> Outcome:
+        outcome = self._attempt(args, shown_as, wait=False)
+        if inspect.iscoroutine(outcome.value):
+            raise Mistake(f"The host does not await {self.name}. Write it with `def`, not `async def`.")
+        return outcome
+
+    def awaited(self, *args: Any, shown_as: str | None = None) -> Outcome:
+        return self._attempt(args, shown_as, wait=True)
+
+    def fact(self, what: str, value: Any) -> Outcome:
+        """Something to judge that is not a call's result, such as a tool's schema."""
+        self.latest = what
+        return Outcome(what, self.path, value, verb="was")
+
+    def _attempt(self, args: tuple[Any, ...], shown_as: str | None, *, wait: bool) -> Outcome:
+        self.latest = f"{self.name}({shown_as or ', '.join(map(shown, args))})"
+        try:
+            value = self.function(*args)
+            if wait and not inspect.isawaitable(value):
+                raise Mistake(f"The host awaits {self.name}. Write it with `async def`.")
+            return Outcome(self.latest, self.path, self.finish(value) if wait else value)
+        except BaseException as wrapped:
+            error = root_cause(wrapped)
+            if isinstance(error, NotImplementedError):
+                raise NotWritten(f"{self.name} is not written yet: it raises NotImplementedError.") from None
+            if isinstance(error, Mistake):
+                raise error from None
+            return Outcome(self.latest, self.path, error=error)
+
+    def finish(self, work: Awaitable[Any]) -> Any:
+        """Await on a pretend clock, so that sleeps and timeouts take no time and always end in one order."""
+        loop = PretendLoop()
+
+        async def tick_until_done() -> Any:
+            task = asyncio.ensure_future(work)
+            while not task.done():
+                if loop.now > PRETEND_SECONDS:
+                    raise Mistake(f"{self.latest} never finished: it waits for something that never happens.")
+                await asyncio.sleep(0)
+                loop.now += 0.01
+            return task.result()
+
+        try:
+            return loop.run_until_complete(tick_until_done())
+        finally:
+            loop.close()
+
+
+class PretendLoop(asyncio.SelectorEventLoop):
+    now = 0.0
+
+    def time(self) -> float:
+        return self.now

@@ -1,0 +1,106 @@
+"""What the learner reads about their exercises, on a terminal or in a notebook."""
+
+import os
+import textwrap
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from shelf.text import shelf_command
+from shelf.workbook.exercises.checking import Verdict
+from shelf.workbook.exercises.copies import is_started
+from shelf.workbook.exercises.course import EXERCISES, PROJECTS, Exercise, number_of
+from shelf.workbook.exercises.progress import Progress
+
+
+def short_path(path: Path, start: Path | None = None) -> str:
+    with suppress(ValueError):  # on another Windows drive
+        return min(os.path.relpath(path, start), str(path), key=len)
+    return str(path)
+
+
+def explanation(verdict: Verdict) -> str:
+    printed = f"Your file printed: {verdict.printed!r}" if verdict.printed else ""
+    return "\n".join(filter(None, [verdict.message, printed]))
+
+
+def verdict_lines(verdict: Verdict) -> str:
+    heading = f"{verdict.state:<7} {verdict.exercise.id}"
+    if verdict.state == "to do" or not explanation(verdict):
+        return heading
+    return f"{heading}\n{textwrap.indent(explanation(verdict), ' ' * 8)}"
+
+
+def listing(verdicts: Sequence[Verdict]) -> str:
+    if len(verdicts) == 1:
+        return verdict_lines(verdicts[0])
+    lines = []
+    for project in dict.fromkeys(verdict.exercise.project for verdict in verdicts):
+        own = [verdict_lines(verdict) for verdict in verdicts if verdict.exercise.project == project]
+        lines += [project, textwrap.indent("\n".join(own), "  ")]
+    return "\n".join([*lines, "", f"{sum(v.passed for v in verdicts)} of {len(verdicts)} passed."])
+
+
+def what_to_edit(verdict: Verdict, relative_to: Path | None = None) -> str:
+    assert verdict.file
+    exercise, path = verdict.exercise, short_path(verdict.file, relative_to)
+    about = f" The task is at the top, and takes about {exercise.minutes} minutes."
+    hint = f"For a hint: {shelf_command('hint', exercise.id)}"
+    return f"Edit {path} and save it.{about if verdict.state == 'to do' else ''}\n{hint}"
+
+
+def report(verdicts: Sequence[Verdict], upcoming: Exercise | None, relative_to: Path | None = None) -> str:
+    """The verdicts, and the one thing to do next."""
+    if unsolved := [verdict for verdict in verdicts if not verdict.passed]:
+        focus = next((verdict for verdict in unsolved if verdict.exercise == upcoming), unsolved[0])
+        return f"{listing(verdicts)}\n\n{what_to_edit(focus, relative_to)}"
+    return f"{listing(verdicts)}\n\n{after_passing(verdicts[-1].exercise, upcoming)}"
+
+
+def after_passing(last: Exercise, upcoming: Exercise | None) -> str:
+    project = last.first_run or number_of(last.project)
+    lines = [f"Run the host on your code: {shelf_command('run', str(project), '--mine')}"]
+    if upcoming:
+        reading = "" if upcoming.notebook == last.notebook else f", after the notebook {upcoming.notebook}"
+        lines.append(f"Next{reading}: {shelf_command('check', upcoming.id)}")
+    return "\n".join(lines)
+
+
+def overview(progress: Progress) -> str:
+    solved = [exercise for exercise in EXERCISES if progress.is_solved(exercise)]
+    lines = [f"One Shelf: {len(solved)} of {len(EXERCISES)} exercises solved.", ""]
+    for project, title in PROJECTS.items():
+        marks = "".join("#" if e in solved else "." for e in EXERCISES if e.project == project)
+        lines.append(f"  {number_of(project)}  {title:<16} {marks:<5}  {marks.count('#')} of {len(marks)}")
+    return "\n".join([*lines, "", _next_step(progress)])
+
+
+def _next_step(progress: Progress) -> str:
+    exercise = progress.current()
+    if exercise is None:
+        return f"All solved. Run the host on your code: {shelf_command('run', str(len(PROJECTS)), '--mine')}"
+    command = shelf_command("check", exercise.id, "--watch")
+    if any(is_started(e, progress.folder) for e in EXERCISES if e.notebook == exercise.notebook):
+        return f"Next, the exercise {exercise.id} (about {exercise.minutes} minutes): {command}"
+    return (
+        f"Next, work through the notebook {exercise.notebook}: {shelf_command('lab')}\n"
+        f"Then its exercise {exercise.id}: {command}"
+    )
+
+
+def who_ran(project: str, solved: Sequence[Exercise], ran: Collection[str]) -> str:
+    """Which functions of a `run --mine` were the learner's, going by the calls that really happened."""
+    number = number_of(project)
+    so_far = [exercise for exercise in EXERCISES if number_of(exercise.project) <= number]
+    idle = [
+        e.id + (f" (project {e.first_run} is the first to call it)" if (e.first_run or 0) > number else "")
+        for e in so_far
+        if e in solved and e.id not in ran
+    ]
+    groups = {
+        "Your code ran": [exercise.id for exercise in solved if exercise.id in ran] or ["none of it"],
+        "Yours, but not called in this run": idle,
+        "Finished code, until yours passes": [e.id for e in so_far if e not in solved],
+    }
+    lines = [f"{title}: {', '.join(ids)}" for title, ids in groups.items() if ids]
+    return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
