@@ -1,0 +1,98 @@
+"""How soon the app's page is usable, and how fast its list filters. Run alone: python benchmarks/page.py"""
+
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Page, sync_playwright
+
+SCRIPTED = Path(__file__).resolve().parents[1] / "tests" / "support" / "scripted.py"
+PATIENCE_MS = 120_000
+
+# Each is typed a letter at a time: many matches, a few, and none.
+QUERIES = ("made_12", "runs 49", "madrigal")
+TYPE_QUERIES = """async (queries) => {
+  const filter = document.querySelector("#filter");
+  let spent = 0, keys = 0;
+  for (const query of queries) {
+    for (let length = 0; length <= query.length; length++, keys++) {
+      await new Promise(requestAnimationFrame);
+      const began = performance.now();
+      filter.value = query.slice(0, length);
+      filter.dispatchEvent(new Event("input"));
+      document.body.offsetHeight;  // layout counts too
+      spent += performance.now() - began;
+    }
+  }
+  return spent / keys / 1000;
+}"""
+
+
+def server(**script: Any) -> dict[str, Any]:
+    return {"command": sys.executable, "args": ["-S", str(SCRIPTED), json.dumps(script)]}
+
+
+@contextmanager
+def blank_page() -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
+
+
+@contextmanager
+def running_app(servers: dict[str, Any]) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder) / "mcp.json"
+        config.write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
+        command = [sys.executable, "-m", "shelf", "app", "--no-browser", "--config", str(config)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as app:
+            try:
+                assert app.stdout
+                yield app.stdout.readline().strip()
+            finally:
+                app.terminate()
+
+
+def start_up() -> dict[str, float]:
+    """Seconds from the command to the page with its servers, and to a quick server's tools on that page."""
+    with blank_page() as page, tempfile.TemporaryDirectory() as folder:
+        servers = {"slow": server(wait_for=str(Path(folder) / "never")), "quick": server(tools=["echo"])}
+        began = time.perf_counter()
+        with running_app(servers) as url:
+            page.goto(url)
+            page.wait_for_function("() => document.querySelector('.server')")
+            shown = time.perf_counter() - began
+            page.wait_for_function("() => document.querySelector('button.tool')")
+            usable = time.perf_counter() - began
+            if page.locator(".server").first.get_attribute("data-state") != "connecting":
+                raise RuntimeError("The slow server was no longer connecting, so this measured nothing.")
+    return {"page_shown": shown, "page_usable": usable}
+
+
+def filter_seconds(sizes: tuple[int, ...] = (500, 5_000), rounds: int = 7) -> dict[int, float]:
+    """Seconds for one keystroke in the filter, by the number of tools."""
+    seconds = {}
+    with blank_page() as page:
+        for size in sizes:
+            with running_app({"many": server(generated=size)}) as url:
+                page.goto(url)
+                page.locator("#tool-count", has_text=f"{size:,}").wait_for()
+                page.locator("#model", has_text="offline").wait_for()  # the app has finished importing
+                seconds[size] = statistics.median(page.evaluate(TYPE_QUERIES, QUERIES) for _ in range(rounds))
+    return seconds
+
+
+if __name__ == "__main__":
+    for name, value in start_up().items():
+        print(f"{name}: {value:.2f} s")
+    few, many = filter_seconds().values()
+    print(f"filter: {few * 1000:.2f} ms with 500 tools, {many * 1000:.2f} ms with 5,000 ({many / few:.2f} times)")

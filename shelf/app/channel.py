@@ -1,0 +1,99 @@
+"""The one connection between a page and its tab: commands come in, and changes go out.
+
+It is a WebSocket because a browser allows only six HTTP streams to one address, across all its tabs.
+"""
+
+import asyncio
+import json
+from contextlib import suppress
+from typing import Any
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from shelf.app.forms import read_form
+from shelf.app.tab import Tab
+from shelf.app.tabs import Tabs
+from shelf.app.views import find_entry, form_fields, shelf_view, status_view, tool_view
+from shelf.errors import ShelfError, UsageError
+from shelf.host.tool import Json
+
+MAX_COMMAND_BYTES = 2**20
+FRAME_SECONDS = 0.03  # changes that come faster than this are sent together
+
+
+async def channel(tabs: Tabs, socket: WebSocket) -> None:
+    await socket.accept()
+    async with tabs.watch(socket.query_params.get("tab", "")) as (tab_id, tab):
+        await send(socket, tab, {"kind": "hello", "id": tab_id, "max_bytes": MAX_COMMAND_BYTES})
+        tab.shelf_is_stale = True
+        tab.transcript.resend()
+        sending = asyncio.create_task(send_changes(socket, tab))
+        try:
+            while (message := await socket.receive())["type"] == "websocket.receive":
+                await send(socket, tab, reply_to(tab, message.get("text") or ""))
+        finally:
+            sending.cancel()
+
+
+async def send(socket: WebSocket, tab: Tab, message: Json) -> None:
+    text = json.dumps(tab.stage.mask.outgoing(message))
+    with suppress(WebSocketDisconnect, RuntimeError):  # the page has gone, as `receive` is about to say
+        await socket.send_text(text)
+
+
+async def send_changes(socket: WebSocket, tab: Tab) -> None:
+    transcript = tab.transcript
+    while await transcript.news.wait():
+        transcript.news.clear()
+        changes: Json = {
+            "kind": "changes",
+            "status": status_view(tab),
+            "shelf": shelf_view(tab) if tab.shelf_is_stale else None,
+            "entries": transcript.take_unsent(),
+            "oldest": next(iter(transcript.entries), None),
+        }
+        tab.shelf_is_stale = False
+        await send(socket, tab, changes)
+        await asyncio.sleep(FRAME_SECONDS)
+
+
+def reply_to(tab: Tab, text: str) -> Json:
+    try:
+        command = json.loads(text)
+        reply: Json = {"kind": "reply", "to": int(command["n"])}
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        return {"kind": "reply", "error": 'A command is a JSON object with a number, "n".'}
+    try:
+        return reply | {"value": obey(tab, command)}
+    except ShelfError as error:
+        return reply | {"error": str(error)}
+
+
+def obey(tab: Tab, command: Json) -> Any:
+    """Nothing here waits, so Stop is never stuck behind a slow command."""
+    stage = tab.stage
+    match command:
+        case {"do": "ask", "text": str(text)}:
+            tab.ask(text)
+        case {"do": "stop"}:
+            tab.stop()
+        case {"do": "clear"}:
+            tab.clear()
+        case {"do": "answer", "entry": int(entry_id), "with": answer}:
+            tab.person.reply(entry_id, answer)
+        case {"do": "switch", "name": "forgetful", "on": bool(on)}:
+            stage.show_forgetful_jar(on)
+        case {"do": "switch", "name": str(name), "on": bool(on)} if name in tab.switches:
+            tab.switch(name, on)
+        case {"do": "power", "server": str(server), "to": "stop" | "start" | "restart" as to}:
+            stage.power(stage.server_id(server), stop=to != "start", start=to != "stop")
+        case {"do": "describe", "tool": str(tool)}:
+            return tool_view(tab, tool)
+        case {"do": "call", "tool": str(tool), "server": str(server), "typed": dict(typed)}:
+            entry, server_id = find_entry(stage.host, tool), stage.server_id(server) if server else None
+            return tab.call_by_hand(entry.name, server_id, read_form(form_fields(entry, server_id), typed))
+        case {"do": "wire", "turn": int(turn_id)}:
+            return tab.recorder.wire.view(turn_id, stage.mask)
+        case _:
+            raise UsageError("The app does not know that command. Reload the page.")
+    return None

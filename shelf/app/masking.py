@@ -1,0 +1,77 @@
+"""What the page may see. Everything sent to it passes through `Mask.outgoing`."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from shelf.host.tool import Json
+from shelf.text import masked, printable
+
+# These hold the app's own words, which must survive a config whose secret is a word such as "running".
+OWN_KEYS = frozenset({"id", "kind", "state", "control", "server"})
+BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
+
+
+def handle(name: str) -> str:
+    """How the page refers to a server, tool or field, whose name it may have seen only masked."""
+    return hashlib.blake2s(name.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+
+
+def pretty(value: Any) -> str:
+    """JSON goes to the page as text, since JavaScript would round a long number and reorder keys."""
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def escaped(texts: set[str]) -> set[str]:
+    return {json.dumps(text, ensure_ascii=only)[1:-1] for text in texts for only in (True, False)}
+
+
+def visible(json_text: str) -> str:
+    """The same JSON, with an escape for each character that would show as nothing."""
+
+    def spelled(found: re.Match[str]) -> str:
+        letter = found[0]
+        is_blank = letter in BLANK_LETTERS or "VARIATION SELECTOR" in unicodedata.name(letter, "")
+        return json.dumps(letter)[1:-1] if is_blank or not letter.isprintable() else letter
+
+    return re.sub(r"[^\n -~]", spelled, json_text)
+
+
+class Mask:
+    def __init__(self) -> None:
+        self._owners: dict[str, str] = {}  # each spelling of a secret -> what it is
+
+    def add(self, secrets: Iterable[str], what: str) -> None:
+        plain = set(filter(None, secrets))
+        # A result often holds JSON, which the wire then shows inside more JSON.
+        self._owners |= dict.fromkeys(plain | escaped(plain) | escaped(escaped(plain)), what)
+
+    def text(self, text: str) -> str:
+        return masked(text, self._owners) if self._owners else text
+
+    def unfinished(self, text: str) -> str:
+        """Text that is still arriving, less an ending that may turn out to be the start of a secret."""
+        text = self.text(text)
+        starts = (n for secret in self._owners for n in range(len(secret)) if text.endswith(secret[:n]))
+        return text[: len(text) - max(starts, default=0)]
+
+    def exact(self, arguments: Json) -> list[Json]:
+        """Arguments to approve, in pieces. A secret is a piece of its own kind, which no text can imitate."""
+        secrets = "|".join(map(re.escape, sorted(self._owners, key=len, reverse=True)))
+        pieces = re.split(f"({secrets})", pretty(arguments)) if secrets else [pretty(arguments)]
+        return [
+            {"kind": "secret", "text": self._owners[piece]}
+            if n % 2
+            else {"kind": "text", "text": visible(piece)}
+            for n, piece in enumerate(pieces)
+        ]
+
+    def outgoing(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: part if key in OWN_KEYS else self.outgoing(part) for key, part in value.items()}
+        if isinstance(value, list):
+            return [self.outgoing(part) for part in value]
+        return printable(self.text(value)) if isinstance(value, str) else value

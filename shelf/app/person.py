@@ -1,0 +1,97 @@
+"""Asking the person at the page: an approval or a server's question is an entry that waits for an answer."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from shelf.agent.approvals import Approval, Choice
+from shelf.app.forms import Field, fields_of, read_form
+from shelf.app.masking import Mask, handle, visible
+from shelf.app.recorder import Recorder
+from shelf.app.transcript import Transcript
+from shelf.errors import UsageError
+from shelf.host.questions import Question
+from shelf.host.schemas import repair_schema
+from shelf.host.tool import Json
+
+Read = Callable[[object], tuple[str, Any]]  # what the page sent -> the entry's new state, and the answer
+
+
+class Person:
+    def __init__(self, transcript: Transcript, recorder: Recorder, mask: Mask) -> None:
+        self._transcript = transcript
+        self._recorder = recorder
+        self._mask = mask
+        self._waiting: dict[int, tuple[Read, asyncio.Future[tuple[str, Any]]]] = {}
+
+    async def approve(self, approval: Approval) -> Choice:
+        def read(choice: object) -> tuple[str, Any]:
+            if choice not in ("once", "no") and not (choice == "always" and approval.can_remember):
+                raise UsageError("That is not one of the choices.")
+            return str(choice), choice
+
+        tool = approval.tool
+        choice: Choice = await self._put(
+            "approval",
+            read,
+            parent=self._recorder.card_for(tool.server_id, approval.arguments),
+            key=tool.key,
+            reason=approval.reason,
+            pieces=self._mask.exact(approval.arguments),
+            changes=approval.changes and visible(self._mask.text(approval.changes)),
+            can_remember=approval.can_remember,
+        )
+        return choice
+
+    async def answer(self, question: Question) -> Json | None:
+        schema, renamed = repair_schema(question.schema)
+        fields = fields_of(schema)
+
+        def read(typed: object) -> tuple[str, Any]:
+            if not isinstance(typed, Mapping):
+                return "declined", None
+            return "answered", {
+                renamed.get(name, name): value for name, value in checked(fields, typed).items()
+            }
+
+        answer: Json | None = await self._put(
+            "question",
+            read,
+            parent=self._recorder.card_for(question.server_id),
+            server=handle(question.server_id),
+            message=question.message,
+            fields=[field.view() for field in fields],
+        )
+        return answer
+
+    def reply(self, entry_id: int, sent: object) -> None:
+        if entry_id not in self._waiting or self._waiting[entry_id][1].done():
+            raise UsageError("That is no longer waiting for an answer.")
+        read, answered = self._waiting[entry_id]
+        answered.set_result(read(sent))
+
+    async def _put(self, kind: str, read: Read, **fields: Any) -> Any:
+        entry, state = self._transcript.add(kind, state="waiting", **fields), "withdrawn"
+        self._waiting[entry["id"]] = read, asyncio.get_running_loop().create_future()
+        try:
+            state, answer = await self._waiting[entry["id"]][1]
+            return answer
+        finally:
+            del self._waiting[entry["id"]]
+            self._transcript.update(entry, state=state)
+
+
+def checked(fields: list[Field], typed: Mapping[str, object]) -> Json:
+    """A server asks only once, so a wrong answer is caught here, while it can still be corrected."""
+    from jsonschema import Draft202012Validator
+
+    answer = read_form(fields, typed)
+    for field in fields:
+        if field.name not in answer and "default" in field.schema:
+            answer[field.name] = field.schema["default"]
+        elif field.name in answer:
+            if problem := next(Draft202012Validator(field.schema).iter_errors(answer[field.name]), None):
+                raise UsageError(f"'{field.name}': {problem.message}.")
+        elif field.required:
+            raise UsageError(f"'{field.name}' is required.")
+    return answer

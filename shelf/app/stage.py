@@ -1,0 +1,136 @@
+"""What every tab shares: the host, the model, and the settings from the command line."""
+
+import asyncio
+import importlib
+import os
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import ExitStack
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from shelf.agent.budgets import Limits
+from shelf.agent.models import PLACEHOLDER_KEY, Model, open_model
+from shelf.app.masking import Mask, handle
+from shelf.errors import UsageError
+from shelf.host.host import Host
+from shelf.launch import quick_imports
+
+FORGETFUL_SERVER, FORGETFUL_TOOL = "cookie-jar", "cookie_jar"
+KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "SHELF_API_KEY")
+
+
+class Tasks:
+    """Work in the background, which its owner can stop."""
+
+    def __init__(self) -> None:
+        self.running: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self.running.add(task)
+        task.add_done_callback(self.running.discard)
+        return task
+
+    def cancel(self) -> None:
+        for task in self.running:
+            task.cancel()
+
+    async def close(self) -> None:
+        self.cancel()
+        await asyncio.gather(*self.running, return_exceptions=True)
+
+
+@dataclass
+class Stage:
+    host: Host
+    model: Model | None  # None is the practice model, until its SDK has been imported
+    _: KW_ONLY
+    toys: bool  # whether this is the bundled shelf, the only one that may be broken on purpose
+    limits: Limits
+    allow: Sequence[str]
+    search: bool
+    delegate: bool
+    cleanup: ExitStack  # closed once the servers have stopped
+
+    mask: Mask = field(default_factory=Mask, init=False)
+    starting: bool = field(default=True, init=False)  # until every server is first up or has failed
+    on_change: Callable[[], None] = field(default=lambda: None, init=False)
+
+    def open(self) -> None:
+        for spec in self.host.specs.values():
+            self.mask.add(spec.secrets, f"a secret from the config of {spec.id}")
+        keys = [os.environ.get(name, "").strip() for name in KEY_VARIABLES]
+        if self.model:
+            keys += [self.model.client.api_key or "", self.model.client.auth_token or ""]
+        # Local endpoints are often given a key such as "x", and masking that would ruin every sentence.
+        self.mask.add((key for key in keys if len(key) >= 4 and key != PLACEHOLDER_KEY), "your API key")
+        self.host.on_change(lambda: self.on_change())
+        self._tasks = Tasks()
+        self._host_opening = self._tasks.start(self._open_host())
+        self._model_opening = self._tasks.start(self._open_model())
+        self._tasks.start(self._finish_starting())
+
+    async def close(self) -> None:
+        with self.cleanup:
+            await self._tasks.close()
+            await self.host.close()
+            if self.model:
+                await self.model.client.close()
+
+    async def open_host(self) -> Host:
+        await asyncio.shield(self._host_opening)
+        return self.host
+
+    async def open_model(self) -> Model:
+        model: Model = await asyncio.shield(self._model_opening)
+        return model
+
+    async def _open_host(self) -> None:
+        with quick_imports():  # on a thread, so that the page is served meanwhile
+            await asyncio.to_thread(importlib.import_module, "shelf.host.connection.connection")
+        await self.host.open()
+
+    async def _open_model(self) -> Model:
+        await self.open_host()  # first, so that the servers start during this import
+        self.model = self.model or await asyncio.to_thread(open_model)
+        self.on_change()
+        return self.model
+
+    async def _finish_starting(self) -> None:
+        await (await self.open_host()).settled()
+        self.on_change()
+        self.starting = False
+
+    def server_id(self, server: str) -> str:
+        for server_id in self.host.specs:
+            if handle(server_id) == server:
+                return server_id
+        raise UsageError("There is no such server. Reload the page.")
+
+    def power(self, server_id: str, *, stop: bool, start: bool) -> None:
+        async def switch() -> None:
+            host = await self.open_host()
+            if stop:
+                await host.stop(server_id)
+            if start:
+                # One that is still stopping would take no notice of being started.
+                if host.servers[server_id].state == "stopped":
+                    await host.stop(server_id)
+                await host.start(server_id)
+
+        self._tasks.start(switch())
+
+    @property
+    def forgetful(self) -> bool:
+        return self.toys and not self.host.specs[FORGETFUL_SERVER].exclude_tools
+
+    def show_forgetful_jar(self, shown: bool) -> None:
+        async def curate() -> None:
+            (await self.open_host()).curate(FORGETFUL_SERVER, exclude=[] if shown else [FORGETFUL_TOOL])
+
+        self.require_toys()
+        self._tasks.start(curate())
+
+    def require_toys(self) -> None:
+        if not self.toys:
+            raise UsageError("This switch misroutes calls on purpose, so it works on the toy servers only.")

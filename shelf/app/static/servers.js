@@ -1,0 +1,19 @@
+// Each server's name and colour. The colour follows its place in the config, so it is the same in every run.
+
+import { el } from "./dom.js";
+
+const HUES = 8;
+const servers = new Map();
+
+export function rememberServers(list) {
+  list.forEach((server, place) => servers.set(server.id, { name: server.name, hue: `hue-${place % HUES}` }));
+}
+
+export const serverName = (id) => servers.get(id)?.name ?? "host";
+export const hue = (id) => servers.get(id)?.hue ?? "hue-host";
+
+/** `state` is a tool's standing on that server: offered, hidden, shadowed or down. */
+export function badge(id, state = "offered") {
+  const note = state !== "offered" && el("em", ` ${state}`);
+  return el(`span.badge.${hue(id)}.${state}`, el("span", serverName(id)), note);
+}

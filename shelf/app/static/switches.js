@@ -1,0 +1,39 @@
+// Break it. A switch shows what the app says is so, and not what was last clicked.
+
+import { command } from "./channel.js";
+import { $, all, el, redraw } from "./dom.js";
+import { badge } from "./servers.js";
+
+const TOYS_ONLY = ["namespacing", "forgetful"];
+const RUNNING = ["up", "connecting", "reconnecting"];
+const switches = all("#break input[name]");
+let known = {};
+
+export function showSwitches(status) {
+  for (const input of switches) {
+    const on = status.switches[input.name];
+    if (on !== known[input.name]) input.checked = on;
+    input.disabled = !status.toys && TOYS_ONLY.includes(input.name);
+  }
+  known = status.switches;
+  for (const node of all("[data-toys]")) node.hidden = !status.toys || known[node.dataset.needs] === false;
+  for (const node of all("[data-own]")) node.hidden = status.toys;
+  $("#restart").onclick = () => command({ do: "power", server: status.forgetful_server.id, to: "restart" });
+}
+
+export function showPower(servers) {
+  const row = ({ id, name, state }) => {
+    const isRunning = RUNNING.includes(state);
+    const verb = isRunning ? "Stop" : "Start";
+    const onclick = () => command({ do: "power", server: id, to: verb.toLowerCase() });
+    const button = el("button", { onclick, ariaLabel: `${verb} ${name}`, data: { key: id } }, verb);
+    return el("div.line", badge(id, isRunning ? "offered" : "down"), state !== "disabled" && button);
+  };
+  redraw($("#power"), servers.map(({ id, name, state }) => ({ id, name, state })), (list) => list.map(row));
+}
+
+for (const input of switches) {
+  input.onchange = async () => {
+    if (!(await command({ do: "switch", name: input.name, on: input.checked }))) input.checked = known[input.name];
+  };
+}

@@ -1,0 +1,180 @@
+"""One browser tab: its conversation, its switches and the calls that it has under way."""
+
+import asyncio
+import time
+from collections.abc import Coroutine, Mapping
+from contextlib import suppress
+from typing import Any
+
+from shelf.agent.approvals import Gate
+from shelf.agent.conversation import Conversation, interrupted
+from shelf.agent.events import Call, CallFinished
+from shelf.app.person import Person
+from shelf.app.recorder import BY_HAND, Recorder
+from shelf.app.stage import Stage, Tasks
+from shelf.app.transcript import Transcript
+from shelf.errors import ShelfError, UsageError
+from shelf.host.results import Result
+from shelf.host.tool import Json, Tool
+from shelf.text import counted
+from shelf.workbook.flat import flat_shelf
+
+SLOW_SERVER_SECONDS = 5.0  # how long a new conversation waits for servers that are still connecting
+MAX_UNDER_WAY = 16
+SWITCH_NAMES = {"namespacing": "Namespacing", "search": "Search mode", "delegate": "Delegation"}
+
+
+class Tab:
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.transcript = Transcript()
+        self.tasks = Tasks()
+        self.switches = {"namespacing": True, "search": stage.search, "delegate": stage.delegate}
+        self.shelf_is_stale = True  # whether the page needs the shelf sent again
+        self.activity: str | None = None  # set while a request is under way
+        self.has_been_used = False
+        self._tools = self.offered()
+        self._begin()
+
+    def _begin(self) -> None:
+        self.recorder = Recorder(self.transcript, self.stage.mask)
+        self.person = Person(self.transcript, self.recorder, self.stage.mask)
+        self._conversation: Conversation | None = None
+
+    def offered(self) -> Mapping[str, Tool]:
+        """What the model would be offered now, by the names that it would see."""
+        offered = self.stage.host.offered
+        return offered if self.switches["namespacing"] else flat_shelf(offered.values())
+
+    # What the person does
+
+    def ask(self, text: str) -> None:
+        self._require_idle()
+        if not text.strip():
+            raise UsageError("There is nothing to ask: the message is empty.")
+        self._start(self._answer(text)).add_done_callback(self._request_ended)
+        self.transcript.add("asked", text=text)
+        self._set_activity("Starting")
+
+    def call_by_hand(self, name: str, server_id: str | None, arguments: Json) -> int:
+        """Returns the id of the call's entry."""
+        call = Call("", name, arguments, BY_HAND)
+        self._start(self._call(call, server_id)).add_done_callback(lambda _: self._call_ended(call))
+        return int(self.recorder.call_started(call)["id"])
+
+    def stop(self) -> None:
+        self.tasks.cancel()
+
+    def clear(self) -> None:
+        if self.tasks.running:
+            raise UsageError("Something is still under way. Wait for it, or press Stop.")
+        self.transcript.clear()
+        self._begin()
+
+    def switch(self, name: str, on: bool) -> None:
+        if name == "namespacing":
+            self.stage.require_toys()
+        self._require_idle()
+        if self.switches[name] != on:
+            self.switches[name] = on
+            self._start_afresh(
+                f"{SWITCH_NAMES[name]} is {'on' if on else 'off'}, which changes the tool list."
+            )
+            self.shelf_changed()
+
+    # A conversation's tools are frozen, so a change to them starts another
+
+    def shelf_changed(self) -> None:
+        self.shelf_is_stale = True
+        self.transcript.news.set()
+        if self.activity or self.offered() == self._tools:  # a request under way is left to finish
+            return
+        if self.stage.starting and self._conversation is None:
+            self._tools = self.offered()
+        else:
+            self._start_afresh(f"The tool list changed: {difference(self._tools, self.offered())}.")
+
+    def _start_afresh(self, why: str) -> None:
+        self._conversation, self._tools = None, self.offered()
+        self.transcript.add("divider", text=why)
+
+    # The work
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        if len(self.tasks.running) >= MAX_UNDER_WAY:
+            work.close()
+            raise UsageError(f"{MAX_UNDER_WAY} calls are under way already. Wait for them, or press Stop.")
+        self.has_been_used = True
+        return self.tasks.start(work)
+
+    async def _answer(self, text: str) -> None:
+        conversation = self._conversation = self._conversation or await self._new_conversation()
+        self._set_activity("Answering")
+        self.recorder.request_ended(await conversation.ask(text), conversation.model.is_practice)
+
+    def _request_ended(self, task: asyncio.Task[None]) -> None:
+        self.recorder.request_ended(None)
+        self._set_activity(None)
+        if task.cancelled():
+            self.transcript.add("note", text="Stopped.")
+        elif error := task.exception():
+            known = isinstance(error, ShelfError)
+            self.transcript.add("error", text=str(error) if known else f"The request failed: {error!r}")
+        if self.offered() != self._tools:
+            self.shelf_changed()
+
+    async def _new_conversation(self) -> Conversation:
+        stage = self.stage
+        host, model = await stage.open_host(), await stage.open_model()
+        self._set_activity("Waiting for servers to connect")
+        with suppress(TimeoutError):
+            await asyncio.wait_for(host.settled(), None if stage.toys else SLOW_SERVER_SECONDS)
+        if late := [id for id, status in host.servers.items() if status.state == "connecting"]:
+            self.transcript.add("note", text=f"Going on without what is still connecting: {', '.join(late)}.")
+        self._tools = self.offered()
+        return Conversation(
+            host,
+            model,
+            tools=self._tools,
+            gate=Gate(host, self.person.approve, allow=stage.allow),
+            limits=stage.limits,
+            search=self.switches["search"],
+            delegate=self.switches["delegate"],
+            ask_person=self.person.answer,
+            on_event=self.recorder.on_event,
+        )
+
+    async def _call(self, call: Call, server_id: str | None) -> None:
+        host = await self.stage.open_host()
+        try:
+            call.tool = await host.resolve(call.name, server_id)
+            call.started, began = True, time.perf_counter()
+            call.result = await host.run(call.tool, call.arguments, ask_person=self.person.answer)
+            call.seconds = time.perf_counter() - began
+        except ShelfError as error:
+            call.result = Result.of(str(error), is_error=True)
+
+    def _call_ended(self, call: Call) -> None:
+        call.result = call.result or interrupted(call)
+        self.recorder.on_event(CallFinished(call))
+
+    def _require_idle(self) -> None:
+        if self.activity:
+            raise UsageError("The model is still answering. Wait for it, or press Stop.")
+
+    def _set_activity(self, activity: str | None) -> None:
+        self.activity = activity
+        self.transcript.news.set()
+
+
+def difference(before: Mapping[str, Tool], after: Mapping[str, Tool]) -> str:
+    groups = {
+        "left": [name for name in before if name not in after],
+        "joined": [name for name in after if name not in before],
+        "changed": [name for name in after if name in before and before[name] != after[name]],
+    }
+    return ", ".join(
+        f"{' and '.join(names) if len(names) <= 2 else counted(len(names), 'tool')} {verb}"
+        for verb, names in groups.items()
+        if names
+    )

@@ -1,0 +1,55 @@
+"""Which conversation belongs to which browser tab, and what becomes of it when the tab goes away."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from shelf.app.stage import Stage
+from shelf.app.tab import Tab
+
+HANDOVER_SECONDS = 1.5  # how long a reloaded page waits for its old connection to end
+GRACE_SECONDS = 5.0  # how long a request outlives its page, in case that was a reload
+MAX_ABANDONED = 8
+
+
+class Tabs:
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._tabs: dict[str, Tab] = {}
+        self._watched: dict[str, asyncio.Event] = {}  # each is set when its page leaves
+        self._abandoned: dict[str, asyncio.TimerHandle] = {}  # oldest first
+        stage.on_change = self._shelf_changed
+
+    @asynccontextmanager
+    async def watch(self, tab_id: str) -> AsyncIterator[tuple[str, Tab]]:
+        """The tab of that id if no page has it, and otherwise a new one: a duplicated page copies the id."""
+        if left := self._watched.get(tab_id):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(left.wait(), HANDOVER_SECONDS)
+        if stopping := self._abandoned.pop(tab_id, None):
+            stopping.cancel()
+        else:
+            tab_id = secrets.token_hex(16)
+            self._tabs[tab_id] = Tab(self._stage)
+        tab = self._tabs[tab_id]
+        self._watched[tab_id] = asyncio.Event()
+        try:
+            yield tab_id, tab
+        finally:
+            self._watched.pop(tab_id).set()
+            self._abandoned[tab_id] = asyncio.get_running_loop().call_later(GRACE_SECONDS, tab.stop)
+            if len(self._abandoned) > MAX_ABANDONED:
+                # Someone may come back for a conversation, so the empty ones go first.
+                self._forget(min(list(self._abandoned)[:-1], key=lambda id: self._tabs[id].has_been_used))
+
+    async def close(self) -> None:
+        await asyncio.gather(*(tab.tasks.close() for tab in self._tabs.values()))
+
+    def _forget(self, tab_id: str) -> None:
+        self._abandoned.pop(tab_id).cancel()
+        self._tabs.pop(tab_id).stop()
+
+    def _shelf_changed(self) -> None:
+        for tab in self._tabs.values():
+            tab.shelf_changed()

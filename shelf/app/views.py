@@ -1,0 +1,137 @@
+"""The shelf as the page draws it. Each part is read from the host; nothing is decided here."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from shelf.app.forms import Field, fields_of
+from shelf.app.masking import handle, pretty
+from shelf.app.stage import FORGETFUL_SERVER
+from shelf.app.tab import Tab
+from shelf.errors import UsageError
+from shelf.host.host import Host
+from shelf.host.merged import MergedTool, merge_tools
+from shelf.host.names import offered_name
+from shelf.host.status import Status
+from shelf.host.tool import Json, Tool, api_tool
+from shelf.practice.tokens import estimate_tokens
+
+SUMMARY_CHARS = 160
+
+
+def status_view(tab: Tab) -> Json:
+    stage = tab.stage
+    return {
+        "model": stage.model.label if stage.model else "the practice model (loading)",
+        "toys": stage.toys,
+        "forgetful_server": {"id": handle(FORGETFUL_SERVER)},
+        "switches": tab.switches | {"forgetful": stage.forgetful},
+        "activity": tab.activity,
+        "can_stop": bool(tab.tasks.running),
+    }
+
+
+def shelf_view(tab: Tab) -> Json:
+    host, seen_as = tab.stage.host, names_seen(tab)
+    definitions = defaultdict(list)
+    for name, tool in tab.offered().items():
+        definitions[tool.server_id].append(api_tool(name, tool.description, tool.input_schema))
+    statuses = host.servers
+    return {
+        "source": host.config.path.name if host.config.path else None,
+        "servers": [
+            server_view(id, statuses.get(id, Status("connecting")), definitions[id]) for id in host.specs
+        ],
+        "tools": [
+            {
+                "id": handle(entry.name),
+                "name": entry.name,
+                "summary": tab.stage.mask.text(entry.tools[0].description)[:SUMMARY_CHARS],
+                "on": [standing(tool, host, seen_as) for tool in entry.tools],
+            }
+            for entry in merge_tools(listed(host))
+        ],
+        "set_aside": [
+            {"server": handle(tool.server_id), "name": tool.name, "reason": tool.reason}
+            for tool in host.registry.set_aside
+        ],
+        "warnings": host.warnings,
+    }
+
+
+def server_view(server_id: str, status: Status, definitions: list[Json]) -> Json:
+    return {
+        "id": handle(server_id),
+        "name": server_id,
+        "state": status.state,
+        "reason": status.reason,
+        "advice": status.advice,
+        "tools": len(definitions),
+        "tokens": estimate_tokens(definitions) if definitions else 0,
+    }
+
+
+def tool_view(tab: Tab, tool_handle: str) -> Json:
+    host, seen_as = tab.stage.host, names_seen(tab)
+    entry = find_entry(host, tool_handle)
+    return {
+        "id": tool_handle,
+        "name": entry.name,
+        "on": [
+            standing(tool, host, seen_as)
+            | {
+                "seen_as": seen_as.get(tool.key),
+                "description": tool.description,
+                "fields": [field.view() for field in form_fields(entry, tool.server_id)],
+            }
+            for tool in entry.tools
+        ],
+        "fields": [field.view() for field in form_fields(entry, None)],
+        "parameters": [
+            {
+                "name": name,
+                "types_differ": parameter.types_differ,
+                "on": [
+                    {"server": handle(id), "type": type, "required": id in parameter.required_by}
+                    for id, type in parameter.types.items()
+                ],
+            }
+            for name, parameter in entry.parameters.items()
+        ],
+        "metadata": pretty(entry.metadata) if entry.metadata else None,
+    }
+
+
+def listed(host: Host) -> Iterable[Tool]:
+    """Hidden tools too: the model never learns of them, but the person should."""
+    return [*host.registry.tools.values(), *host.registry.hidden.values()]
+
+
+def names_seen(tab: Tab) -> dict[str, str]:
+    return {tool.key: name for name, tool in tab.offered().items()}
+
+
+def standing(tool: Tool, host: Host, seen_as: dict[str, str]) -> Json:
+    if tool.key in seen_as:
+        state = "offered"
+    elif tool.key in host.registry.hidden:
+        state = "hidden"
+    else:
+        state = "shadowed" if offered_name(tool.server_id, tool.name) in host.offered else "down"
+    return {"server": handle(tool.server_id), "state": state}
+
+
+def find_entry(host: Host, tool_handle: str) -> MergedTool:
+    if entries := merge_tools(tool for tool in listed(host) if handle(tool.name) == tool_handle):
+        return entries[0]
+    raise UsageError("That tool has left the shelf.")
+
+
+def form_fields(entry: MergedTool, server_id: str | None) -> list[Field]:
+    """One server's parameters or, with none chosen, the union."""
+    for tool in entry.tools:
+        if tool.server_id == server_id:
+            return fields_of(tool.input_schema)
+    return [
+        Field(name, next(iter(parameter.schemas.values())), parameter.required_by == entry.server_ids)
+        for name, parameter in entry.parameters.items()
+    ]

@@ -1,0 +1,59 @@
+"""The `shelf app` command."""
+
+import threading
+from contextlib import ExitStack
+
+from shelf.cli.options import BUNDLED, DEFAULTS, PRACTICE, AgentOptions, ModelOptions, ShelfOptions
+from shelf.cli.output import show, tell
+
+
+async def app(
+    *,
+    port: int = 0,
+    no_browser: bool = False,
+    shelf: ShelfOptions = BUNDLED,
+    model: ModelOptions = PRACTICE,
+    agent: AgentOptions = DEFAULTS,
+) -> None:
+    """Watch the host decide, on a local web page.
+
+    Parameters
+    ----------
+    port
+        The port to listen on. 0 picks a free one.
+    no_browser
+        Only print the address.
+    """
+    import webbrowser
+
+    from shelf import toys
+    from shelf.app.guard import Guard
+    from shelf.app.server import listen, serve
+    from shelf.app.stage import Stage
+    from shelf.host.host import Host
+
+    def announce(guard: Guard) -> None:
+        tell("The app is at this address, which is for you alone. Ctrl-C stops it.", "dim")
+        show(guard.url)
+        if not no_browser:  # on a thread, since opening some browsers waits until they close
+            threading.Thread(target=webbrowser.open, args=(guard.single_use_url(),), daemon=True).start()
+
+    with ExitStack() as cleanup:
+        listener = cleanup.enter_context(listen(port))
+        if shelf.is_bundled:
+            jar = cleanup.enter_context(toys.temporary_jar())
+            host = Host.from_config(toys.bundled(jar), wait=False, log=shelf.log)
+        else:
+            host = shelf.host(wait=False)
+        stage = Stage(
+            host,
+            # Any other model can fail to open, and that is better said here than on the page.
+            None if model == PRACTICE else await model.open(),
+            toys=shelf.is_bundled,
+            limits=agent.limits(),
+            allow=agent.allow,
+            search=agent.search,
+            delegate=agent.delegate,
+            cleanup=cleanup,
+        )
+        await serve(stage, listener, announce)
