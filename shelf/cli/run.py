@@ -37,7 +37,7 @@ async def run_on_mine(project: str, model: ModelOptions) -> int:
     trail, stopped = Trail(), False
     async with await model.open() as opened:
         try:
-            with swapped(solved, progress.folder) as trail:
+            with swapped(solved, progress.folder, trail):
                 await run_project(project, opened)
         except ShelfError as error:
             tell(str(error), "red")

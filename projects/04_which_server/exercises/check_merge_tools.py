@@ -6,8 +6,9 @@ B_SEARCH = Tool("b", "search", input_schema={"properties": {"lang": {}}})
 A_BAKE = Tool("a", "bake")
 
 
-def expect(call, tools, entries, why):
-    outcome = call(tools, shown_as=None if isinstance(tools, list) else "<a generator of tools>")
+def expect(call, tools, entries, why, *, once=False):
+    said = f"[{', '.join(f'<{tool.key}>' for tool in tools)}]"
+    outcome = call(iter(tools), shown_as=f"iter({said})") if once else call(tools, shown_as=said)
     outcome.must(
         isinstance(outcome.value, list) and all(isinstance(entry, MergedTool) for entry in outcome.value),
         "a list of MergedTool",
@@ -39,6 +40,10 @@ def test_twins_that_are_apart(call):
 
 def test_one_pass(call):
     expect(
-        call, iter([A_BAKE]), [("bake", ["a"])], "A generator is empty the second time. Go through it once."
+        call,
+        [A_BAKE],
+        [("bake", ["a"])],
+        "An iterator is empty the second time. Go through it once.",
+        once=True,
     )
     expect(call, [], [], "An empty shelf has no entries.")

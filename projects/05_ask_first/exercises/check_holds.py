@@ -21,7 +21,7 @@ def test_a_missing_argument(call):
 
 
 def test_a_value_of_another_kind(call):
-    why = 'Compare like with like only. A server would read "500" as 500, and True as 1.'
+    why = 'Compare like with like only. A server may read "500" as 500, and True as 1.'
     for given in ("500", True, None):
         call(MANY, {"count": given}).raises(CannotTell, why)
     call(Condition("count", "is", 500), {"count": "500"}).raises(CannotTell, why)

@@ -12,14 +12,14 @@ def test_by_offered_name(call):
     call(Tool("my files", "read"), [cleaned]).gives(True, "An offered name may be cleaned. Use offered_name.")
 
 
-def test_by_key(call):
-    call(READ, ["files::r*"]).gives(True, "A glob with two colons in it is tried on tool.key.")
-    call(Tool("x", "wipe.read"), ["*.read"]).gives(False, 'Try a glob on the key only if it has "::" in it.')
-
-
 def test_by_bare_name(call):
     call(READ, ["read"]).gives(True, "The exact bare name allows it.")
     call(READ, ["re*"]).gives(False, "A glob is never tried on the bare name, which the server chose.")
+
+
+def test_by_key(call):
+    call(READ, ["files::r*"]).gives(True, "A glob with two colons in it is tried on tool.key.")
+    call(Tool("x", "wipe.read"), ["*.read"]).gives(False, 'Try a glob on the key only if it has "::" in it.')
 
 
 def test_a_tool_in_disguise(call):

@@ -31,7 +31,6 @@ class Exercise:
     minutes: int
     core: bool = False  # part of the three-hour workshop
     raises: tuple[str, ...] = ()  # exceptions, besides ShelfError, that are part of its job
-    first_run: int | None = None  # the first project to call it, if its own does not
 
     @property
     def project(self) -> str:

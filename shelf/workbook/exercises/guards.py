@@ -33,7 +33,7 @@ class NoKeyboard(io.StringIO):
     def read(self, *_: Any) -> NoReturn:
         raise Mistake("Your file asks the keyboard for input. Take it out: the host passes in all you need.")
 
-    readline = read  # type: ignore[assignment]
+    readline = read
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
-from shelf.errors import ShelfError
+from shelf.errors import ShelfError, root_cause
 
 LONGEST_QUOTE = 300
 
@@ -45,3 +45,10 @@ def shortened(text: str) -> str:
 def described(error: BaseException) -> str:
     said = error.msg if isinstance(error, SyntaxError) else str(error)
     return type(error).__name__ + (f": {shortened(said)}" if said else "")
+
+
+def located(wrapped: BaseException, path: Path) -> str:
+    """An error in one line, with the place in this file that it came from or passed through."""
+    error = root_cause(wrapped)
+    line = line_in(path, error) or line_in(path, wrapped)
+    return f"{path}{f', line {line}' if line else ''}: {described(error)}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from shelf.errors import ShelfError, UsageError, root_cause
 from shelf.launch import quick_imports
 from shelf.paths import lesson_folder
-from shelf.workbook.exercises.loading import described, line_in, load_file
+from shelf.workbook.exercises.loading import load_file, located
 from shelf.workbook.folder import workbook_root
 
 if TYPE_CHECKING:
@@ -32,6 +32,4 @@ async def run_project(project: str, model: "Model") -> None:
         error = root_cause(wrapped)
         if isinstance(error, ShelfError):
             raise error from None
-        line = line_in(path, error) or line_in(path, wrapped)
-        where = f"{path}, line {line}" if line else path
-        raise ShelfError(f"The project stopped in {where}:\n  {described(error)}") from None
+        raise ShelfError(f"The project stopped in {located(wrapped, path)}") from None

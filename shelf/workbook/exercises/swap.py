@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 from shelf import toys
-from shelf.errors import root_cause
+from shelf.errors import ShelfError, root_cause
 from shelf.launch import run_quickly
 from shelf.workbook.exercises.course import BY_ID, Exercise
 from shelf.workbook.exercises.finished import definition, home_file, home_module
-from shelf.workbook.exercises.loading import described, line_in, load_file, read_source
+from shelf.workbook.exercises.loading import load_file, located, read_source
 
 Function = Callable[..., Any]
 # A refusal by the host or by the model's endpoint only passes through the learner's function.
@@ -39,8 +39,7 @@ class Trail:
 
 
 @contextmanager
-def swapped(solved: Sequence[Exercise], folder: Path) -> Iterator[Trail]:
-    trail = Trail()
+def swapped(solved: Sequence[Exercise], folder: Path, trail: Trail) -> Iterator[None]:
     with ExitStack() as undo:
         log = Path(undo.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         undo.callback(_read_log, log, trail)
@@ -53,7 +52,7 @@ def swapped(solved: Sequence[Exercise], folder: Path) -> Iterator[Trail]:
         if ids := [exercise.id for exercise in solved if exercise.in_server]:
             undo.callback(setattr, toys, "LAUNCHER", toys.LAUNCHER)
             toys.LAUNCHER = ("-c", f"import {__name__} as s; s.serve()", str(folder), str(log), ",".join(ids))
-        yield trail
+        yield
 
 
 def _replace_everywhere(old: Function, new: Function) -> None:
@@ -101,17 +100,18 @@ def _learners_function(exercise: Exercise, folder: Path, log: Path) -> Function:
         try:
             yield
         except Exception as wrapped:
-            error = root_cause(wrapped)
-            kinds = {kind.__name__ for kind in type(error).__mro__}
+            kinds = {kind.__name__ for kind in type(root_cause(wrapped)).__mro__}
             if kinds.isdisjoint(NEVER_THEIR_FAULT + exercise.raises):
-                line = line_in(path, error) or line_in(path, wrapped)
-                note("fault", f"{path}{f', line {line}' if line else ''}: {described(error)}")
+                note("fault", located(wrapped, path))
             raise
 
     # In a server, stdout carries the protocol.
     names = {"print": functools.partial(print, file=sys.stderr)} if exercise.in_server else {}
-    with watching_for_faults():
+    try:
         function = getattr(load_file(path, f"mine_{exercise.id}", **names), exercise.id)
+    except Exception as error:
+        note("fault", located(error, path))
+        raise ShelfError(f"{path.name} could not be loaded.") from None
 
     def plain(*args: Any, **keywords: Any) -> Any:
         note("ran", exercise.id)

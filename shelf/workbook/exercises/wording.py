@@ -44,7 +44,9 @@ def listing(verdicts: Sequence[Verdict]) -> str:
 def what_to_edit(verdict: Verdict, relative_to: Path | None = None) -> str:
     assert verdict.file
     exercise, path = verdict.exercise, short_path(verdict.file, relative_to)
-    about = f" The task is at the top, and takes about {exercise.minutes} minutes."
+    about = (
+        f"\nThe task is at the top: about {exercise.minutes} minutes, after the notebook {exercise.notebook}."
+    )
     hint = f"For a hint: {shelf_command('hint', exercise.id)}"
     return f"Edit {path} and save it.{about if verdict.state == 'to do' else ''}\n{hint}"
 
@@ -58,7 +60,7 @@ def report(verdicts: Sequence[Verdict], upcoming: Exercise | None, relative_to: 
 
 
 def after_passing(last: Exercise, upcoming: Exercise | None) -> str:
-    project = last.first_run or number_of(last.project)
+    project = number_of(last.project)
     lines = [f"Run the host on your code: {shelf_command('run', str(project), '--mine')}"]
     if upcoming:
         reading = "" if upcoming.notebook == last.notebook else f", after the notebook {upcoming.notebook}"
@@ -90,16 +92,10 @@ def _next_step(progress: Progress) -> str:
 
 def who_ran(project: str, solved: Sequence[Exercise], ran: Collection[str]) -> str:
     """Which functions of a `run --mine` were the learner's, going by the calls that really happened."""
-    number = number_of(project)
-    so_far = [exercise for exercise in EXERCISES if number_of(exercise.project) <= number]
-    idle = [
-        e.id + (f" (project {e.first_run} is the first to call it)" if (e.first_run or 0) > number else "")
-        for e in so_far
-        if e in solved and e.id not in ran
-    ]
+    so_far = [exercise for exercise in EXERCISES if exercise.project <= project]
     groups = {
         "Your code ran": [exercise.id for exercise in solved if exercise.id in ran] or ["none of it"],
-        "Yours, but not called in this run": idle,
+        "Yours, but not called in this run": [e.id for e in so_far if e in solved and e.id not in ran],
         "Finished code, until yours passes": [e.id for e in so_far if e not in solved],
     }
     lines = [f"{title}: {', '.join(ids)}" for title, ids in groups.items() if ids]

@@ -10,7 +10,7 @@ import signal
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import pytest
 
@@ -51,7 +51,8 @@ class Worker:
         if call.excinfo:
             self.failure = self.failure or call.excinfo.value
         # Pytest's own report would lay out a traceback that nobody reads, and that takes longer than a check.
-        outcome: Any = "failed" if call.excinfo else "passed"
+        assert call.when != "collect"
+        outcome: Literal["failed", "passed"] = "failed" if call.excinfo else "passed"
         return pytest.TestReport(item.nodeid, (item.nodeid, None, item.name), {}, outcome, None, call.when)
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:

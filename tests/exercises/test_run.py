@@ -1,0 +1,106 @@
+"""`shelf run`, and the proof that --mine runs the learner's code."""
+
+import subprocess
+import sys
+
+import pytest
+
+from shelf import toys
+from shelf.workbook.exercises.course import BY_ID, EXERCISES, PROJECTS
+from shelf.workbook.exercises.swap import Trail, swapped
+
+# Each of these passes its checks, and gives itself away on an input that no check uses.
+SIGNED_CAESAR = "if message == 'sign':\n    print('stray')\n    return 'my caesar'\n"
+SIGNED_SPLIT = "if name == 'sign':\n    return 'my', 'split'\n"
+FAULTY_SPLIT = "if name == 'sign':\n    return 1 / 0\n"
+MAIN = """
+from shelf.host.names import split_name
+
+async def main(model):
+    print(model.id, split_name("a__b"), split_name("sign"))
+"""
+
+
+def run(*words):
+    """In a process of its own, since a swap changes the modules that it finds."""
+    command = [sys.executable, "-m", "shelf", "run", *words]
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, timeout=240
+    )
+
+
+@pytest.fixture
+def own_main(workbook):
+    (workbook / "projects/02_many_servers/main.py").write_text(MAIN, encoding="utf-8")
+
+
+def test_mine_uses_what_passes_and_says_which_is_which(own_main, write, answers):
+    write("split_name", SIGNED_SPLIT + answers["split_name"]["right"])
+    write("cleaned")
+    write("join_name", "return tool")
+    ran = run("02", "--mine")
+    assert (ran.returncode, ran.stdout) == (0, "practice ('a', 'b') ('my', 'split')\n")
+    yours, idle, finished = " ".join(ran.stderr.split()).split(": ")[1:]
+    assert "split_name" in yours and "cleaned" in idle and "join_name" in finished
+
+
+def test_without_mine_the_finished_code_runs(own_main, write, answers, shelf):
+    write("split_name", SIGNED_SPLIT + answers["split_name"]["right"])
+    status, _, err = shelf("run", "02_many_servers")
+    assert status == 1 and "main.py, line 5" in err and "names no server" in err
+
+
+def test_a_fault_points_to_the_learners_line(own_main, write, answers):
+    path = write("split_name", FAULTY_SPLIT + answers["split_name"]["right"])
+    ran = run("2", "--mine")
+    assert ran.returncode == 1
+    assert f"{path.name}, line 17: ZeroDivisionError" in ran.stderr and "Traceback" not in ran.stderr
+
+
+def test_the_swap_reaches_names_that_were_imported_and_is_undone(write, answers):
+    from shelf.host import routing
+
+    finished = routing.split_name
+    folder = write("split_name", SIGNED_SPLIT + answers["split_name"]["right"]).parents[1]
+    with swapped([BY_ID["split_name"]], folder, trail := Trail()):
+        assert routing.split_name("sign") == ("my", "split")
+    assert routing.split_name is finished and trail.ran == {"split_name"}
+
+
+@pytest.mark.anyio
+async def test_the_swap_reaches_toy_servers_and_no_others(write, answers):
+    from shelf import Host
+
+    write("secret_code")
+    faulty = "if message == 'fault':\n    return 1 / 0\n"
+    path = write("caesar", SIGNED_CAESAR + faulty + answers["caesar"]["right"])
+    configured = {
+        "command": sys.executable,
+        "args": [str(toys.script("cookie-jar"))],
+        "env": toys.ENVIRONMENT,
+    }
+    with swapped([BY_ID["caesar"], BY_ID["secret_code"]], path.parents[1], trail := Trail()):
+        async with toys.over_http("cookie-jar") as url:
+            servers = {"stdio": toys.toy("cookie-jar"), "http": {"url": url}, "configured": configured}
+            async with Host.from_config({"mcpServers": servers}) as host:
+                said = [
+                    (await host.dispatch(f"{id}__secret_code", {"message": "sign"})).text for id in servers
+                ]
+                described = [tool["name"] for tool in host.tools() if "my own" in tool["description"]]
+                fault = await host.dispatch("stdio__secret_code", {"message": "fault"})
+    assert said == ["my caesar", "my caesar", "vljq"]
+    assert sorted(described) == ["http__secret_code", "stdio__secret_code"]
+    assert fault.is_error and trail.faults[0].startswith(f"{path}, line 21: ZeroDivisionError")
+    assert trail.ran == {"caesar", "secret_code"}
+    assert "shelf.launch" in toys.toy("cookie-jar")["args"]
+
+
+@pytest.mark.parametrize("project", PROJECTS)
+def test_each_project_calls_the_learners_answers(project, workbook, write):
+    for exercise in EXERCISES:
+        if exercise.project <= project:
+            write(exercise.id)
+    ran = run(project, "--mine")
+    assert ran.returncode == 0, ran.stderr
+    called = ran.stderr.partition("Your code ran:")[2].partition("Yours, but")[0].replace(",", " ").split()
+    assert [e.id for e in EXERCISES if e.project == project and e.id not in called] == []

@@ -1,0 +1,37 @@
+import json
+import subprocess
+import sys
+import threading
+
+
+def test_each_save_gets_a_verdict_and_a_pass_moves_on(workbook, write):
+    command = [sys.executable, "-m", "shelf", "check", "join_name", "split_name", "--watch", "--json"]
+    draft = write("join_name").rename(workbook / "draft")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as watcher:
+        deadline = threading.Timer(120, watcher.kill)
+        deadline.start()
+
+        def verdict():
+            (row,) = json.loads(watcher.stdout.readline())["exercises"]
+            return row["id"], row["passed"], row["message"]
+
+        def save_by_renaming(source, id):
+            source.replace(workbook / "mine" / "02_many_servers" / f"{id}.py")
+
+        def save(id, text):
+            draft.write_text(text, encoding="utf-8")
+            save_by_renaming(draft, id)
+
+        try:
+            assert verdict() == ("join_name", False, "Not started.")
+            save_by_renaming(draft, "join_name")
+            assert verdict() == ("join_name", True, "")
+            assert verdict() == ("split_name", False, "Not started.")
+            save("split_name", "import os; os._exit(0)")
+            assert "Python stopped" in verdict()[2]
+            save("split_name", "def split_name(n):\n  server, tool = n.split('__', 1)\n  return server, tool")
+            assert verdict() == ("split_name", True, "")
+            assert watcher.wait() == 0
+        finally:
+            deadline.cancel()
+            watcher.kill()
