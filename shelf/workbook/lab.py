@@ -6,7 +6,6 @@ import posixpath
 import re
 import signal
 import socket
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -84,6 +83,7 @@ def run_lab(root: Path, *, port: int | None, browser: bool, announce: Callable[[
                 *([] if port is None else [f"--ServerApp.port={port}", "--ServerApp.port_retries=0"]),
                 f"--ServerApp.root_dir={root}",
                 f"--ServerApp.open_browser={browser}",
+                "--ServerApp.allow_root=True",  # in a container, root is often the only user
                 "--MappingKernelManager.transport_encryption=auto",
                 "--ServerApp.log_level=ERROR",
                 "--LabApp.log_level=ERROR",
@@ -94,11 +94,6 @@ def run_lab(root: Path, *, port: int | None, browser: bool, announce: Callable[[
                 "--LabApp.extension_manager=readonly",  # the default one searches the web
             ]
         )
-        if sys.platform != "win32" and os.geteuid() == 0 and not server.allow_root:
-            raise UsageError(
-                "JupyterLab does not run as root. Run this as an ordinary user or, in a container of your"
-                " own, put `c.ServerApp.allow_root = True` in ~/.jupyter/jupyter_server_config.py."
-            )
         url = f"http://{LOOPBACK}:{server.port}{first_page}?token={server.identity_provider.token}"
         server.io_loop.add_callback(announce, url)  # by then it is listening
         server.log.addFilter(lambda record: "To access the server" not in record.getMessage())

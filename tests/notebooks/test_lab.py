@@ -17,7 +17,6 @@ from shelf.errors import ShelfError, UsageError
 from shelf.workbook.folder import mine, workbook_root
 from shelf.workbook.lab import FIRST_LESSON, copy_notebooks
 
-IS_ROOT = sys.platform != "win32" and os.geteuid() == 0
 START = "from shelf.cli.lab import lab; lab(port=0, no_browser=True)"
 
 
@@ -94,16 +93,6 @@ def test_a_busy_port_is_refused(root):
         lab(port=taken.getsockname()[1])
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="needs to be run as root")
-def test_root_gets_a_message_and_no_address(root, tmp_path):
-    done = subprocess.run(
-        [sys.executable, "-c", START], env=os.environ | jupyter_in(tmp_path), capture_output=True, timeout=120
-    )
-    assert b"UsageError: JupyterLab does not run as root" in done.stderr
-    assert done.stdout == b""
-
-
-@pytest.mark.skipif(IS_ROOT, reason="JupyterLab does not run as root")
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_jupyterlab_serves_the_first_lesson_on_this_interpreter(root, tmp_path):
     theirs = tmp_path / "jupyter" / "kernels" / "python3"
