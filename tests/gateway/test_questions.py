@@ -11,6 +11,7 @@ from support.waiting import until
 from shelf.gateway import questions
 from shelf.host.questions import Question
 from shelf.host.results import Result
+from shelf.toys import toy
 
 pytestmark = pytest.mark.anyio
 newer_only = pytest.mark.parametrize("mode", ["auto"])
@@ -60,6 +61,13 @@ async def test_a_client_is_asked_while_its_other_call_is_open(through, tmp_path)
         result = await client.call_tool("s__question", {})
         other.cancel()
     assert heard_by_server(result)["action"] == "accept"
+
+
+async def test_a_server_of_the_newer_protocol_can_ask_too(through):
+    hot = types.ElicitResult(action="accept", content={"degrees": 200})
+    async with through(oven=toy("oven"), answer=replying(hot)) as client:
+        result = await client.call_tool("oven__bake", {"count": 2})
+    assert result.content[0].text == "Baking 2 cookies at 200 degrees."
 
 
 async def test_one_call_can_ask_several_times():

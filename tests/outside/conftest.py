@@ -1,0 +1,92 @@
+"""Servers and clients that we didn't write. Opt in with SHELF_OUTSIDE=1; it needs Node, npm and uv.
+
+They are installed once, at pinned versions, in the user's cache folder or in SHELF_OUTSIDE_CACHE.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+import pytest
+
+NPM = {
+    "server-everything": "2026.8.31",
+    "server-filesystem": "2026.8.31",
+    "server-memory": "2026.8.31",
+    "server-github": "2025.4.8",
+    "server-gitlab": "2025.4.25",
+    "sdk": "1.32.3",  # the official TypeScript client, for the older protocol
+    "client": "2.6.0",  # its successor, for both
+}
+GIT_SERVER = "mcp-server-git==2026.10.19"
+
+
+def pytest_runtest_setup(item):
+    if os.environ.get("SHELF_OUTSIDE") != "1":
+        pytest.skip("installs other people's servers; set SHELF_OUTSIDE=1 to run it")
+
+
+def program(name):
+    return shutil.which(name) or pytest.fail(f"SHELF_OUTSIDE=1 needs {name}, which is not on the PATH.")
+
+
+def installed(pins, install):
+    """The folder that holds these pins. It counts only once `install` has finished."""
+    cache = os.environ.get("SHELF_OUTSIDE_CACHE") or platformdirs.user_cache_path("one-shelf") / "outside"
+    folder = Path(cache).resolve() / hashlib.sha256(repr(pins).encode()).hexdigest()[:12]
+    if not (folder / "done").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        install(folder)
+        (folder / "done").touch()
+    return folder
+
+
+def run(*command):
+    subprocess.run(command, check=True, timeout=600, stdin=subprocess.DEVNULL)
+
+
+@pytest.fixture(scope="session")
+def node():
+    return program("node")
+
+
+@pytest.fixture(scope="session")
+def git():
+    return program("git")
+
+
+@pytest.fixture(scope="session")
+def npm_folder():
+    pins = [f"@modelcontextprotocol/{name}@{version}" for name, version in NPM.items()]
+    options = ["--ignore-scripts", "--no-audit", "--no-fund"]
+    return installed(pins, lambda folder: run(program("npm"), "install", "--prefix", folder, *options, *pins))
+
+
+@pytest.fixture(scope="session")
+def node_server(node, npm_folder):
+    """The config entry of one of the npm servers."""
+
+    def entry(name, *args, **env):
+        script = (
+            npm_folder / "node_modules" / "@modelcontextprotocol" / f"server-{name}" / "dist" / "index.js"
+        )
+        return {"command": node, "args": [str(script), *map(str, args)], "env": env}
+
+    return entry
+
+
+@pytest.fixture(scope="session")
+def git_server(git):
+    def python(folder):
+        return folder / "venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+    def install(folder):
+        run(program("uv"), "venv", "--allow-existing", "--python", sys.executable, folder / "venv")
+        run(program("uv"), "pip", "install", "--python", python(folder), GIT_SERVER)
+
+    folder = installed([GIT_SERVER, sys.version], install)
+    return {"command": str(python(folder)), "args": ["-m", "mcp_server_git"]}
