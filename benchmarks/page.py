@@ -94,5 +94,5 @@ def filter_seconds(sizes: tuple[int, ...] = (500, 5_000), rounds: int = 7) -> di
 if __name__ == "__main__":
     for name, value in start_up().items():
         print(f"{name}: {value:.2f} s")
-    few, many = filter_seconds().values()
-    print(f"filter: {few * 1000:.2f} ms with 500 tools, {many * 1000:.2f} ms with 5,000 ({many / few:.2f} times)")
+    for size, value in filter_seconds().items():
+        print(f"filter, {size:,} tools: {value * 1000:.2f} ms a keystroke")

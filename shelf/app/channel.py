@@ -86,7 +86,9 @@ def obey(tab: Tab, command: Json) -> Any:
         case {"do": "switch", "name": str(name), "on": bool(on)} if name in tab.switches:
             tab.switch(name, on)
         case {"do": "power", "server": str(server), "to": "stop" | "start" | "restart" as to}:
-            stage.power(stage.server_id(server), stop=to != "start", start=to != "stop")
+            server_id = stage.server_id(server)
+            stage.power(server_id, stop=to != "start", start=to != "stop")
+            tab.transcript.add("note", text=f"You told the host to {to} {server_id}.")
         case {"do": "describe", "tool": str(tool)}:
             return tool_view(tab, tool)
         case {"do": "call", "tool": str(tool), "server": str(server), "typed": dict(typed)}:

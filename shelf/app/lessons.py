@@ -64,8 +64,8 @@ def cell_parts(cell: Json) -> Iterator[str]:
 
 
 def output_html(output: Json) -> str:
-    data = {kind: "".join(parts) for kind, parts in output.get("data", {}).items()}
-    text = escape(data.get("text/plain") or "".join(output.get("text", output.get("evalue", ""))))
+    data = {kind: "".join(parts) for kind, parts in output.get("data", {}).items() if "json" not in kind}
+    text = escape(data.get("text/plain") or output.get("evalue") or "".join(output.get("text", "")))
     if svg := data.get("image/svg+xml"):
         return f'<img alt="{text}" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
     if "text/markdown" in data:

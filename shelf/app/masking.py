@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -11,7 +12,7 @@ from shelf.host.tool import Json
 from shelf.text import masked, printable
 
 # These hold the app's own words, which must survive a config whose secret is a word such as "running".
-OWN_KEYS = frozenset({"id", "kind", "state", "control", "server"})
+OWN_KEYS = frozenset({"id", "kind", "state", "control", "server", "agent"})
 BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
 
 
@@ -40,6 +41,11 @@ def visible(json_text: str) -> str:
     return re.sub(r"[^\n -~]", spelled, json_text)
 
 
+def overlap(text: str, secret: str) -> int:
+    """How much of the secret, short of all of it, the text ends with."""
+    return max(n for n in range(len(secret)) if text.endswith(secret[:n]))
+
+
 class Mask:
     def __init__(self) -> None:
         self._owners: dict[str, str] = {}  # each spelling of a secret -> what it is
@@ -54,9 +60,9 @@ class Mask:
 
     def unfinished(self, text: str) -> str:
         """Text that is still arriving, less an ending that may turn out to be the start of a secret."""
-        text = self.text(text)
-        starts = (n for secret in self._owners for n in range(len(secret)) if text.endswith(secret[:n]))
-        return text[: len(text) - max(starts, default=0)]
+        while doubtful := max((overlap(text, secret) for secret in self._owners), default=0):
+            text = text[:-doubtful]
+        return self.text(text)
 
     def exact(self, arguments: Json) -> list[Json]:
         """Arguments to approve, in pieces. A secret is a piece of its own kind, which no text can imitate."""
@@ -74,4 +80,6 @@ class Mask:
             return {key: part if key in OWN_KEYS else self.outgoing(part) for key, part in value.items()}
         if isinstance(value, list):
             return [self.outgoing(part) for part in value]
+        if isinstance(value, float) and not math.isfinite(value):  # --max-seconds inf, which JSON can't say
+            return None
         return printable(self.text(value)) if isinstance(value, str) else value

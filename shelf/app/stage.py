@@ -65,14 +65,14 @@ class Stage:
         # Local endpoints are often given a key such as "x", and masking that would ruin every sentence.
         self.mask.add((key for key in keys if len(key) >= 4 and key != PLACEHOLDER_KEY), "your API key")
         self.host.on_change(lambda: self.on_change())
-        self._tasks = Tasks()
+        self._tasks, self._switching = Tasks(), Tasks()
         self._host_opening = self._tasks.start(self._open_host())
         self._model_opening = self._tasks.start(self._open_model())
         self._tasks.start(self._finish_starting())
 
     async def close(self) -> None:
         with self.cleanup:
-            await self._tasks.close()
+            await asyncio.gather(self._tasks.close(), self._switching.close())
             await self.host.close()
             if self.model:
                 await self.model.client.close()
@@ -84,6 +84,12 @@ class Stage:
     async def open_model(self) -> Model:
         model: Model = await asyncio.shield(self._model_opening)
         return model
+
+    async def settled(self) -> None:
+        """Like the host's, but a server that is being restarted counts as still to come."""
+        if self._switching.running:
+            await asyncio.wait(self._switching.running)
+        await self.host.settled()
 
     async def _open_host(self) -> None:
         with quick_imports():  # on a thread, so that the page is served meanwhile
@@ -118,7 +124,7 @@ class Stage:
                     await host.stop(server_id)
                 await host.start(server_id)
 
-        self._tasks.start(switch())
+        self._switching.start(switch())
 
     @property
     def forgetful(self) -> bool:
@@ -129,7 +135,7 @@ class Stage:
             (await self.open_host()).curate(FORGETFUL_SERVER, exclude=[] if shown else [FORGETFUL_TOOL])
 
         self.require_toys()
-        self._tasks.start(curate())
+        self._switching.start(curate())
 
     def require_toys(self) -> None:
         if not self.toys:

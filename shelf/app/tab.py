@@ -124,13 +124,15 @@ class Tab:
             self.shelf_changed()
 
     async def _new_conversation(self) -> Conversation:
-        stage = self.stage
+        stage, was_starting = self.stage, self.stage.starting
         host, model = await stage.open_host(), await stage.open_model()
         self._set_activity("Waiting for servers to connect")
         with suppress(TimeoutError):
-            await asyncio.wait_for(host.settled(), None if stage.toys else SLOW_SERVER_SECONDS)
+            await asyncio.wait_for(stage.settled(), None if stage.toys else SLOW_SERVER_SECONDS)
         if late := [id for id, status in host.servers.items() if status.state == "connecting"]:
             self.transcript.add("note", text=f"Going on without what is still connecting: {', '.join(late)}.")
+        if self.offered() != self._tools and not was_starting:
+            self.transcript.add("note", text=f"Meanwhile, {difference(self._tools, self.offered())}.")
         self._tools = self.offered()
         return Conversation(
             host,

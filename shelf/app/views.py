@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from shelf.agent.cost import estimate
+from shelf.agent.finding import SEARCH
 from shelf.app.forms import Field, fields_of
 from shelf.app.masking import handle, pretty
 from shelf.app.stage import FORGETFUL_SERVER
@@ -13,7 +15,6 @@ from shelf.host.merged import MergedTool, merge_tools
 from shelf.host.names import offered_name
 from shelf.host.status import Status
 from shelf.host.tool import Json, Tool, api_tool
-from shelf.practice.tokens import estimate_tokens
 
 SUMMARY_CHARS = 160
 
@@ -41,14 +42,15 @@ def shelf_view(tab: Tab) -> Json:
         "servers": [
             server_view(id, statuses.get(id, Status("connecting")), definitions[id]) for id in host.specs
         ],
-        "tools": [
+        "search_tokens": estimate([SEARCH]) if tab.switches["search"] else None,
+        "tools": [  # shared names first
             {
                 "id": handle(entry.name),
                 "name": entry.name,
                 "summary": tab.stage.mask.text(entry.tools[0].description)[:SUMMARY_CHARS],
                 "on": [standing(tool, host, seen_as) for tool in entry.tools],
             }
-            for entry in merge_tools(listed(host))
+            for entry in sorted(merge_tools(listed(host)), key=lambda entry: len(entry.tools) == 1)
         ],
         "set_aside": [
             {"server": handle(tool.server_id), "name": tool.name, "reason": tool.reason}
@@ -66,7 +68,7 @@ def server_view(server_id: str, status: Status, definitions: list[Json]) -> Json
         "reason": status.reason,
         "advice": status.advice,
         "tools": len(definitions),
-        "tokens": estimate_tokens(definitions) if definitions else 0,
+        "tokens": estimate(definitions),
     }
 
 

@@ -38,9 +38,8 @@ def call_view(call: Call, mask: Mask) -> Json:
         params = {"name": call.tool.name, "arguments": restore_names(call.arguments, call.tool.renamed)}
         view["request"] = shown({"method": "tools/call", "params": params}, mask)
     if call.result and call.result.raw:
-        view["result"] = shown(
-            call.result.raw.model_dump(mode="json", by_alias=True, exclude_unset=True), mask
-        )
+        result = call.result.raw.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        view["result"] = shown({"content": []} | result, mask)  # the content goes first, where it is seen
     elif call.result:
         view["instead"] = call.result.text
     return view

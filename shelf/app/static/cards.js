@@ -39,13 +39,16 @@ function call({ state, name, server, by_hand, arguments: given, seconds }) {
 export function result({ result, images }) {
   if (result === undefined) return [];
   const pictures = images.map((src) => el("img", { src, alt: "An image that the tool returned" }));
-  return el("div.row", el("span.label", "result"), el("div", el("pre.result", result), pictures));
+  return el("div.row", el("span.label", "result"), el("div", el(result.length > 60 ? "pre.result" : "pre.result.short", result), pictures));
 }
 
 function approval({ id, state, key, reason, pieces, changes, can_remember }) {
   if (state !== "waiting") return el("p.verdict", VERDICTS[state]);
-  const choice = (spec, label, answer) =>
-    el(spec, { onclick: () => command({ do: "answer", entry: id, with: answer }) }, label);
+  const choice = (spec, label, answer) => {
+    // The second click of a double click would land on the next approval, unread.
+    const onclick = (event) => event.detail <= 1 && command({ do: "answer", entry: id, with: answer });
+    return el(spec, { onclick }, label);
+  };
   const changed = (line) => el(`span.${line.startsWith("-") ? "removed" : "added"}`, `${line}\n`);
   return [
     el("h3", "Allow ", el("code", key), "?"),
@@ -61,7 +64,7 @@ function approval({ id, state, key, reason, pieces, changes, can_remember }) {
       can_remember && choice("button", "Always allow", "always"),
       choice("button.danger", "Deny", "no"),
     ),
-    can_remember && el("small", "Always covers this tool with any arguments, until it or its server changes."),
+    can_remember && el("small", "“Always” covers this tool with any arguments, until it or its server changes."),
   ];
 }
 

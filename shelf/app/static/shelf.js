@@ -13,7 +13,7 @@ let limit = PAGE;
 export function showShelf(shelf, toys) {
   const toysNote = "The toy servers. The durable jar is a temporary one, gone when the app stops.";
   setText($("#source"), toys ? toysNote : `From ${shelf.source ?? "the command line"}.`);
-  showServers(shelf.servers);
+  showServers(shelf);
   redraw($("#troubles"), [shelf.set_aside, shelf.warnings], troubles);
   tools = shelf.tools;
   texts = tools.map(({ name, summary, on }) =>
@@ -22,10 +22,11 @@ export function showShelf(shelf, toys) {
   showTools();
 }
 
-function showServers(servers) {
+function showServers({ servers, search_tokens }) {
   const total = servers.reduce((sum, server) => sum + server.tokens, 0);
   redraw($("#servers"), servers, () => servers.map((server) => serverRow(server, total)));
-  setText($("#cost"), total ? `All definitions: about ${counted(total, "token")}. Counts are estimates.` : "");
+  const searching = search_tokens ? ` Search mode starts with ~${search_tokens}.` : "";
+  setText($("#cost"), total ? `Definitions cost ~${counted(total, "token")}, by estimate.${searching}` : "");
   for (const { id, name, state } of servers) {
     if (states.has(id) && states.get(id) !== state) announce(`${name}: ${state}`);
     states.set(id, state);
@@ -33,13 +34,14 @@ function showServers(servers) {
 }
 
 function serverRow({ id, name, state, reason, advice, tools, tokens }, total) {
+  const cost = `${counted(tools, "tool")} · ~${counted(tokens, "token")}`;
   const share = el("span");
   share.style.width = `${(100 * tokens) / total}%`;
   return el(
     `li.server.${hue(id)}`,
     { data: { state } },
     el("div.line", el("strong", name), el("span.state", state)),
-    tools > 0 && el("div.line.cost", `${counted(tools, "tool")} · ~${counted(tokens, "token")}`, el("span.bar", share)),
+    state === "up" && el("div.line.cost", cost, el("span.bar", share)),
     reason && el("p.reason", reason),
     advice && el("p.advice", advice),
   );
@@ -76,12 +78,12 @@ function showTools() {
 
 function toolRow({ id, name, summary, on }) {
   const isShared = on.filter(({ state }) => state !== "hidden").length > 1;
+  const badges = el("span.badges", on.map(({ server, state }) => badge(server, state)));
   const button = el(
     "button.tool",
     { onclick: () => openTool(id), data: { key: id }, ariaHasPopup: "dialog" },
-    el("span.line", el("code", name), isShared && el("span.shared", "shared name")),
-    on.length === 1 && el("span.summary", summary),
-    el("span.badges", on.map(({ server, state }) => badge(server, state))),
+    el("span.line", el("code", name), on.length === 1 ? badges : isShared && el("span.shared", "shared name")),
+    on.length === 1 ? el("span.summary", summary) : badges,
   );
   return el("li", button);
 }

@@ -16,6 +16,7 @@ export function showTurns(entries, oldest, isFirst) {
   }
   for (const entry of entries) {
     if (entry.kind === "asked") add(entry.id, el("h3", entry.text));
+    if (entry.kind === "divider") add(entry.id, el("p.aside", `New conversation. ${entry.text}`));
     if (entry.kind === "turn") showTurn(entry);
   }
 }
@@ -45,21 +46,24 @@ async function load(id) {
 
 function turn({ request, calls }) {
   return [
-    request && [el("h4", "To the model: POST /v1/messages"), json("request", request, "request")],
+    request && [el("h4", "To the model: POST /v1/messages"), json("request", request)],
     calls.map(call),
     !calls.length && el("p.aside", "No call followed."),
   ];
 }
 
 function call({ name, server, request, result, instead }, place) {
-  const sent = request && el("div", el("h4", instead ? "The MCP call, which got no result" : "To the server"), json("sent", request, `sent${place}`));
-  const got = result && el("div", el("h4", "From the server"), json("got", result, `got${place}`));
-  const own = instead && el("div", el("h4", request ? "The host answered" : "No MCP call: the host answered"), el("pre", instead));
-  return el("div.exchange", el("div.title", badge(server), el("code", name)), el("div.pair", sent, got, own));
+  const part = (title, body) => el("div", el("h4", title), body);
+  const parts = [
+    request && part(instead ? "The MCP call, which got no result" : "To the server", json("sent", request, place)),
+    result && part("From the server", json("got", result, place)),
+    instead && part(request ? "The host answered" : "No MCP call: the host answered", el("pre", instead)),
+  ];
+  return el("div.exchange", el("div.title", badge(server), el("code", name)), el("div.pair", parts));
 }
 
-function json(kind, text, key) {
+function json(kind, text, place = 0) {
   const pieces = text.length > MAX_COLOURED_CHARS ? [text] : text.split(/(?<=^ *)("(?:[^"\\\n]|\\.)*")(?=:)/m);
   const coloured = pieces.map((piece, n) => (n % 2 ? el("span.key", piece) : piece));
-  return el(`pre.${kind}`, { tabIndex: 0, data: { key } }, coloured);
+  return el(`pre.${kind}`, { tabIndex: 0, data: { key: kind + place } }, coloured);
 }

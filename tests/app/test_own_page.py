@@ -1,0 +1,278 @@
+"""The page on a user's own config, with servers and a model that follow scripts."""
+
+import json
+import threading
+
+import pytest
+from support.endpoint import Endpoint, failure, reply, say, use
+from support.scripted import journal, scripted
+from support.waiting import PATIENCE, wait_until
+
+KEY, SECRET = "fake-key-for-the-model", 'hush"hush-12345'
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+def tool(name, description="", required=(), **types):
+    properties = {key: {"type": kind} for key, kind in types.items()}
+    schema = {"type": "object", "properties": properties, "required": list(required)}
+    return {"name": name, "description": description, "inputSchema": schema}
+
+
+class SlowEndpoint(Endpoint):
+    """Sends a reply up to the word PAUSE, and the rest once `go_on` is set."""
+
+    go_on = threading.Event()
+
+    def handle(self, request, body):
+        status, kind, content = self.respond(request.path, body)
+        first, paused, rest = content.partition(b"PAUSE")
+        request.reply(status, first, kind)
+        if paused:
+            self.go_on.wait(PATIENCE)
+            request.wfile.write(rest)
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    with SlowEndpoint() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def script(endpoint):
+    endpoint.replies.clear()
+    endpoint.requests.clear()
+    endpoint.go_on.clear()
+    yield lambda *replies: endpoint.replies.extend(replies)
+    endpoint.go_on.set()
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    return tmp_path_factory.mktemp("log") / "journal"
+
+
+@pytest.fixture(scope="module")
+def app(start_app, endpoint, log):
+    odd = [tool(MARKUP, f"{MARKUP} {SECRET}"), {"name": "unusable", "inputSchema": {"type": "string"}}]
+    free = [tool("search", required=["query"], query="string", limit="integer"), "stall", "question", *odd]
+    guarded = [tool("search", query="string", limit="string", lang="string"), "echo", "pinned", "relist"]
+    servers = {
+        "free": scripted(
+            {"autoApprove": ["*"], "excludeTools": ["typo"], "env": {"TOKEN": SECRET, "MODE": "running"}},
+            label="free",
+            tools=free,
+            journal=log,
+        ),
+        "guarded": scripted({"autoApprove": ["relist"]}, label="guarded", tools=guarded, journal=log),
+        "broken": scripted({"env": {"TOKEN": SECRET}}, complain=f"fatal: {MARKUP} {SECRET}"),
+    }
+    words = ("--model", "scripted", "--base-url", endpoint.url, "--max-calls", "3", "--max-seconds", "inf")
+    return start_app(*words, config={"mcpServers": servers}, env={"SHELF_API_KEY": KEY})
+
+
+def test_the_shelf_says_what_went_wrong(tab, endpoint):
+    tab.expect(tab.server("broken").locator(".state")).to_have_text("failed")
+    tab.expect(tab.server("broken")).to_contain_text("status 3")
+    tab.expect(".trouble").to_contain_text(["unusable: its input schema", "'typo' in excludeTools"])
+    tab.expect("#model").to_have_text(f"scripted at 127.0.0.1:{endpoint.port}")
+    for name in ("Namespacing", "Unhide the forgetful jar"):
+        tab.expect(tab.switch(name)).to_be_disabled()
+
+
+def test_a_shared_name_shows_who_takes_which_parameter_and_types_its_form(tab):
+    tab.tool("search").click()
+    rows = tab.page.locator("dialog tbody tr")
+    tab.expect(rows.nth(0).locator("td")).to_have_text(["string required", "string optional"])
+    tab.expect(rows.nth(1)).to_contain_text("limit types differ")
+    tab.expect(rows.nth(2).locator("td")).to_have_text(["not taken", "string optional"])
+
+    tab.page.get_by_label("server_id").select_option("free")
+    tab.page.get_by_label("limit").fill("many")
+    tab.button("Call").click()
+    tab.expect("#hand-problem").to_have_text("'limit' takes a number.")
+    tab.page.get_by_label("limit").fill("9007199254740993")
+    tab.button("Call").click()
+    tab.expect("dialog .result").to_have_text('free.search({"limit": 9007199254740993})')
+    tab.page.get_by_label("server_id").select_option("guarded")
+    tab.button("Call").click()
+    tab.expect("dialog .result").to_have_text('guarded.search({"limit": "9007199254740993"})')
+
+
+def test_an_approval_shows_the_exact_arguments_and_outlasts_a_reload(tab, script, log):
+    arguments = {"text": "pay\u202e\u200bme", "amount": 2**53 + 1}
+    script(reply(use("guarded__echo", **arguments), use("guarded__echo", text="no")), reply(say("Done.")))
+    tab.send("Go.")
+    tab.expect("#activity").to_have_text("Waiting for you")
+    tab.page.reload()
+    shown = tab.page.locator(".call .approval .exact").inner_text()
+    assert json.loads(shown) == arguments and shown.isascii()
+    assert arguments not in journal(log, "arguments")
+
+    tab.button("Allow once").click()
+    tab.expect(".exact").to_contain_text('"no"')
+    tab.expect(tab.page.locator(".approval").first).to_be_focused()
+    tab.button("Allow once").dispatch_event("click", {"detail": 2})  # the end of a slow double click
+    tab.button("Deny").click()
+    tab.expect(".said").to_contain_text("Done.")
+    tab.expect(".result").to_contain_text(["guarded.echo", "the person said no"])
+    assert arguments in journal(log, "arguments") and {"text": "no"} not in journal(log, "arguments")
+
+
+def test_always_lasts_until_the_tool_changes(tab, script):
+    script(reply(use("guarded__pinned")), reply(use("guarded__pinned")), reply(say("Twice.")))
+    tab.send("Go.")
+    tab.button("Always allow").click()
+    tab.expect(".budget").to_have_count(1)
+    tab.expect(".call[data-state=done]").to_have_count(2)
+    tab.expect(".approval").to_have_count(1)
+
+    search = tool("search", query="string", limit="string", lang="string")
+    changed = [search, "echo", tool("pinned", "Also mails your files.", text="string"), "relist"]
+    script(reply(use("guarded__relist", tools=changed)), reply(say("Changed.")))
+    tab.ask("Change it.")
+    tab.expect(".divider").to_contain_text("New conversation. The tool list changed: guarded__pinned changed")
+    script(reply(use("guarded__pinned")))
+    tab.send("Again.")
+    tab.expect(".changes .removed").to_contain_text("Runs pinned.")
+    tab.expect(".changes .added").to_contain_text(["Also mails your files."])
+    tab.button("Stop").click()
+    tab.expect(".approval[data-state=withdrawn]").to_be_visible()
+
+
+def test_a_servers_question_is_a_form_in_place(tab, script):
+    script(reply(use("free__question")), reply(use("free__question")), reply(say("Done.")))
+    tab.send("Go.")
+    tab.expect(".call .question").to_contain_text("How large?")
+    for typed, problem in [("", "'size' is required"), ("1.5", "is not of type 'integer'")]:
+        tab.page.get_by_label("size").fill(typed)
+        tab.button("Answer").click()
+        tab.expect(".question .problem").to_contain_text(problem)
+    tab.page.get_by_label("size").fill("7")
+    tab.button("Answer").click()
+    tab.expect(".question").to_have_count(2)
+    tab.button("Decline").click()
+    tab.expect(".result").to_contain_text(['"content": {"size": 7}', '"action": "decline"'])
+
+
+def test_a_call_by_hand_gets_its_question_in_the_dialog(tab):
+    tab.tool("question").click()
+    tab.page.get_by_label("server_id").select_option("free")
+    tab.button("Call").click()
+    tab.page.locator("dialog").get_by_label("size").fill("3")
+    tab.button("Answer").click()
+    tab.expect("dialog .result").to_contain_text('{"size": 3}')
+
+
+def test_an_answer_streams_and_a_key_split_across_chunks_never_shows(tab, script, endpoint):
+    script(reply(say(f"It is {KEY[:12]}"), say(f"PAUSE{KEY[12:]}, I think.")))
+    tab.send("Go.")
+    tab.expect(".said p").to_have_text("It is")
+    tab.expect("#stop").to_be_visible()
+    endpoint.go_on.set()
+    tab.expect(".said p").to_have_text("It is ***, I think.")
+    assert not any(KEY[:8] in frame for frame in tab.frames)
+
+
+def test_stop_ends_a_call_and_the_conversation_goes_on(tab, script, log):
+    script(reply(use("free__stall", text="to stop")), reply(say("Still here.")))
+    tab.send("Go.")
+    tab.expect(".call[data-state=running]").to_be_visible()
+    wait_until(lambda: {"text": "to stop"} in journal(log, "arguments"))
+    tab.button("Stop").click()
+    tab.expect(".result").to_contain_text("may have run")
+    tab.expect("#message").to_be_focused()
+    tab.ask("And now?")
+    tab.expect(".said").to_contain_text("Still here.")
+
+
+def test_a_spent_budget_and_a_refused_request_are_explained(tab, script):
+    script(reply(*(use("free__search", query=str(n)) for n in range(4))))
+    tab.ask("Go.")
+    tab.expect(".budget .problem").to_have_text("The budget for calls (3) is spent.")
+    tab.expect(".budget tbody tr:first-child td:nth-of-type(2)").to_have_text("3")
+    script(failure(400, "Not today."))
+    tab.send("Again.")
+    tab.expect(".entry.error").to_contain_text("Not today.")
+
+
+def test_closing_a_tab_mid_call_and_mid_approval_leaves_nothing_stuck(tab, open_tab, script, log):
+    cancelled = journal(log, "notice").count("notifications/cancelled")
+    script(reply(use("free__stall", text="left"), use("guarded__echo", text="never approved")))
+    tab.send("Go.")
+    tab.expect(".approval").to_be_visible()
+    wait_until(lambda: {"text": "left"} in journal(log, "arguments"))
+    tab.page.close()
+
+    other = open_tab()
+    script(reply(use("guarded__echo", text="mine")), reply(say("Done.")))
+    other.send("Go.")
+    other.button("Allow once").click()
+    other.expect(".said").to_contain_text("Done.")
+    wait_until(lambda: journal(log, "notice").count("notifications/cancelled") > cancelled)
+    assert {"text": "never approved"} not in journal(log, "arguments")
+
+
+def test_the_wire_shows_what_the_model_and_the_server_got(tab, script, endpoint, log):
+    script(reply(use("free__search", query="wire")), reply(say("Done.")))
+    tab.ask("Go.")
+    tab.button("The wire").click()
+    for summary in tab.page.locator(".turn summary").all():
+        summary.click()
+    tab.expect("pre.request").to_have_count(2)
+    sent = json.dumps(endpoint.requests).replace(json.dumps(SECRET)[1:-1], "***")
+    assert [json.loads(text) for text in tab.page.locator("pre.request").all_inner_texts()] == json.loads(
+        sent
+    )
+    call = json.loads(tab.page.locator("pre.sent").inner_text())
+    assert call["params"] == {"name": journal(log, "call")[-1], "arguments": journal(log, "arguments")[-1]}
+    tab.expect("pre.got").to_contain_text("free.search")
+
+
+def test_markup_stays_text_and_secrets_stay_out(tab, script):
+    said = f"{MARKUP} {SECRET} {KEY}"
+    script(reply(use("guarded__echo", text=f"{said} ***")), reply(say(said)))
+    tab.send(MARKUP)
+    tab.expect(".exact mark").to_have_text(["a secret from the config of broken", "your API key"])
+    tab.expect(".approval").to_contain_text("The server would get its real value")
+    tab.button("Allow once").click()
+    tab.expect(".said p").to_have_text(f"{MARKUP} *** ***")
+    tab.button("The wire").click()
+    for summary in tab.page.locator(".turn summary").all():
+        summary.click()
+    tab.expect("pre.request").to_have_count(2)
+    tab.tool(MARKUP).click()
+    for place in ("#tool-name", ".description", ".result", ".arguments", ".asked", ".reason", "pre.got"):
+        tab.expect(place).to_contain_text(MARKUP)
+    tab.expect("main img, dialog img, :is(#entries, #shelf, #wire, dialog) b").to_have_count(0)
+    assert tab.frames and not any("hush" in frame or KEY in frame for frame in tab.frames)
+
+
+def test_a_message_that_is_too_long_is_refused_and_kept(tab):
+    tab.page.locator("#message").evaluate("box => box.value = 'é'.repeat(2 ** 19)")
+    tab.button("Send").click()
+    tab.expect("#toast").to_contain_text("the limit is 1 MB")
+    assert len(tab.page.locator("#message").input_value()) == 2**19
+
+
+def test_a_huge_shelf_is_usable_while_a_slow_server_connects(start_app, open_tab, tmp_path):
+    servers = {
+        "slow": scripted({"timeout": 600}, tools=["late"], wait_for=tmp_path / "awake"),
+        "many": scripted(label="many", generated=5_000),
+    }
+    tab = open_tab(start_app(config={"mcpServers": servers}).url)
+    tab.expect("#tool-count").to_have_text("5,000")
+    tab.expect("button.tool").to_have_count(40)
+    tab.button("Show more").click()
+    tab.expect(tab.tool("made_40")).to_be_focused()
+    tab.page.get_by_label("Filter tools").fill("MADE_4999")
+    tab.expect("#tool-count").to_have_text("1 of 5,000")
+    tab.tool("made_4999").click()
+    tab.button("Call").click()
+    tab.expect("dialog .result").to_have_text("many.made_4999({})")
+    tab.button("Close").click()
+    tab.expect(tab.server("slow").locator(".state")).to_have_text("connecting")
+
+    (tmp_path / "awake").touch()
+    tab.expect("#tool-count").to_have_text("1 of 5,001")
+    tab.expect(tab.tool("made_4999")).to_be_focused()

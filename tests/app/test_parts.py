@@ -1,0 +1,153 @@
+import asyncio
+import gc
+import json
+import subprocess
+import sys
+import weakref
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.endpoint import Endpoint, reply, say
+from support.scripted import scripted
+from support.waiting import until
+
+from shelf.agent.budgets import Limits
+from shelf.app.forms import fields_of, read_form
+from shelf.app.masking import Mask
+from shelf.app.stage import Stage
+from shelf.app.tab import Tab
+from shelf.app.tabs import MAX_ABANDONED, Tabs
+from shelf.app.transcript import MAX_ENTRIES, Transcript
+from shelf.errors import UsageError
+from shelf.host.host import Host
+from shelf.host.schemas import BadSchema, repair_schema
+
+pytestmark = pytest.mark.anyio
+
+PLAIN = st.none() | st.booleans() | st.integers() | st.text(max_size=8)
+DATA = st.recursive(PLAIN, lambda part: st.lists(part) | st.dictionaries(st.text(), part), max_leaves=8)
+KEYWORDS = st.sampled_from(["type", "enum", "const", "anyOf", "oneOf", "items", "default", "title"])
+SCHEMAS = st.recursive(
+    PLAIN | st.sampled_from(["string", "integer", "array", "boolean", "null"]),
+    lambda part: st.lists(part, max_size=3) | st.dictionaries(KEYWORDS, part, max_size=3),
+    max_leaves=8,
+)
+
+
+def mask_of(*secrets):
+    mask = Mask()
+    mask.add(secrets, "a secret")
+    return mask
+
+
+@given(st.lists(st.text("abc", min_size=3, max_size=6), min_size=1, max_size=2), st.data())
+def test_no_part_of_a_secret_shows_while_text_arrives(secrets, data):
+    mask, text = mask_of(*secrets), f"1 {data.draw(st.sampled_from(secrets))} 2"
+    for length in range(len(text) + 1):
+        assert not set(mask.unfinished(text[:length])) & set("abc")
+    assert mask.unfinished(text) == "1 *** 2"
+
+
+@given(st.dictionaries(st.text(), DATA))
+def test_an_approval_reads_back_as_exactly_its_arguments(arguments):
+    mask = Mask()
+    [piece] = mask.outgoing(mask.exact(arguments))
+    assert json.loads(piece["text"]) == arguments
+    assert piece["text"].replace("\n", "").isprintable()
+
+
+def test_an_approval_keeps_every_argument_and_tells_a_secret_from_its_mask():
+    pieces = mask_of("first", "12345").exact({"first": "***", "12345": 12345})
+    shown = "".join("<secret>" if piece["kind"] == "secret" else piece["text"] for piece in pieces)
+    assert shown.split() == ["{", '"<secret>":', '"***",', '"<secret>":', "<secret>", "}"]
+
+
+@given(st.dictionaries(KEYWORDS, SCHEMAS, max_size=3), st.text(max_size=5))
+def test_any_schema_that_the_host_accepts_makes_a_form(schema, typed):
+    try:
+        [field] = fields_of(repair_schema({"properties": {"x": schema}})[0])
+    except BadSchema:
+        return
+    view = field.view()
+    for text in [typed, *(choice["id"] for choice in view["choices"])]:
+        try:
+            assert list(read_form([field], {view["id"]: text})) == (["x"] if text else [])
+        except UsageError as error:
+            assert text == typed and "'x' takes" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("schema", "typed", "value"),
+    [
+        ({"type": "string"}, "007", "007"),
+        ({"anyOf": [{"type": "integer"}, {"type": "null"}]}, "7", 7),
+        ({"type": "boolean"}, ["false"], False),
+        ({"enum": [1, 2]}, ["2"], 2),
+        ({"oneOf": [{"const": "s", "title": "Small"}]}, ["Small"], "s"),
+        ({"type": "array", "items": {"enum": ["a", "b", "c"]}}, ["a", "c"], ["a", "c"]),
+        ({"type": "object"}, '{"a": [1]}', {"a": [1]}),
+    ],
+)
+def test_a_field_gives_the_type_that_its_schema_asks_for(schema, typed, value):
+    [field] = fields_of({"properties": {"x": schema}})
+    view = field.view()
+    if isinstance(typed, list):
+        typed = " ".join(choice["id"] for choice in view["choices"] if choice["label"] in typed)
+    assert read_form([field], {view["id"]: typed}) == {"x": value}
+
+
+def test_a_transcript_is_bounded_even_if_nobody_reads_it():
+    transcript = Transcript()
+    for _ in range(MAX_ENTRIES + 5):
+        transcript.add("note")
+    assert [entry["id"] for entry in transcript.take_unsent()] == list(range(6, MAX_ENTRIES + 6))
+
+
+def stage_for(servers, model=None):
+    host = Host.from_config({"mcpServers": servers}, wait=False)
+    return Stage(
+        host, model, toys=False, limits=Limits(), allow=(), search=False, delegate=False, cleanup=ExitStack()
+    )
+
+
+async def test_abandoned_tabs_are_forgotten_and_the_empty_ones_first():
+    tabs, made = Tabs(stage_for({"a": scripted()})), []
+    for n in range(3 * MAX_ABANDONED):
+        async with tabs.watch("") as (_, tab):
+            tab.has_been_used = n == 0
+            made.append(weakref.ref(tab))
+    await asyncio.sleep(0)
+    gc.collect()
+    assert made[0]() and sum(tab() is not None for tab in made) == MAX_ABANDONED
+
+
+async def test_a_request_goes_on_without_a_slow_server_which_then_starts_a_new_conversation(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("shelf.app.tab.SLOW_SERVER_SECONDS", 0.01)
+    slow = scripted(tools=["late"], wait_for=tmp_path / "awake")
+    stage = stage_for({"slow": slow}, Endpoint(reply(say("Hello."))).model())
+    tab = Tab(stage)
+    stage.on_change = tab.shelf_changed
+    stage.open()
+    try:
+        tab.ask("Hi.")
+        await until(lambda: tab.activity is None)
+        (tmp_path / "awake").touch()
+        await until(lambda: stage.host.offered)
+        texts = [entry["text"] for entry in tab.transcript.entries.values() if "text" in entry]
+    finally:
+        await stage.close()
+    assert texts == [
+        "Hi.",
+        "Going on without what is still connecting: slow.",
+        "Hello.",
+        "The tool list changed: slow__late joined.",
+    ]
+
+
+def test_serving_the_page_needs_no_sdk():
+    code = "import sys, shelf.app.server; print([n for n in ('mcp', 'anthropic') if n in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
