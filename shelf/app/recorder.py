@@ -88,6 +88,9 @@ class Recorder:
         self._transcript.update(turn, calls=turn["calls"] + 1)
         return entry
 
+    def call_resolved(self, call: Call, server_id: str) -> None:
+        self._transcript.update(self._open[call].entry, server=handle(server_id))
+
     def _call_finished(self, call: Call) -> None:
         assert call.result
         open_call = self._open.pop(call)

@@ -150,6 +150,7 @@ class Tab:
         host = await self.stage.open_host()
         try:
             call.tool = await host.resolve(call.name, server_id)
+            self.recorder.call_resolved(call, call.tool.server_id)
             call.started, began = True, time.perf_counter()
             call.result = await host.run(call.tool, call.arguments, ask_person=self.person.answer)
             call.seconds = time.perf_counter() - began

@@ -159,6 +159,7 @@ def test_a_call_by_hand_gets_its_question_in_the_dialog(tab):
     tab.tool("question").click()
     tab.page.get_by_label("server_id").select_option("free")
     tab.button("Call").click()
+    tab.expect("dialog .call .title .badge").to_have_text("free")
     tab.page.locator("dialog").get_by_label("size").fill("3")
     tab.button("Answer").click()
     tab.expect("dialog .result").to_contain_text('{"size": 3}')
@@ -257,7 +258,7 @@ def test_a_message_that_is_too_long_is_refused_and_kept(tab):
 
 def test_a_huge_shelf_is_usable_while_a_slow_server_connects(start_app, open_tab, tmp_path):
     servers = {
-        "slow": scripted({"timeout": 600}, tools=["late"], wait_for=tmp_path / "awake"),
+        "slow": scripted({"connectTimeout": 600}, tools=["late"], wait_for=tmp_path / "awake"),
         "many": scripted(label="many", generated=5_000),
     }
     tab = open_tab(start_app(config={"mcpServers": servers}).url)

@@ -22,7 +22,8 @@ from shelf.app.tabs import MAX_ABANDONED, Tabs
 from shelf.app.transcript import MAX_ENTRIES, Transcript
 from shelf.errors import UsageError
 from shelf.host.host import Host
-from shelf.host.schemas import BadSchema, repair_schema
+from shelf.host.schemas import repair_schema
+from shelf.host.tool import Unusable
 
 pytestmark = pytest.mark.anyio
 
@@ -68,7 +69,7 @@ def test_an_approval_keeps_every_argument_and_tells_a_secret_from_its_mask():
 def test_any_schema_that_the_host_accepts_makes_a_form(schema, typed):
     try:
         [field] = fields_of(repair_schema({"properties": {"x": schema}})[0])
-    except BadSchema:
+    except Unusable:
         return
     view = field.view()
     for text in [typed, *(choice["id"] for choice in view["choices"])]:
