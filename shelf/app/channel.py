@@ -92,8 +92,8 @@ def obey(tab: Tab, command: Json) -> Any:
         case {"do": "describe", "tool": str(tool)}:
             return tool_view(tab, tool)
         case {"do": "call", "tool": str(tool), "server": str(server), "typed": dict(typed)}:
-            entry, server_id = find_entry(stage.host, tool), stage.server_id(server) if server else None
-            return tab.call_by_hand(entry.name, server_id, read_form(form_fields(entry, server_id), typed))
+            entry, chosen = find_entry(stage.host, tool), stage.server_id(server) if server else None
+            return tab.call_by_hand(entry.name, chosen, read_form(form_fields(entry, chosen), typed))
         case {"do": "wire", "turn": int(turn_id)}:
             return tab.recorder.wire.view(turn_id, stage.mask)
         case _:
