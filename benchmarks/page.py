@@ -1,4 +1,4 @@
-"""How soon the app's page is usable, and how fast its list filters. Run alone: python benchmarks/page.py"""
+"""How soon the app's page is usable, and how fast its list filters."""
 
 import json
 import shutil
@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from measure import Row, server
 from playwright.sync_api import Page, sync_playwright
 
-SCRIPTED = Path(__file__).resolve().parents[1] / "tests" / "support" / "scripted.py"
 PATIENCE_MS = 120_000
 
 # Each is typed a letter at a time: many matches, a few, and none.
@@ -34,10 +34,6 @@ TYPE_QUERIES = """async (queries) => {
   }
   return spent / keys / 1000;
 }"""
-
-
-def server(**script: Any) -> dict[str, Any]:
-    return {"command": sys.executable, "args": ["-S", str(SCRIPTED), json.dumps(script)]}
 
 
 @contextmanager
@@ -91,8 +87,12 @@ def filter_seconds(sizes: tuple[int, ...] = (500, 5_000), rounds: int = 7) -> di
     return seconds
 
 
-if __name__ == "__main__":
-    for name, value in start_up().items():
-        print(f"{name}: {value:.2f} s")
-    for size, value in filter_seconds().items():
-        print(f"filter, {size:,} tools: {value * 1000:.2f} ms a keystroke")
+def rows(rounds: int) -> Iterator[Row]:
+    laps = [start_up() for _ in range(rounds)]
+    for moment, what in (
+        ("page_shown", "to the page"),
+        ("page_usable", "to usable tools, one server asleep"),
+    ):
+        yield Row(f"`shelf app`, {what}", statistics.median(lap[moment] for lap in laps))
+    few, many = filter_seconds(rounds=rounds).values()
+    yield Row("A keystroke in the filter, 5,000 tools", many, "500 tools", few, 2)

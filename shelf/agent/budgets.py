@@ -9,6 +9,8 @@ from typing import Literal
 from shelf.errors import ShelfError, UsageError
 from shelf.host.tool import Json
 
+COUNTED = ("turns", "calls", "tokens")
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -54,7 +56,8 @@ class Budget:
 
     @property
     def used(self) -> dict[str, float]:
-        return {**sum(self.by_agent.values(), Counter()), "seconds": time.monotonic() - self._began}
+        totals = {what: sum(spent[what] for spent in self.by_agent.values()) for what in COUNTED}
+        return {**totals, "seconds": time.monotonic() - self._began}
 
     def check(self) -> None:
         if what := exhausted(self.limits, self.used):
@@ -69,7 +72,7 @@ class Budget:
         """Where the budget went: a row for each agent."""
         return [
             {"agent": agent}
-            | {what: spent[what] for what in ("turns", "calls", "tokens")}
+            | {what: spent[what] for what in COUNTED}
             | {"seconds": round(self.seconds.get(agent, 0.0), 3)}
             for agent, spent in self.by_agent.items()
         ]

@@ -15,6 +15,7 @@ from shelf.host.names import offered_name
 from shelf.host.questions import AskPerson
 from shelf.host.results import Result
 from shelf.host.tool import Json, Tool, api_tool
+from shelf.text import did_you_mean
 
 StartSubAgent = Callable[[str, Mapping[str, Tool]], Awaitable[Result]]
 
@@ -75,7 +76,10 @@ class Toolkit:
             raise UsageError("'task' must say what to do.")
         if not isinstance(wanted, list) or not all(isinstance(glob, str) for glob in wanted):
             raise UsageError("'tools' must be a list of tool names or globs.")
-        return task, narrow(self.tools, wanted)
+        tools = narrow(self.tools, wanted)
+        if wanted and not tools:
+            raise UsageError(f"None of your tools fits {wanted}.{did_you_mean(wanted[0], self.tools)}")
+        return task, tools
 
 
 def start(call: Call, budget: Budget) -> None:

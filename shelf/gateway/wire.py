@@ -9,9 +9,9 @@ from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from shelf.host.content import to_block
-from shelf.host.results import Result, as_text, is_repeated
-from shelf.host.schemas import BadSchema, repair_schema
-from shelf.host.tool import Json, Tool
+from shelf.host.results import Result, adds_something, as_text
+from shelf.host.schemas import repair_schema
+from shelf.host.tool import Json, Tool, Unusable
 from shelf.host.unions import follow
 
 # Not "execution": it offers to run the tool as a task, which the gateway doesn't do.
@@ -42,7 +42,7 @@ def can_be_listed(fields: Json, protocol_version: str) -> bool:
 def is_sound(schema: Json) -> bool:
     """Some clients compile every output schema as they list, and give up on the list if one is broken."""
     plain = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
-    with suppress(BadSchema):
+    with suppress(Unusable):
         if repair_schema(plain)[0] == plain:  # nearly all are, and the full check is slow
             return True
     from jsonschema import Draft7Validator, Draft202012Validator
@@ -71,6 +71,6 @@ def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
         return raw
     # The older protocol takes only an object here, so any other value travels as text.
     content = list(raw.content)
-    if not is_repeated(structured, [to_block(item) for item in content]):
+    if adds_something(raw, [to_block(item) for item in content]):
         content.append(types.TextContent(text=json.dumps(structured, ensure_ascii=False)))
     return raw.model_copy(update={"content": content, "structured_content": None})

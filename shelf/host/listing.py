@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shelf.host.limits import MAX_DESCRIPTION_CHARS, MAX_PAGES, MAX_TOOLS
-from shelf.host.schemas import BadSchema, repair_schema
-from shelf.host.tool import Json, SetAside, Tool
+from shelf.host.schemas import repair_schema
+from shelf.host.tool import Json, SetAside, Tool, Unusable
 
 
 @dataclass
@@ -52,7 +52,7 @@ def sort_out(server_id: str, definitions: list[Any]) -> Listing:
             first_of_name[name] = definition
             try:
                 listing.tools.append(read_tool(server_id, definition))
-            except BadSchema as problem:
+            except Unusable as problem:
                 listing.set_aside.append(SetAside(server_id, name, str(problem)))
         elif definition != first_of_name[name]:
             reason = "the server lists this name twice, differently; the first definition counts"
@@ -61,6 +61,9 @@ def sort_out(server_id: str, definitions: list[Any]) -> Listing:
 
 
 def read_tool(server_id: str, definition: Json) -> Tool:
+    execution = definition.get("execution")
+    if isinstance(execution, dict) and execution.get("taskSupport") == "required":
+        raise Unusable("it runs only as a background task, which this host does not support")
     schema, renamed = repair_schema(definition.get("inputSchema"))
     description = definition.get("description") or definition.get("title")
     if not isinstance(description, str):

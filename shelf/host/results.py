@@ -34,7 +34,7 @@ class Result:
         blocks = [to_block(item) for item in raw.content]
         if raw.is_error:  # the API takes only text in an error
             blocks = [text_block(as_text(block)) for block in blocks]
-        if raw.structured_content is not None and not is_repeated(raw.structured_content, blocks):
+        if adds_something(raw, blocks):
             blocks.append(text_block(json.dumps(raw.structured_content, ensure_ascii=False)))
         return cls(within_limits(blocks), raw.is_error, raw)
 
@@ -47,15 +47,21 @@ def as_text(block: Json) -> str:
     return f"[{block['type']}: {block['source']['media_type']}]"
 
 
-def is_repeated(structured: Any, blocks: list[Json]) -> bool:
-    """Most servers put their structured result in the text too, and a model needn't read it twice."""
+def adds_something(raw: "CallToolResult", blocks: list[Json]) -> bool:
+    """Most servers put their structured result in the content too, and a model needn't read it twice."""
+    if raw.structured_content is None:
+        return False
     text = "\n".join(map(as_text, blocks))[:MAX_RESULT_CHARS]
-    if len(text) == MAX_RESULT_CHARS:
-        return True
-    return bool(text.strip()) and all(
-        str(value) in text or any(json.dumps(value, ensure_ascii=a).strip('"') in text for a in (True, False))
-        for value in islice(leaves(structured), 1_000)
-    )
+    if len(text) == MAX_RESULT_CHARS:  # there is no room, and a note says so
+        return False
+    # A copy of a file or a link is in the content, though not in its text.
+    files = set(leaves([item.model_dump(mode="json") for item in raw.content if item.type != "text"]))
+
+    def is_there(value: Any) -> bool:
+        spellings = (str(value), *(json.dumps(value, ensure_ascii=a).strip('"') for a in (True, False)))
+        return value in files or any(spelling in text for spelling in spellings)
+
+    return not (text.strip() and all(map(is_there, islice(leaves(raw.structured_content), 1_000))))
 
 
 def leaves(value: Any) -> Iterator[Any]:

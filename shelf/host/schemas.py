@@ -10,7 +10,7 @@ from typing import Any
 
 from shelf.host.limits import MAX_SCHEMA_DEPTH, MAX_SCHEMA_PARTS
 from shelf.host.names import cleaned
-from shelf.host.tool import Json
+from shelf.host.tool import Json, Unusable
 from shelf.host.unions import flatten_top, follow
 
 LEGAL_PARAMETER = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
@@ -60,19 +60,15 @@ WELL_FORMED: dict[str, Callable[[Any], bool]] = {
 }
 
 
-class BadSchema(Exception):
-    """No safe repair exists. The message is the reason shown beside the tool."""
-
-
 def repair_schema(schema: Any) -> tuple[Json, dict[str, str]]:
     """The schema to offer, and the server's own name for each parameter that had to be renamed."""
     if schema is None:
         schema = {}
     if not isinstance(schema, dict):
-        raise BadSchema("its input schema is not a JSON object")
+        raise Unusable("its input schema is not a JSON object")
     declared = schema.get("type") or "object"
     if "object" not in (declared if isinstance(declared, list) else [str(declared).lower()]):
-        raise BadSchema("its input schema does not describe an object, and arguments are always one")
+        raise Unusable("its input schema does not describe an object, and arguments are always one")
     repair = Repair(schema)
     repaired = flatten_top(repair.schema(schema, depth=1))
     return repaired | {"type": "object"}, repair.renamed
@@ -89,9 +85,9 @@ class Repair:
     def schema(self, node: Any, depth: int) -> Json:
         self.parts += 1
         if depth > MAX_SCHEMA_DEPTH:
-            raise BadSchema(f"its input schema is nested more than {MAX_SCHEMA_DEPTH} deep")
+            raise Unusable(f"its input schema is nested more than {MAX_SCHEMA_DEPTH} deep")
         if self.parts > MAX_SCHEMA_PARTS:
-            raise BadSchema(f"its input schema has more than {MAX_SCHEMA_PARTS:,} parts")
+            raise Unusable(f"its input schema has more than {MAX_SCHEMA_PARTS:,} parts")
         if not isinstance(node, dict):
             return {"type": node} if node in TYPES else {}
 

@@ -27,6 +27,10 @@ class Tool:
         return registry_key(self.server_id, self.name)
 
 
+class Unusable(Exception):
+    """A listed tool has a fault with no safe repair. The message is the reason shown beside it."""
+
+
 @dataclass(frozen=True)
 class SetAside:
     """A tool that can't be offered, and why."""

@@ -105,6 +105,8 @@ def _blocks(content: Any) -> list[Any]:
 
 def _block_text(block: Any) -> str:
     kind = _field(block, "type")
+    if kind == "tool_reference":
+        return f"[tool: {_field(block, 'tool_name')}]"
     return str(_field(block, "text")) if kind == "text" else f"[{kind}]"
 
 

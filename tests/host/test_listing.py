@@ -43,6 +43,7 @@ async def test_a_bad_tool_costs_no_other():
         {"description": "nameless"},
         {"name": "stringly", "inputSchema": "none"},
         {"name": "abyss", "inputSchema": deep},
+        {"name": "task", "execution": {"taskSupport": "required"}},
         {"name": "odd", "description": 7, "annotations": "yes", "outputSchema": 3},
         {"name": "clipped", "description": "half an emoji \ud83d, a whole one \U0001f36a, and \\ud83d"},
         "twice",
@@ -52,7 +53,14 @@ async def test_a_bad_tool_costs_no_other():
     async with Host.from_config({"a": scripted(tools=tools)}) as host:
         assert names(host) == ["a__odd", "a__clipped", "a__twice"]
         assert host.tools()[1]["description"] == "half an emoji \ufffd, a whole one \U0001f36a, and \\ud83d"
-        assert [tool.name for tool in host.registry.set_aside] == ["#1", "#2", "stringly", "abyss", "twice"]
+        assert [tool.name for tool in host.registry.set_aside] == [
+            "#1",
+            "#2",
+            "stringly",
+            "abyss",
+            "task",
+            "twice",
+        ]
         assert not (await host.dispatch("a__odd")).is_error
         with pytest.raises(LookupError, match="set aside: its input schema is not a JSON object"):
             await host.call("stringly")

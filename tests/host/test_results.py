@@ -99,6 +99,11 @@ async def test_structured_content_is_shown_once(give):
     assert (await give(text("One city."), structuredContent={"mm": 3})).text == 'One city.\n{"mm": 3}'
 
 
+async def test_a_file_that_is_repeated_as_structured_content_does_not_become_text(give):
+    result = await give(image(png()), structuredContent={"content": [image(png())]})
+    assert result.text == "[image: image/png]"
+
+
 async def test_too_much_is_cut_with_a_note_and_kept_in_raw(give):
     result = await give(text("x" * 300_000), text("y"), *[image(png())] * 25)
     assert result.content[0] == text("x" * MAX_RESULT_CHARS)

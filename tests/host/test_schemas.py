@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from shelf.host import schemas
-from shelf.host.schemas import BadSchema, repair_schema, restore_names
+from shelf.host.schemas import repair_schema, restore_names
+from shelf.host.tool import Unusable
 from shelf.practice.rules import check_tool
 
 keywords = st.sampled_from(
@@ -24,7 +25,7 @@ junk = st.recursive(
 def test_whatever_is_listed_is_either_set_aside_or_acceptable(schema):
     try:
         repaired, _ = repair_schema(schema)
-    except BadSchema:
+    except Unusable:
         return
     Draft202012Validator.check_schema(repaired, format_checker=None)
     check_tool({"name": "tool", "input_schema": repaired}, "tools.0")
@@ -51,7 +52,7 @@ def test_a_tool_without_arguments_gets_an_object_schema(schema):
 
 @pytest.mark.parametrize("schema", ["none", [], {"type": "string"}])
 def test_arguments_that_are_not_an_object_have_no_repair(schema):
-    with pytest.raises(BadSchema, match="object"):
+    with pytest.raises(Unusable, match="object"):
         repair_schema(schema)
 
 
@@ -92,7 +93,7 @@ def test_limits():
     deep = {}
     for _ in range(40):
         deep = {"properties": {"x": deep}}
-    with pytest.raises(BadSchema, match="nested more than 32"):
+    with pytest.raises(Unusable, match="nested more than 32"):
         repair_schema(deep)
-    with pytest.raises(BadSchema, match="more than 5,000 parts"):
+    with pytest.raises(Unusable, match="more than 5,000 parts"):
         repair_schema({"properties": {f"p{n}": {} for n in range(6000)}})

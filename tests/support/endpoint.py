@@ -8,10 +8,11 @@ Entered, it listens at `.url`; `.model()` reaches it with no socket.
 import itertools
 import json
 
+from support.web import Web
+
 from shelf import practice
 from shelf.agent.models import Model
 from shelf.practice import wire
-from support.web import Web
 
 IDS = itertools.count()
 

@@ -1,0 +1,41 @@
+"""Time every interface: python benchmarks/run.py [--rounds N] [commands|library|notebooks|page ...]
+
+Each ratio compares two things measured in turn in the same run, so it means more than either time.
+"""
+
+import argparse
+import os
+import platform
+import tempfile
+
+import commands
+import library
+import page
+
+import notebooks
+
+PARTS = {"commands": commands.rows, "library": library.rows, "notebooks": notebooks.rows, "page": page.rows}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part called {unknown.pop()}")
+    print(
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    )
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["SHELF_HOME"] = home
+        for part in options.parts or PARTS:
+            print(
+                f"\n## {part.title()}\n\n| What | Median | Against | Median | Ratio | Goal |\n{'|---' * 6}|"
+            )
+            for row in PARTS[part](options.rounds):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""The package as a stranger gets it. Installing needs a download, so SHELF_OUTSIDE=1 switches these on."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import urllib.request
+import zipfile
+
+import psutil
+import pytest
+
+from shelf.paths import PACKAGE
+
+pytestmark = pytest.mark.skipif(
+    os.environ.get("SHELF_OUTSIDE") != "1", reason="set SHELF_OUTSIDE=1 to download"
+)
+SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
+
+
+def run(*command, folder=None):
+    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=900)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """The project as it stands, in a repository of its own, with a learner's private files lying about."""
+    copy = tmp_path_factory.mktemp("clone")
+    for name in run("git", "ls-files", "-co", "--exclude-standard", folder=PACKAGE.parent).splitlines():
+        if (PACKAGE.parent / name).exists():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(PACKAGE.parent / name, copy / name)
+    for private in ("projects/.env", "servers/jar.sqlite3"):
+        (copy / private).write_text("private", encoding="utf-8")
+    run("git", "init", folder=copy)
+    run("git", "add", ".", folder=copy)
+    run(
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.invalid",
+        "commit",
+        "-m",
+        "All",
+        folder=copy,
+    )
+    return copy
+
+
+@pytest.fixture(scope="module")
+def wheel(clone):
+    run("uv", "build", "--wheel", folder=clone)
+    return next(clone.glob("dist/*.whl"))
+
+
+def test_the_wheel_holds_one_package_with_the_lessons_and_nothing_private(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"shelf"}
+    lessons = {name.split("/")[2] for name in names if name.startswith("shelf/lessons/")}
+    assert lessons == {"projects", "servers", "notebooks", "evals"}
+    assert [name for name in names if name.endswith((".env", ".sqlite3", ".pyc"))] == []
+
+
+def first_page(shelf, command, folder):
+    with psutil.Popen([shelf, command, "--no-browser"], cwd=folder, stdout=subprocess.PIPE) as process:
+        try:
+            url = process.stdout.readline().decode().strip()
+            direct = urllib.request.build_opener(
+                urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor
+            )
+            with direct.open(url, timeout=120) as page:
+                return url, page.read().decode()
+        finally:
+            for program in [*process.children(recursive=True), process]:
+                program.terminate()
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_works_far_from_the_checkout(source, clone, wheel, tmp_path):
+    home = tmp_path / "mes leçons d'été"
+    run("uv", "venv", "--python", sys.executable, home / "env")
+    package = wheel if source == "wheel" else f"git+{clone.as_uri()}"
+    run("uv", "pip", "install", "--compile-bytecode", "--python", home / "env", package, folder=clone)
+    shelf = home / "env" / SCRIPTS / "shelf"
+
+    assert "phhw ph dw gdzq" in run(shelf, "demo", folder=home)
+    run(shelf, "init", "atelier café", folder=home)
+    inside = home / "atelier café" / "projects"
+    assert all(
+        row["passed"]
+        for row in json.loads(run(shelf, "check", "--solutions", "--json", folder=inside))["exercises"]
+    )
+    assert subprocess.run([shelf, "check", "join_name"], cwd=inside, capture_output=True).returncode == 1
+    answer = inside.parent / "mine" / "02_many_servers" / "join_name.py"
+    answer.write_text('def join_name(server, tool):\n    return server + "__" + tool\n', encoding="utf-8")
+    run(shelf, "check", "join_name", folder=inside)
+    assert json.loads(run(shelf, "eval", "--json", folder=inside))["total"] >= 30
+    assert "One Shelf" in first_page(shelf, "app", inside)[1]
+    url, page = first_page(shelf, "lab", inside)
+    assert "01_one_client.ipynb" in url
+    assert "JupyterLab" in page
