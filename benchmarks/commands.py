@@ -92,6 +92,5 @@ def rows(rounds: int) -> Iterator[Row]:
             )
             yield Row(f"`{f'shelf {line}'.strip()}`", seconds)
         for line in ("lab --no-browser", "serve --http 0"):
-            yield Row(
-                f"`shelf {line}`, to its address", *in_turn(rounds, partial(seconds_to_address, line, folder))
-            )
+            [seconds] = in_turn(rounds, partial(seconds_to_address, line, folder))
+            yield Row(f"`shelf {line}`, to its address", seconds)

@@ -9,4 +9,4 @@ from measure import HERE, Row, in_turn, process_seconds
 def rows(rounds: int) -> Iterator[Row]:
     for notebook in sorted(HERE.parent.glob("notebooks/*.ipynb")):
         check = partial(process_seconds, "-m", "pytest", "-n0", notebook, folder=HERE.parent)
-        yield Row(f"`{notebook.stem}`", *in_turn(min(rounds, 3), check))
+        yield Row(f"`{notebook.stem}`", in_turn(min(rounds, 3), check)[0])

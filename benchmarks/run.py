@@ -14,6 +14,7 @@ import page
 
 import notebooks
 
+HEADINGS = "| What | Median | Against | Median | Ratio | Goal |\n|---|---|---|---|---|---|"
 PARTS = {"commands": commands.rows, "library": library.rows, "notebooks": notebooks.rows, "page": page.rows}
 
 
@@ -24,15 +25,12 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part called {unknown.pop()}")
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"{machine}, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as home:
         os.environ["SHELF_HOME"] = home
         for part in options.parts or PARTS:
-            print(
-                f"\n## {part.title()}\n\n| What | Median | Against | Median | Ratio | Goal |\n{'|---' * 6}|"
-            )
+            print(f"\n## {part.title()}\n\n{HEADINGS}")
             for row in PARTS[part](options.rounds):
                 print(row, flush=True)
 

@@ -26,7 +26,7 @@ class Mistake(NamedTuple):
 
 # fmt: off
 MISTAKES = [
-    Mistake("answer only a reply's first call", "01", "agent/loop.py", '== "tool_use"]', '== "tool_use"][:1]'),
+    Mistake("answer only the first call", "01", "agent/loop.py", '== "tool_use"]', '== "tool_use"][:1]'),
     Mistake("ignore the cap on turns", "01", "agent/loop.py", "range(max_turns)", "range(99)"),
     Mistake("drop the prefix", "02a", "host/names.py", 'f"{server}{SEPARATOR}{tool}"', "tool"),
     Mistake("split at the last __", "02b", "host/names.py", "name.partition(", "name.rpartition("),
@@ -39,7 +39,7 @@ MISTAKES = [
             "[await settle(attempt) for attempt in attempts.values()]"),
     Mistake("hide nothing", "03a", "host/curation.py", "if matches(name, exclude):", "if False:"),
     Mistake("call a hidden tool", "03a", "host/routing.py", "if tool.key in hidden:", "if False:"),
-    Mistake("keep quiet about a typo", "03a", "host/curation.py", "in globs if not any(", "in [] if not any("),
+    Mistake("ignore a typo", "03a", "host/curation.py", "in globs if not any(", "in [] if not any("),
     Mistake("list a hidden tool", "04", "host/registry.py", "if tool.name in hidden:", "if False:"),
     Mistake("guess at a shared name", "04", "host/routing.py", "if len(offers) > 1:", "if False:"),
     Mistake("merge only the first tool's parameters", "04", "host/merged.py",

@@ -53,10 +53,10 @@ def run_command(words: list[str]) -> int:
             app.command(f"shelf.cli.{target}", name=name, help=summary, group=group, sort_key=position)
 
     @app.default
-    def progress() -> int | None:
+    def progress() -> None:
         from shelf.cli.exercises import progress
 
-        return progress()
+        progress()
 
     known = [name for commands in COMMANDS.values() for name in commands]
     try:

@@ -115,7 +115,7 @@ def test_every_project_shows_its_output():
 
 def test_the_agendas_add_up():
     guide = (ROOT / "docs" / "instructors.md").read_text(encoding="utf-8")
-    agendas = re.findall(r"^### .*\((\d+) minutes\)\n(.*?)(?=^#)", guide, re.MULTILINE | re.DOTALL)
+    agendas = re.findall(r"^### [^\n]*\((\d+) minutes\)\n(.*?)(?=^#)", guide, re.MULTILINE | re.DOTALL)
     assert len(agendas) == 3
     for total, table in agendas:
         elapsed = 0
