@@ -26,9 +26,14 @@ def quick_imports() -> Iterator[None]:
             gc.enable()
 
 
+def collect_garbage_rarely() -> None:
+    """For a process that is all ours."""
+    gc.set_threshold(500_000)
+
+
 def run_quickly(program: Callable[[], object]) -> NoReturn:
     """Run a whole program with rare garbage collection, then exit without the interpreter's teardown."""
-    gc.set_threshold(500_000)
+    collect_garbage_rarely()
     status = 0
     try:
         program()

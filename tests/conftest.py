@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from shelf.launch import collect_garbage_rarely
+
+collect_garbage_rarely()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
 
 CLAUDE = "claude-sonnet-5-6"
+UNNAMED = "default"  # the id sent to --base-url when none is given; a local server has only one model
 PLACEHOLDER_KEY = "no-key"
 HOW_TO_SET_A_KEY = (
     "Set ANTHROPIC_API_KEY to a key from https://platform.claude.com, or use the free practice model."
@@ -40,7 +41,8 @@ class Model:
     def label(self) -> str:
         if self.is_practice:
             return "the practice model (offline, not Claude)"
-        return f"{self.id} at {self.endpoint}" if self.endpoint else self.id
+        name = "the model" if self.id == UNNAMED else self.id
+        return f"{name} at {self.endpoint}" if self.endpoint else name
 
     async def __aenter__(self) -> Self:
         return self
@@ -64,7 +66,7 @@ def open_model(name: str = practice.NAME, base_url: str | None = None) -> Model:
         with anthropic_settings_hidden():
             # The client adds /v1 itself, and most endpoints are quoted with it.
             client = AsyncAnthropic(api_key=key, base_url=base_url.rstrip("/").removesuffix("/v1"))
-        return Model(client, "default" if name == practice.NAME else model_id, endpoint)
+        return Model(client, UNNAMED if name == practice.NAME else model_id, endpoint)
 
     if name == practice.NAME:
         offline = httpx2.AsyncClient(transport=practice.transport(), trust_env=False)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, ShelfOptions
-from shelf.cli.output import columns, show, show_json
+from shelf.cli.output import columns, show, show_json, tell
 from shelf.cli.reports import report_troubles
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ async def cost(
     else:
         how = f"as counted by {opened.label}" if opened else "estimated at four characters to a token"
         show(f"Tokens on every turn, {how}:\n\n{cost_table(costs)}")
+    if opened and opened.endpoint and costs.search_mode > costs.total:
+        tell("--search saves nothing here: the shelf is tiny, or this endpoint ignores defer_loading.")
     return int("failed" in states and "up" not in states)
 
 

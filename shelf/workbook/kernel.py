@@ -10,6 +10,8 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from shelf.launch import collect_garbage_rarely
+
 EXTENSION = "shelf.workbook.kernel"
 KERNEL_ARGUMENTS = [f"--ext={EXTENSION}", "--InteractiveShellApp.reraise_ipython_extension_failures=True"]
 
@@ -27,6 +29,7 @@ def load_ipython_extension(shell: Any) -> None:
     shell.events.register("pre_run_cell", forget_last_error)
     shell.events.register("post_run_cell", report_unreported_error)
     _give_stderr_a_descriptor()
+    collect_garbage_rarely()
 
 
 def _report(shell: Any, error: BaseException) -> None:

@@ -115,7 +115,8 @@ def _configure_jupyter(folder: Path) -> None:
     """Put our kernel and settings ahead of the user's for this run, and change none of their files."""
     from ipykernel.kernelspec import get_kernel_dict
 
-    kernel = get_kernel_dict(KERNEL_ARGUMENTS) | {"display_name": "Python (One Shelf)"}  # on sys.executable
+    arguments = [*KERNEL_ARGUMENTS, "--ext=shelf.workbook.head_start"]
+    kernel = get_kernel_dict(arguments) | {"display_name": "Python (One Shelf)"}  # on sys.executable
     _write_json(folder / "kernels" / "python3" / "kernel.json", kernel)
     _write_json(folder / "labconfig" / "default_setting_overrides.json", LAB_SETTINGS)
     for name in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH"):
