@@ -1,6 +1,6 @@
 """One reply from a model can hold several tool calls. The API wants them all answered in one message.
 
-`content` is the reply's list of blocks. The calls are the blocks whose "type" is "tool_use"; skip the rest.
+`content` is the reply's list of blocks, each a dict. Those whose "type" is "tool_use" are the calls.
 `await run_tool(block)` runs one call and gives its Result. A failed call is a Result too, and is answered
 like any other. `tool_result(block, result)` is given, and makes the block that answers a call.
 

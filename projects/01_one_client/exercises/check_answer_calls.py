@@ -5,6 +5,13 @@ from shelf.host.results import Result
 
 TEXT = {"type": "text", "text": "Let me see."}
 THINKING = {"type": "thinking", "thinking": "", "signature": "s"}
+# Several slips raise the same kind of error, so they are told apart by its words.
+SLIPS = {
+    "'coroutine' object": "run_tool(block) is only a coroutine until you await it.",
+    "_GatheringFuture": "gather(...) gives its list of results only when you await it.",
+    "unhashable type": "gather takes separate arguments. Spread a list with a star: gather(*calls).",
+    "'dict' object has no attribute": 'A block is a dict here: write block["type"], not block.type.',
+}
 
 
 def use(name):
@@ -34,13 +41,15 @@ def attempt(call, *blocks):
 
 
 def test_one_call(call):
-    attempt(call, use("add"))[0].gives(
+    outcome, _ = attempt(call, use("add"))
+    outcome.gives(
         answered("add"),
-        "Await run_tool(block), and answer with tool_result(block, result) inside one message.",
+        next(
+            (why for words, why in SLIPS.items() if words in str(outcome.error)),
+            "Await run_tool(block), and answer with tool_result(block, result) inside one message.",
+        ),
         (answered("add") | {"role": "assistant"}, "Results go to the model, so their role is user."),
         (answered("add")["content"], "Those are the blocks. Wrap them in a message, with a role."),
-        (AttributeError, "run_tool(block) is only a coroutine until you await it."),
-        (TypeError, "gather takes separate arguments, as in gather(*calls), and must be awaited."),
     )
 
 

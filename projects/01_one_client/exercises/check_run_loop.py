@@ -13,6 +13,12 @@ def attempt(call, reasons, max_turns=5):
     script = chain(reasons, repeat(reasons[-1]))
 
     async def ask_model(so_far):
+        for message in so_far:
+            if not isinstance(message, dict):
+                raise Mistake(
+                    f"{call.latest}\n  put a {type(message).__name__} in the messages\n"
+                    "Each message is one dict. Await answer_calls, and append the dict that it gives."
+                )
         asked.append(roles(so_far))
         if len(asked) > 50:
             raise Mistake(
@@ -34,7 +40,12 @@ def roles(messages):
 
 def test_a_plain_answer(call):
     outcome, messages, _ = attempt(call, ["end_turn"])
-    outcome.gives("end_turn", "When the model calls no tool, return its stop reason.")
+    outcome.gives(
+        "end_turn",
+        "ask_model(messages) is only a coroutine until you await it."
+        if "'coroutine' object" in str(outcome.error)
+        else "When the model calls no tool, return its stop reason.",
+    )
     outcome.left("these after the question:", messages[1:]).gives(
         [{"role": "assistant", "content": [TEXT]}],
         "Append the last reply too, to the list that you were given, with only its role and content.",

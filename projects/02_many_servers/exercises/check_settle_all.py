@@ -3,6 +3,12 @@
 import asyncio
 
 FAILURE = OSError("no such command")
+# Several slips raise TypeError, so they are told apart by its words.
+SLIPS = {
+    "not callable": "An attempt is already a coroutine. Await it or pass it on, but don't call it.",
+    "awaitable is required": "gather and wait_for take work that is still to be awaited. Pass them\n"
+    "the attempts themselves: not their names, and not what an await has already given.",
+}
 
 
 def attempt(call, timeout, **plans):
@@ -26,7 +32,14 @@ def attempt(call, timeout, **plans):
 
 def test_each_name_gets_its_result(call):
     outcome, _ = attempt(call, 5, a=2, b=1)
-    outcome.gives({"a": "a is up", "b": "b is up"}, "Return a dict from each name to its attempt's result.")
+    seen = str(outcome.error or outcome.value)  # their code may have caught the error and returned it
+    outcome.gives(
+        {"a": "a is up", "b": "b is up"},
+        next(
+            (why for words, why in SLIPS.items() if words in seen),
+            "Return a dict from each name to its attempt's result.",
+        ),
+    )
     outcome.left("the names in the order", list(outcome.value)).gives(
         ["a", "b"], "Keep the order that you were given, so that the shelf is the same in every run."
     )

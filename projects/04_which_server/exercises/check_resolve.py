@@ -24,7 +24,7 @@ def test_a_shared_name_is_refused(call):
     outcome.left("the message", str(outcome.error)).gives(
         "Tool 'search' is provided by multiple servers (web, docs, mail). "
         "Specify the target server using the 'server_id' field.",
-        "Use exactly these words, and list the servers that offer it in the order that they came.",
+        "Use exactly these words and spaces, and list the servers that offer it in the order that they came.",
     )
 
 

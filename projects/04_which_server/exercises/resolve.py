@@ -4,7 +4,8 @@ Each Tool has `.name` and `.server_id`. Return the one tool that is meant.
 
 - If `server_id` is not None, only that server's tools count.
 - If no tool fits, raise UnknownTool, with the name in its message.
-- If several fit, raise AmbiguousTool in exactly these words, on one line, with the ids in `tools` order:
+- If several fit, raise AmbiguousTool with exactly these two sentences, a space between them, and the
+  ids in `tools` order:
 
     Tool 'search' is provided by multiple servers (server-a, server-b).
     Specify the target server using the 'server_id' field.
