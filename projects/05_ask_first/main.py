@@ -23,7 +23,7 @@ RULES = [
 
 
 def config(jar: Path) -> Json:
-    # A toy approves all of its own tools unless we say otherwise.
+    # `toy` approves all of a server's tools unless we say otherwise.
     servers = {name: toy(name, "--jar", jar, autoApprove=[]) for name in ("durable-jar", "note-board")}
     return {"mcpServers": servers, "rules": RULES}
 

@@ -6,7 +6,8 @@ A rule counts if `rule.covers(tool)` and then `applies(rule, arguments)` are bot
 `applies` raises CannotTell if it can't check the arguments. A rule that covers the tool and can't be
 checked counts as "deny", whatever its own verdict.
 
-Return `Decision(verdict, reason)`, where the reason holds `str(rule)` for the rule that won.
+Return `Decision(verdict, reason)`, where the reason names the rule that won, as in
+f'the rule "{rule}" applies'. The model reads it, so say if the rule can't be checked.
 If no rule counts, return None.
 
     rules: allow everything; ask when count > 10

@@ -2,7 +2,7 @@
 
 `tools` is the parent's shelf: offered name -> Tool. `wanted` is a list of offered names or globs.
 Return a new dict of the entries whose offered name fits, in the shelf's order. Leave `tools` as it is.
-`matches(name, globs)` is given.
+`matches(name, globs)` is given: it says whether the name fits any of the globs.
 
     with the shelf jar__eat, jar__count and oven__bake:
     narrow(tools, ["jar__*"])                  -> jar__eat and jar__count

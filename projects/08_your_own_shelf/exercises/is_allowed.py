@@ -1,9 +1,10 @@
 """`--allow` lets tools run without asking. On a shelf of strangers' servers, it must not allow too much.
 
-Return True if any of these is so, and False otherwise. `matches(name, globs)` is given.
+Return True if any of these is so, and False otherwise.
+`matches(name, globs)` is given: it says whether the name fits any of the globs.
 
 - A glob fits the tool's offered name, which is `offered_name(tool.server_id, tool.name)`.
-- A glob that has "::" in it fits `tool.key`.
+- A glob that has "::" in it fits `tool.key`, which is "server::tool".
 - An entry is exactly the bare `tool.name`, and that name holds neither "__" nor "::". A server chooses
   its own tools' names, so it could pick one that looks like another server's.
 
