@@ -71,9 +71,11 @@ class Conversation:
     async def _within_time(self, text: str) -> Answer:
         answer = Answer(Budget(self.limits))
         try:
-            async with asyncio.timeout(self.limits.seconds):
+            async with asyncio.timeout(self.limits.seconds) as deadline:
                 await self._run(text, answer)
         except TimeoutError:
+            if not deadline.expired():
+                raise
             answer.stop_reason, answer.problem = "budget", str(BudgetSpent("seconds", self.limits.seconds))
         return answer
 
@@ -84,6 +86,7 @@ class Conversation:
         start_sub_agent = partial(self._run_sub_agent, answer) if may_delegate else None
         toolkit = Toolkit(self.host, self.tools, self.gate, self.ask_person, self.search, start_sub_agent)
         results: dict[str, Result] = {}  # of the latest reply's calls
+        running: dict[Call, asyncio.Task[Result] | None] = {}
 
         async def ask_model(messages: list[Json]) -> Json:
             results.clear()
@@ -95,10 +98,12 @@ class Conversation:
             )
             answer.calls.append(call)
             self.on_event(CallStarted(call))
+            running[call] = asyncio.current_task()
             try:
                 call.result = await toolkit.run(call, answer.budget)
                 return call.result
             finally:
+                del running[call]
                 results[call.id] = call.result = call.result or interrupted(call)
                 self.on_event(CallFinished(call))
 
@@ -114,6 +119,10 @@ class Conversation:
         except BudgetSpent as spent:
             answer.stop_reason, answer.problem = "budget", str(spent)
         finally:
+            for call, task in running.items():  # `gather` stops at the first to fail, and leaves the rest
+                results[call.id] = call.result = interrupted(call)
+                if task and not task.cancelling():
+                    task.cancel()
             mend(self.messages, results)
             if len(self.messages) == before + 1:
                 self.messages.pop()  # left unanswered, it would be acted on along with the next request

@@ -60,6 +60,7 @@ async def call_on(
 ) -> "Result":
     from shelf.cli.person import Person
     from shelf.host.results import Result
+    from shelf.host.unions import follow
 
     try:
         tool = await host.resolve(name, server_id)
@@ -67,7 +68,11 @@ async def call_on(
         raise AmbiguousTool(f"{error}\nOn the command line, that is --server-id ID.") from None
     except ServerUnavailable as error:  # a failure, not a wrong use
         return Result.of(str(error), is_error=True)
-    parameters = tool.input_schema.get("properties", {})
+    parameters = {
+        name: follow(tool.input_schema, schema.get("$ref")) or schema
+        for name, schema in tool.input_schema.get("properties", {}).items()
+    }
+    parameters |= {tool.renamed[name]: parameters[name] for name in parameters.keys() & tool.renamed}
     for key, text in typed.items():
         if key not in parameters and (nearest := did_you_mean(key, parameters)):
             tell(f"{tool.name} has no parameter called '{key}'.{nearest}", "yellow")

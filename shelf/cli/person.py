@@ -72,10 +72,11 @@ class Person:
         from shelf.host.schemas import repair_schema
 
         schema = repair_schema({"properties": {"field": schema}})[0]["properties"]["field"]
+        schema.pop("pattern", None)  # written for JavaScript, so it is left for the server to check
         yes_or_no = (
             {"y": True, "yes": True, "n": False, "no": False} if schema.get("type") == "boolean" else {}
         )
-        choices = "y/n" if yes_or_no else "/".join(map(str, schema.get("enum", ()))) or type_name(schema)
+        choices = "y/n" if yes_or_no else "/".join(options(schema)) or type_name(schema)
         while (
             typed := await self.read_line(f"  {schema.get('description', name)} ({choices}): ")
         ) is not None:
@@ -97,6 +98,12 @@ class Person:
         self._one_question.release()
         for text, style in held:
             tell(text, style)
+
+
+def options(schema: Json) -> list[str]:
+    """What may be typed, where a field is a choice."""
+    titled = [option for option in schema.get("oneOf", ()) if "const" in option]
+    return [*map(str, schema.get("enum", ())), *(f"{o['const']} = {o.get('title', '')}" for o in titled)]
 
 
 def read_into(line: "Future[str]") -> None:

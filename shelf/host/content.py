@@ -5,6 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from shelf.host.limits import MAX_FILE_CHARS, MAX_IMAGE_PIXELS
+from shelf.host.pixels import longest_side
 from shelf.host.tool import Json
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ def file_block(what: str, stated_type: str, encoded: str) -> Json:
     if len(encoded) > MAX_FILE_CHARS:
         return left_out("it is too large for the model")
     try:
-        data = base64.b64decode(re.sub(r"^data:[^,]*,|\s", "", encoded), validate=True)
+        digits = re.sub(r"^data:[^,]*,|\s", "", encoded)
+        data = base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
     except ValueError:
         return left_out("it is not valid base64")
 
@@ -63,7 +65,7 @@ def file_block(what: str, stated_type: str, encoded: str) -> Json:
         return text_block(f"[The {what} ({stated_type})]\n{data.decode('utf-8', 'replace')}")
     if media_type is None:
         return left_out("the model takes only text, PDF, and PNG, JPEG, GIF or WebP images")
-    if media_type == "image/png" and max(map(int.from_bytes, (data[16:20], data[20:24]))) > MAX_IMAGE_PIXELS:
+    if longest_side(media_type, data) > MAX_IMAGE_PIXELS:
         return left_out(f"it is more than {MAX_IMAGE_PIXELS:,} pixels on a side")
     source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(data).decode("ascii")}
     return {"type": "document" if media_type == "application/pdf" else "image", "source": source}

@@ -1,6 +1,7 @@
 """The host: many servers behind one list of tools, and the one door that every call goes through."""
 
 import json
+import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -90,7 +91,7 @@ class Host:
 
     async def start(self, server_id: str) -> None:
         """Start a server that was stopped or has failed."""
-        self._connection(server_id).start()
+        await self._connection(server_id).restart()
         await self._connection(server_id).settled()
 
     # What is on the shelf
@@ -155,7 +156,10 @@ class Host:
         for snapshot in ("registry", "offered", "_search_index"):
             vars(self).pop(snapshot, None)
         for listener in tuple(self._listeners):
-            listener()
+            try:
+                listener()
+            except Exception:  # it runs in a server's own task, and must not end that
+                logging.getLogger(__name__).exception("An on_change listener failed.")
 
     # Calling
 
@@ -227,7 +231,10 @@ class Host:
                 return self.refuse(tool, arguments, objection)
             if self._log and attempt == 0:
                 allowed = approval or Decision("allow", "no rule denies it")
-                self._log.record(tool.server_id, tool.name, arguments, allowed)
+                try:
+                    self._log.record(tool.server_id, tool.name, arguments, allowed)
+                except ShelfError as error:
+                    return Result.of(f"{error} The call was not sent.", is_error=True)
             with suppress(NotSent):
                 return await server.call(tool.name, restore_names(arguments, tool.renamed), ask_person)
         return Result.of(
@@ -238,7 +245,10 @@ class Host:
         """The result for a call that is not made."""
         if self._log:
             server_id, name = (None, tool) if isinstance(tool, str) else (tool.server_id, tool.name)
-            self._log.record(server_id, name, arguments, Decision("deny", reason))
+            try:
+                self._log.record(server_id, name, arguments, Decision("deny", reason))
+            except ShelfError as error:
+                reason += f"\n{error}"
         return Result.of(reason, is_error=True)
 
     def _objection(self, tool: Tool, arguments: Json) -> str | None:

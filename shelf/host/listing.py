@@ -27,7 +27,8 @@ async def read_listing(server_id: str, fetch_page: Callable[[str | None], Awaita
         cursor = page.get("nextCursor")
         if len(definitions) > MAX_TOOLS:
             note = f"it lists more than {MAX_TOOLS:,} tools; the rest were left out."
-        elif cursor is None:  # an empty string is a cursor too
+        elif cursor is None or (cursor == "" and cursor in seen_cursors):
+            # An empty string is a cursor too, though some servers mean "no more" by it.
             break
         elif cursor in seen_cursors:
             note = "its pages of tools go round in a circle; the listing stopped at the first repeat."

@@ -1,8 +1,10 @@
 """What a call gives back, as blocks that the Messages API accepts. Nothing vanishes without a note."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,8 @@ from shelf.host.tool import Json
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult
+
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,11 @@ def adds_something(raw: "CallToolResult", blocks: list[Json]) -> bool:
         return False
     # A copy of a file or a link is in the content, though not in its text.
     files = set(leaves([item.model_dump(mode="json") for item in raw.content if item.type != "text"]))
+    numbers = cache(lambda: set(NUMBER.findall(text)))
 
     def is_there(value: Any) -> bool:
+        if type(value) in (int, float):  # 3 is not there just because 13 is
+            return value in files or not numbers().isdisjoint((str(value), f"{value}.0"))
         spellings = (str(value), *(json.dumps(value, ensure_ascii=a).strip('"') for a in (True, False)))
         return value in files or any(spelling in text for spelling in spellings)
 

@@ -4,6 +4,7 @@ One bad schema gets the whole request refused, and with it every server's tools.
 schema but never tighten it. That is safe because the server still checks the arguments it is given.
 """
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -26,6 +27,13 @@ HOLDS_NAMED = {"properties", "patternProperties", "dependentSchemas", "$defs", "
 
 def is_number(value: Any) -> bool:
     return type(value) in (int, float)
+
+
+def is_finite(value: Any) -> bool:
+    """Python servers write Infinity and NaN, which JSON lacks. One would stop the request being sent."""
+    if isinstance(value, list | dict):
+        return all(map(is_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float) or math.isfinite(value)
 
 
 def is_names(value: Any) -> bool:
@@ -71,6 +79,8 @@ def repair_schema(schema: Any) -> tuple[Json, dict[str, str]]:
         raise Unusable("its input schema does not describe an object, and arguments are always one")
     repair = Repair(schema)
     repaired = flatten_top(repair.schema(schema, depth=1))
+    if repair.has_references:  # a repair may have moved what one of them points at
+        repaired = Repair(repaired).schema(repaired, depth=1)
     return repaired | {"type": "object"}, repair.renamed
 
 
@@ -81,6 +91,7 @@ class Repair:
         self.root = root
         self.renamed: dict[str, str] = {}
         self.parts = 0
+        self.has_references = False
 
     def schema(self, node: Any, depth: int) -> Json:
         self.parts += 1
@@ -105,7 +116,8 @@ class Repair:
             elif keyword == "$ref":
                 if follow(self.root, value) is not None:
                     copy[keyword] = value
-            elif keyword not in WELL_FORMED or WELL_FORMED[keyword](value):
+                    self.has_references = True
+            elif (keyword not in WELL_FORMED or WELL_FORMED[keyword](value)) and is_finite(value):
                 copy[keyword] = value
 
         if "properties" in copy:

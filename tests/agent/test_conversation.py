@@ -6,6 +6,7 @@ from support.scripted import journal, scripted
 from support.waiting import until
 
 from shelf import Host
+from shelf.agent.approvals import Gate
 from shelf.agent.budgets import Limits
 from shelf.agent.conversation import Conversation
 from shelf.agent.events import CallFinished
@@ -129,3 +130,25 @@ async def test_search_mode_shows_one_tool_and_gains_what_it_finds():
         search, call = (await Conversation(host, open_model(), search=True).ask("Tell the time")).calls
     assert search.result.content == [{"type": "tool_reference", "tool_name": "a__tell_time"}]
     assert call.result.text == "server.tell_time({})"
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "failed"])
+async def test_a_running_call_ends_with_its_request_and_is_not_said_to_be_unrun(ending, tmp_path):
+    async def approve(approval):
+        await until(lambda: journal(tmp_path / "j", "call"))
+        if ending == "failed":
+            raise TimeoutError("the approver's own")
+        asking.cancel()
+        await asyncio.Event().wait()
+
+    entry = scripted({"autoApprove": ["stall"]}, tools=["x", "stall"], journal=tmp_path / "j")
+    async with Host.from_config({"a": entry}) as host:
+        model = Endpoint(reply(use("a__stall"), use("a__x"))).model()
+        conversation = Conversation(host, model, gate=Gate(host, approve))
+        asking = asyncio.create_task(conversation.ask("Go"))
+        with pytest.raises(TimeoutError if ending == "failed" else asyncio.CancelledError):
+            await asking
+        running, waiting = (block["content"][0]["text"] for block in conversation.messages[-1]["content"])
+        assert "outcome is unknown" in running
+        assert "not run" in waiting
+        await until(lambda: "notifications/cancelled" in journal(tmp_path / "j", "notice"))

@@ -1,5 +1,6 @@
 """The commands in this process, on servers that start at once."""
 
+import asyncio
 import io
 import json
 import shlex
@@ -11,6 +12,8 @@ from support.endpoint import Endpoint, reply, say, use
 from support.scripted import scripted
 
 from shelf.cli.main import run_command
+from shelf.cli.person import Person
+from shelf.host.questions import Question
 
 TYPED = {"text": {"type": "string"}, "count": {"type": "integer"}, "tags": {"type": "array"}}
 
@@ -140,3 +143,21 @@ def test_a_spent_budget_fails_and_shows_where_it_went(shelf):
     assert status == 1
     assert "The budget for calls (1) is spent" in err
     assert "agent  turns  calls  tokens  seconds" in err
+
+
+def test_a_value_takes_its_type_through_a_reference_or_a_renamed_parameter(shelf, tmp_path):
+    properties = {"$top": {"type": "string"}, "zip": {"$ref": "#/$defs/Zip"}}
+    tool = {"name": "x", "inputSchema": {"properties": properties, "$defs": {"Zip": {"type": "string"}}}}
+    (tmp_path / "mcp.json").write_text(json.dumps({"a": scripted(tools=[tool])}), encoding="utf-8")
+    assert shelf("call x $top=5 zip=10115") == (0, 'server.x({"$top": "5", "zip": "10115"})\n', "")
+
+
+def test_a_question_shows_its_titled_choices(monkeypatch, capsys):
+    field = {"type": "string", "oneOf": [{"const": "s", "title": "Small"}, {"const": "l", "title": "Large"}]}
+    field["pattern"] = r"\p{L}"  # JavaScript's, which Python can't read
+    keyboard = io.StringIO("y\nl\n")
+    keyboard.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdin", keyboard)
+    question = Question("a", "Which?", {"properties": {"size": field}})
+    assert asyncio.run(Person().answer(question)) == {"size": "l"}
+    assert "size (s = Small/l = Large)" in capsys.readouterr().err

@@ -147,3 +147,27 @@ async def test_servers_connect_together(tmp_path):
 async def test_a_host_that_is_not_open_says_so():
     with pytest.raises(UsageError, match="not open"):
         await Host.from_config(twins()).call("search")
+
+
+async def test_a_start_during_a_stop_wins():
+    async with Host.from_config({"a": scripted(tools=["x"])}) as host:
+        await asyncio.gather(host.stop("a"), host.start("a"))
+        assert host.servers["a"].state == "up"
+
+
+async def test_a_listener_that_raises_costs_no_server(caplog):
+    host = Host.from_config({"a": scripted(tools=["x"])})
+    host.on_change(lambda: 1 / 0)
+    async with host:
+        assert not (await host.dispatch("a__x")).is_error
+    assert "ZeroDivisionError" in caplog.text
+
+
+async def test_a_call_that_cannot_be_logged_is_an_error_result_and_is_not_sent(tmp_path):
+    entry = scripted(tools=["x"], journal=tmp_path / "j")
+    async with Host.from_config({"a": entry}, log=tmp_path / "log") as host:
+        (tmp_path / "log").unlink()
+        (tmp_path / "log").mkdir()
+        for name in ("a__x", "a__nothing"):
+            assert "can't be written" in (await host.dispatch(name)).text
+    assert journal(tmp_path / "j", "call") == []

@@ -12,7 +12,10 @@ def names(host):
     return [tool["name"] for tool in host.tools()]
 
 
-@pytest.mark.parametrize("paging", [{"page_size": 2}, {"cursors": "empty"}])
+@pytest.mark.parametrize(
+    "paging",
+    [{"page_size": 2}, {"cursors": "empty"}, {"cursors": "blank"}, {"cursors": "numbers", "page_size": 2}],
+)
 async def test_every_page_is_read(paging):
     async with Host.from_config({"a": scripted(tools=list("vwxyz"), **paging)}) as host:
         assert names(host) == [f"a__{name}" for name in "vwxyz"]

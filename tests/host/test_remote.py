@@ -1,3 +1,4 @@
+import asyncio
 import socket
 
 import pytest
@@ -39,12 +40,13 @@ async def test_a_refused_connection_and_a_wrong_path_say_so_without_credentials(
 
 
 @pytest.mark.parametrize("status", [404, 400])
-async def test_a_forgotten_session_is_renewed_and_the_call_runs_once(status):
+async def test_a_forgotten_session_is_renewed_and_each_call_runs_once(status):
     with ScriptedWeb(forgotten_status=status, tools=["x"]) as web:
         async with Host.from_config({"a": {"url": f"{web.url}/mcp"}}) as host:
             web.session = "second"
-            assert (await host.dispatch("a__x")).text == "server.x({})"
-    assert web.calls == ["x"]
+            results = await asyncio.gather(*(host.dispatch("a__x") for _ in range(4)))
+    assert [result.text for result in results] == ["server.x({})"] * 4
+    assert web.calls == ["x"] * 4
 
 
 @pytest.mark.parametrize("tool", ["hang_up", "bad_gateway"])
@@ -88,3 +90,77 @@ async def test_the_newer_protocol_over_http_notices_a_death():
         assert (await host.call("secret_code", {"message": "abc"})).text == "zyx"
     await until(lambda: host.servers["a"].state != "up")
     await host.close()
+
+
+class OddWeb(ScriptedWeb):
+    """Leaves one method to `odd(request, id)`."""
+
+    def __init__(self, method, odd):
+        super().__init__(tools=["x"])
+        self.method, self.odd = method, odd
+
+    def _answer(self, request, id, method, params):
+        if method != self.method:
+            return super()._answer(request, id, method, params)
+        self.calls.append(method)
+        return self.odd(request, id)
+
+    async def dispatch(self):
+        async with Host.from_config({"a": {"url": f"{self.url}/mcp"}}) as host:
+            return await host.dispatch("a__x")
+
+
+def error(id, code, message):
+    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}
+
+
+async def test_a_call_whose_reply_cannot_be_resumed_is_not_sent_again():
+    def die_in_mid_reply(request, id):
+        request.reply(200, b"id: 1\nretry: 10\ndata: \n\n", "text/event-stream")
+        web.__exit__()
+
+    with OddWeb("tools/call", die_in_mid_reply) as web:
+        assert "outcome is unknown" in (await web.dispatch()).text
+
+
+@pytest.mark.parametrize(
+    ("odd", "words"),
+    [
+        (lambda request, id: request.reply(400, error(id, -32602, "session is required")), "is required"),
+        (lambda request, id: request.reply(200, b"Done", "text/html"), "outcome is unknown"),
+    ],
+)
+async def test_an_odd_answer_to_a_call_is_reported_and_not_tried_again(odd, words):
+    with OddWeb("tools/call", odd) as web:
+        assert words in (await web.dispatch()).text
+    assert web.calls == ["tools/call"]
+
+
+@pytest.mark.parametrize("status", [None, 403, 502])
+async def test_a_server_that_chokes_on_the_newer_protocol_gets_the_older(status):
+    with OddWeb("server/discover", lambda request, id: status and request.reply(status)) as web:
+        assert (await web.dispatch()).text == "server.x({})"
+
+
+async def test_a_failed_listing_is_not_mistaken_for_an_sse_server():
+    with OddWeb("tools/list", lambda request, id: request.reply(200, error(id, 1, "no database"))) as web:
+        assert "no database" in (await web.dispatch()).text
+
+
+@pytest.mark.parametrize("path", ["/mcp", "/sse"])
+async def test_half_an_emoji_costs_nothing(path):
+    with ScriptedWeb(tools=[{"name": "x", "description": "cut \ud83d, whole \U0001f36a"}]) as web:
+        async with Host.from_config({"a": {"url": web.url + path}}) as host:
+            assert host.tools()[0]["description"] == "cut \ufffd, whole \U0001f36a"
+
+
+@pytest.mark.parametrize("size", range(1, 14))
+async def test_a_body_is_mended_alike_however_it_is_cut(size):
+    body = rb'"\ud83c\udf6a, then \\ud83d and \ud83d"'
+
+    async def chunks():
+        for start in range(0, len(body), size):
+            yield body[start : start + size]
+
+    mended = b"".join([part async for part in remote.mended_body(chunks(), True)])
+    assert mended == rb'"\ud83c\udf6a, then \\ud83d and \ufffd"'

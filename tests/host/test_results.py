@@ -110,3 +110,40 @@ async def test_too_much_is_cut_with_a_note_and_kept_in_raw(give):
     assert "100,000 of 300,001 characters" in result.text
     assert "20 of 25 files" in result.text
     assert len(result.raw.content) == 27
+
+
+@pytest.mark.parametrize(
+    ("content", "rest", "words"),
+    [
+        ([text("hi")], {"isError": None, "_meta": []}, "hi"),
+        ([text("hi") | {"annotations": {"priority": 5}}], {}, "hi"),
+        ([{"type": "image", "data": png()}], {}, "[image: image/png]"),
+        (
+            [image(encoded(b"GIF89a\1\0\1\0\xff\xff\xff").replace("/", "_").rstrip("="))],
+            {},
+            "[image: image/gif]",
+        ),
+        ([], {"structuredContent": [1]}, '{"result": [1]}'),
+        ([], {"toolResult": "hi"}, '{"toolResult": "hi"}'),
+        ([text("Page 13.")], {"structuredContent": {"left": 3}}, 'Page 13.\n{"left": 3}'),
+        ([text("It is 3.5.")], {"structuredContent": {"mm": 3.5}}, "It is 3.5."),
+    ],
+)
+async def test_a_flaw_beside_the_answer_does_not_cost_the_answer(give, content, rest, words):
+    result = await give(*content, **rest)
+    assert (result.text, result.is_error) == (words, False)
+
+
+@pytest.mark.parametrize("height", [8000, 8001])
+async def test_an_image_too_tall_for_the_api_is_described_in_any_format(give, height):
+    thumbnail = b"\xff\xe1\0\x0b" + b"\xff\xc0\0\x11\x08\xff\xff\xff\xff"
+    webp = b"RIFF\0\0\0\0WEBP"
+    for data in (
+        b"\xff\xd8" + thumbnail + b"\xff\xc2\0\x11\x08" + height.to_bytes(2) + b"\0\1",
+        b"GIF89a\1\0" + height.to_bytes(2, "little"),
+        webp + b"VP8 " + bytes(10) + b"\1\0" + height.to_bytes(2, "little"),
+        webp + b"VP8L" + bytes(5) + ((height - 1) << 14).to_bytes(4, "little"),
+        webp + b"VP8X" + bytes(11) + (height - 1).to_bytes(3, "little"),
+    ):
+        [block] = (await give(image(encoded(data)))).content
+        assert block["type"] == ("image" if height == 8000 else "text")

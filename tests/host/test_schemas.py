@@ -97,3 +97,20 @@ def test_limits():
         repair_schema(deep)
     with pytest.raises(Unusable, match="more than 5,000 parts"):
         repair_schema({"properties": {f"p{n}": {} for n in range(6000)}})
+
+
+def test_a_number_that_json_cannot_hold_is_dropped():
+    endless = float("inf")
+    number = {"type": "number", "maximum": endless, "default": float("nan"), "examples": [{"at": -endless}]}
+    assert repair_schema({"properties": {"n": number}})[0]["properties"] == {"n": {"type": "number"}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"properties": {"a b": {"type": "string"}, "to": {"$ref": "#/properties/a b"}}},
+        {"anyOf": [{"properties": {"a": {}}}, {"properties": {"to": {"$ref": "#/anyOf/0/properties/a"}}}]},
+    ],
+)
+def test_a_repair_leaves_no_reference_to_nowhere(schema):
+    assert repair_schema(schema)[0]["properties"]["to"] == {}

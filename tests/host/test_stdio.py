@@ -47,6 +47,9 @@ async def test_each_failure_has_its_reason_and_costs_only_its_server(tmp_path):
         {"stdout_first": 'Listening!\n{"level": "info"}\n\n'},
         {"stdout_first": "Starting... "},
         {"flood": "stderr"},
+        {"echo": True},
+        {"capabilities": {"tools": [], "logging": True}},
+        {"greeting": {"serverInfo": None, "capabilities": [], "instructions": 7}},
     ],
     ids=str,
 )
@@ -143,3 +146,55 @@ def test_no_process_outlives_the_host(ending, tmp_path):
         program.send_signal(getattr(signal, ending))
     assert len(family) == 3  # the server, its helper and the reaper
     wait_until(lambda: not any(map(is_running, family)))
+
+
+REPLY = '{"jsonrpc": "2.0", "id": ID, "result": {"content": [{"type": "text", "text": "o k"}]}}'
+NOTICE = '{"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "hunter2"}}'
+
+
+@pytest.mark.parametrize(
+    ("line", "words", "is_error"),
+    [
+        (f"{{1 of 2}} {REPLY} done", "o k", False),
+        (NOTICE + REPLY, "o k", False),
+        (f"[{REPLY}]", "o k", False),
+        (REPLY.replace("ID", "ID.0"), "o k", False),
+        (REPLY.replace("o k", "o\tk"), "o\tk", False),
+        ('{"jsonrpc": "2.0", "id": ID, "result": null}', "returned nothing", False),
+        ('{"jsonrpc": "2.0", "id": ID, "result": "o k"}', "o k", False),
+        ('{"jsonrpc": "2.0", "id": ID, "error": "boom"}', "an error: boom", True),
+        ('{"jsonrpc": "2.0", "id": ID, "result": {}, "error": {"message": "boom"}}', "an error: boom", True),
+    ],
+)
+async def test_an_odd_reply_is_read_and_not_waited_out(line, words, is_error):
+    async with Host.from_config({"a": scripted({"timeout": 20}, tools=["print"])}) as host:
+        result = await host.dispatch("a__print", {"line": line})
+    assert words in result.text
+    assert result.is_error == is_error
+
+
+def test_a_malformed_notification_prints_no_traceback():
+    config = json.dumps({"a": scripted(tools=["print"])})
+    program = HOLD_OPEN.replace('"a__deafen"', f'"a__print", {{"line": {NOTICE + REPLY!r}}}')
+    done = subprocess.run([sys.executable, "-c", program, config], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("steps", range(4))
+async def test_closing_just_as_a_reply_arrives_does_not_hang(steps, monkeypatch):
+    """In Python 3.11, a cancel is lost if it reaches `wait_for` together with the result."""
+    closing = []
+
+    async def close_soon():
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        await host.close()
+
+    def greeting(reply, plain=middleware.plain_greeting):
+        closing.append(asyncio.create_task(close_soon()))
+        return plain(reply)
+
+    monkeypatch.setattr(middleware, "plain_greeting", greeting)
+    host = await Host.from_config({"a": scripted(tools=["x"])}, wait=False).open()
+    await until(lambda: closing and closing[0].done())
+    assert host.servers["a"].state == "stopped"

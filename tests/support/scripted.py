@@ -5,7 +5,7 @@ answers `LABEL.TOOL(ARGUMENTS)`. The other keys:
 
     label           starts each answer
     generated       add this many tools
-    page_size       tools on each page; cursors="circle", "endless" or "empty" picks odd cursors
+    page_size       tools on each page; odd cursors: "circle", "endless", "empty", "blank" or "numbers"
     wait_for        answer nothing until this file exists
     complain        write this to stderr and exit with status 3
     on_discover     "ignore" or "exit"; by default it is refused, as an old server would
@@ -14,9 +14,12 @@ answers `LABEL.TOOL(ARGUMENTS)`. The other keys:
     journal         a file that gets a JSON line for each start and call; read it with `journal()`
     helper          start a child that ignores SIGTERM and holds our pipes
     capabilities    in place of the usual ones
+    greeting        fields that replace those of the handshake's reply
+    echo            log each message that it receives to stdout
 
 Some tools act: `crash` exits, `stall` never answers, `deafen` stops reading, `give` returns its `result`
-argument, `reject` gives a protocol error, `relist` takes its `tools` as the new list, `question` elicits.
+argument, `reject` gives a protocol error, `relist` takes its `tools` as the new list, `question` elicits,
+and `print` prints its `line`, with the request's id in place of ID.
 """
 
 import json
@@ -92,11 +95,13 @@ class Server:
             return {"tools": self.tools, "nextCursor": "1" if odd == "circle" else str(int(cursor or 0) + 1)}
         if odd == "empty":
             return {"tools": self.tools[1:]} if cursor == "" else {"tools": self.tools[:1], "nextCursor": ""}
+        if odd == "blank":
+            return {"tools": self.tools, "nextCursor": ""}
         first = int(cursor or 0)
         after = first + self.script.get("page_size", len(self.tools))
         return {
             "tools": self.tools[first:after],
-            **({"nextCursor": str(after)} if self.tools[after:] else {}),
+            **({"nextCursor": after if odd == "numbers" else str(after)} if self.tools[after:] else {}),
         }
 
     def call(self, id, name, arguments):
@@ -107,6 +112,8 @@ class Server:
             time.sleep(120)
         if name == "stall":
             return None
+        if name == "print":
+            return print(arguments["line"].replace("ID", str(id)), flush=True)
         if name == "give":
             return {"result": arguments["result"]}
         if name == "reject":
@@ -125,9 +132,8 @@ class Server:
         if method == "initialize":
             capabilities = self.script.get("capabilities", {"tools": {"listChanged": True}})
             about = {"name": "scripted", "version": "0"}
-            return {
-                "result": {"protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": about}
-            }
+            usual = {"protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": about}
+            return {"result": usual | self.script.get("greeting", {})}
         if method == "tools/list" and (self.tools or "capabilities" not in self.script):
             return {"result": self.page(params.get("cursor"))}
         if method == "tools/call":
@@ -141,6 +147,8 @@ class Server:
     def serve(self):
         self.begin()
         for message in map(json.loads, sys.stdin.buffer):
+            if self.script.get("echo"):
+                print("Received:", json.dumps(message), flush=True)
             if "method" not in message:
                 self.write({"id": self.questions[message["id"]]} | said(json.dumps(message.get("result"))))
             elif "id" not in message:

@@ -4,4 +4,5 @@ import logging
 
 # With no handler, Python would print the SDK's tracebacks, and they can quote a server's output, secrets
 # and all. Each fault reaches the user as a status or a result instead.
-logging.getLogger("mcp").addHandler(logging.NullHandler())
+for name in ("mcp", "client"):  # the latter is its session's
+    logging.getLogger(name).addHandler(logging.NullHandler())

@@ -42,6 +42,13 @@ class OpenCalls:
                     if not any(question in others for others in self._open.values()):
                         question.cancel()
 
+    async def answered(self) -> None:
+        """Give the other calls a moment to get their own replies, before their connection is ended."""
+        for _ in range(200):
+            if not self._open:
+                return
+            await asyncio.sleep(0.01)
+
     async def on_question(self, context: Any, params: Any) -> types.ElicitResult:
         # On the older protocol a question doesn't say which call it belongs to. It is put to a person only
         # if every open call is theirs.

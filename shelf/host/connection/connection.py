@@ -27,6 +27,8 @@ STEADY_SECONDS = 10.0  # a server that lasted this long is not in a crash loop
 UNKNOWN_OUTCOME = (
     "The outcome is unknown: the call may have run. It was not sent again; check before repeating it."
 )
+# The SDK itself makes up errors with these codes, for a reply that it can't read.
+MAY_HAVE_RUN = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.INVALID_REQUEST, types.CONNECTION_CLOSED)
 
 
 class NotSent(Exception):
@@ -57,6 +59,12 @@ class Connection:
             self._set(Status("connecting"))
             self._owner = asyncio.create_task(self._keep_up(), context=contextvars.Context())
 
+    async def restart(self) -> None:
+        """Start it, after any stop that is still under way."""
+        if self._owner and self.status.state == "stopped":
+            await asyncio.wait([self._owner])
+        self.start()
+
     async def stop(self) -> None:
         if self._owner is None or self._owner.done():
             if self.listing:  # or the next call would revive it
@@ -64,9 +72,9 @@ class Connection:
             return
         if self.status.state != "stopped":
             self._set(STOPPED)
-            if self._link and self._link.was_up:
+            if self._link:
                 self._link.end()
-            else:
+            if not (self._link and self._link.was_up):
                 self._owner.cancel()
         await asyncio.wait([self._owner])
 
@@ -91,7 +99,7 @@ class Connection:
         except ConnectionClosedError as error:
             what = await self._after_closing(link, error)
         except MCPError as error:
-            doubt = f"\n{UNKNOWN_OUTCOME}" if error.code in (types.INTERNAL_ERROR, types.PARSE_ERROR) else ""
+            doubt = f"\n{UNKNOWN_OUTCOME}" if error.code in MAY_HAVE_RUN else ""
             what = f"answered with an error: {error}{doubt}"
         except Exception as error:
             detail = "it does not follow the protocol" if isinstance(error, ValidationError) else error
@@ -99,6 +107,8 @@ class Connection:
         return Result.of(masked(f"Server '{self.spec.id}' {what}", self.spec.secrets), is_error=True)
 
     async def _after_closing(self, link: Link, error: ConnectionClosedError) -> str:
+        if never_arrived(error):  # the calls beside it were probably turned away too
+            await self._calls.answered()
         if link.is_broken_by(error):
             link.end(error)
             with suppress(TimeoutError):  # for its exit status and its last words

@@ -34,7 +34,10 @@ def http_status(error: BaseException) -> int | None:
 
 def never_arrived(error: BaseException) -> bool:
     """True only where the server can't have seen the request, which makes it safe to send again."""
-    return isinstance(underlying(error), httpx2.ConnectError | SessionForgotten)
+    error = underlying(error)
+    if isinstance(error, httpx2.ConnectError):
+        return error.request.method == "POST"  # a GET only resumes the reply to a request that did arrive
+    return isinstance(error, SessionForgotten)
 
 
 def explain(error: BaseException, spec: ServerSpec, child: Child | None) -> Fault:

@@ -69,15 +69,11 @@ class Link:
     def other_way(self) -> Way | None:
         """What else to try, if the failure looks like an older kind of server."""
         error = underlying(self.error)
-        if (
-            self.way == "stdio"
-            and isinstance(error, ConnectionClosedError)
-            and self._middleware.ended_on_discover
-        ):
+        if self._middleware.greeted or not isinstance(error, MCPError):
+            return None
+        if self.way == "stdio" and isinstance(error, ConnectionClosedError):
             return "stdio-legacy"
-        if self.way == "http" and self.spec.transport == "url" and isinstance(error, MCPError):
-            return "sse"
-        return None
+        return "sse" if self.way == "http" and self.spec.transport == "url" else None
 
     def end(self, error: BaseException | None = None) -> None:
         if not self._ended.is_set():
@@ -93,7 +89,8 @@ class Link:
                 helpers = [tasks.create_task(self._listen())]
                 # Listening starts before listing, or a change between the two would be missed.
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._listening.wait(), LISTEN_SECONDS)
+                    async with asyncio.timeout(LISTEN_SECONDS):  # in 3.11, wait_for can swallow a cancel
+                        await self._listening.wait()
                 listing = await self._list()
                 deadline.reschedule(None)
                 self.was_up = True
@@ -120,7 +117,12 @@ class Link:
             raise
 
     async def _page(self, cursor: str | None) -> Json:
-        page = await self.client.list_tools(cursor=cursor)
+        try:
+            page = await self.client.list_tools(cursor=cursor)
+        except MCPError as error:
+            if cursor == "" and not isinstance(error, ConnectionClosedError):  # it meant "no more pages"
+                return {"tools": []}
+            raise
         return {"tools": (page.meta or {})[UNCHECKED_TOOLS], "nextCursor": page.next_cursor}
 
     async def _on_message(self, message: Any) -> None:
@@ -152,7 +154,8 @@ class Link:
         while await self._stale.wait():
             self._stale.clear()
             try:
-                on_listing(self, await asyncio.wait_for(self._list(), self.spec.connect_timeout))
+                async with asyncio.timeout(self.spec.connect_timeout):
+                    on_listing(self, await self._list())
                 pause = RELIST_PAUSE_SECONDS
             except Exception as error:
                 if self.is_broken_by(error):

@@ -1,12 +1,15 @@
 """Sits between the SDK and the wire, so that one bad part of a reply doesn't spoil the rest."""
 
 import asyncio
+import json
+from contextlib import suppress
 from typing import Any
 
-from mcp import MCPError
+from mcp import ConnectionClosedError, MCPError
 from mcp.types import METHOD_NOT_FOUND, ContentBlock
 from pydantic import TypeAdapter, ValidationError
 
+from shelf.host.connection.faults import never_arrived
 from shelf.host.content import note, text_block
 from shelf.host.listing import sort_out
 from shelf.host.spec import ServerSpec
@@ -16,13 +19,14 @@ from shelf.host.tool import Json
 # server was only slow to start, the SDK still settles on the newer protocol afterwards.
 DISCOVER_SECONDS = 3.0
 UNCHECKED_TOOLS = "one-shelf/tools"
+RESULT_KEYS = {"content", "structuredContent", "isError", "resultType", "_meta"}
 CONTENT: TypeAdapter[Any] = TypeAdapter(ContentBlock, config={"defer_build": True})
 
 
 class Middleware:
     def __init__(self, spec: ServerSpec) -> None:
         self._spec = spec
-        self.ended_on_discover = True
+        self.greeted = False  # whether it has answered either protocol's first question
 
     async def __call__(self, message: Any, call_next: Any) -> Json:
         if message.method == "tools/call":
@@ -32,17 +36,22 @@ class Middleware:
         if message.method == "server/discover":
             return await self._briefly(call_next(message))
         reply: Json = await call_next(message)
-        self.ended_on_discover = False
+        if message.method == "initialize":
+            self.greeted = True
+            return plain_greeting(reply)
         return reply
 
     async def _briefly(self, discovering: Any) -> Json:
+        """An error makes the SDK go on to the older handshake."""
         try:
-            reply: Json = await asyncio.wait_for(
-                discovering, min(DISCOVER_SECONDS, self._spec.connect_timeout / 3)
-            )
-        except TimeoutError:
+            async with asyncio.timeout(min(DISCOVER_SECONDS, self._spec.connect_timeout / 3)):
+                reply: Json = await discovering
+        except (TimeoutError, ConnectionClosedError) as error:
+            # Over HTTP, an old server or its proxy may hang up on this one request.
+            if isinstance(error, ConnectionClosedError) and (not self._spec.url or never_arrived(error)):
+                raise
             raise MCPError(code=METHOD_NOT_FOUND, message="no answer to server/discover") from None
-        self.ended_on_discover = False
+        self.greeted = "supportedVersions" in reply
         return reply
 
     def _with_tools_unchecked(self, page: Json) -> Json:
@@ -53,16 +62,37 @@ class Middleware:
         # Over HTTP the SDK copies certain arguments into headers, so it has to know those tools.
         marked = [tool for tool in tools if self._spec.url and "x-mcp-header" in str(tool)]
         known = [{"name": tool.name, "inputSchema": tool.input_schema} for tool in sort_out("", marked).tools]
-        return page | {"tools": known, "_meta": {UNCHECKED_TOOLS: tools}}
+        cursor = str(page["nextCursor"]) if type(page.get("nextCursor")) in (str, int) else None
+        return page | {"tools": known, "nextCursor": cursor, "_meta": {UNCHECKED_TOOLS: tools}}
+
+
+def plain_greeting(reply: Json) -> Json:
+    """Only what the host uses. The SDK would refuse a server for a flaw in any of the rest."""
+    capabilities, instructions = reply.get("capabilities"), reply.get("instructions")
+    has_tools = isinstance(capabilities, dict) and capabilities.get("tools") is not None
+    return {
+        "protocolVersion": reply.get("protocolVersion"),
+        "capabilities": {"tools": {}} if has_tools else {},
+        "serverInfo": {"name": "", "version": ""},
+        "instructions": instructions if isinstance(instructions, str) else None,
+    }
 
 
 def with_readable_content(result: Json) -> Json:
     if result.get("resultType", "complete") != "complete":
         return result
-    content = result.get("content") or []
-    return result | {
-        "content": [readable(item) for item in (content if isinstance(content, list) else [content])]
+    content, structured = result.get("content") or [], result.get("structuredContent")
+    if not content and (rest := {key: result[key] for key in result if key not in RESULT_KEYS}):
+        content = [json.dumps(rest, ensure_ascii=False)]  # it has put its answer under a name of its own
+    result = result | {
+        "content": [readable(item) for item in (content if isinstance(content, list) else [content])],
+        "isError": result.get("isError") or False,
     }
+    if not isinstance(structured, dict | None) and "resultType" not in result:
+        result["structuredContent"] = {"result": structured}  # the older protocol takes only an object
+    if not isinstance(result.get("_meta"), dict):
+        result.pop("_meta", None)
+    return result
 
 
 def readable(item: Any) -> Any:
@@ -72,8 +102,9 @@ def readable(item: Any) -> Any:
         return note(f"The server sent this in place of content: {item!r:.2000}")
     if len(item) == 2 and item.get("type") == "text" and isinstance(item.get("text"), str):
         return item
-    try:
-        CONTENT.validate_python({"type": None} | item, by_name=False)
-    except ValidationError:
-        return note(f"The server sent content that the host can't read: {item!r:.2000}")
-    return item
+    essentials = {key: item[key] for key in ("type", "text", "data", "resource") if key in item}
+    for form in (item, essentials | {"mimeType": str(item.get("mimeType") or "no stated type")}):
+        with suppress(ValidationError):
+            CONTENT.validate_python({"type": None} | form, by_name=False)
+            return form
+    return note(f"The server sent content that the host can't read: {item!r:.2000}")

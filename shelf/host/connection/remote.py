@@ -1,7 +1,7 @@
 """A server that is reached over Streamable HTTP or the older SSE."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -10,6 +10,7 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from shelf.host.connection.lines import whole_characters
 from shelf.host.limits import MAX_MESSAGE_BYTES
 from shelf.host.spec import ServerSpec
 
@@ -32,33 +33,35 @@ class TooLarge(httpx2.RequestError):
     pass
 
 
-class BoundedBody(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_MESSAGE_BYTES:
-                raise TooLarge("the reply is too large")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+async def mended_body(chunks: AsyncIterator[bytes], is_one_message: bool) -> AsyncGenerator[bytes, None]:
+    """Bounded, and without the halves of characters for which the SDK would refuse a whole message."""
+    held = bytearray()
+    size = 0
+    async for chunk in chunks:
+        held += chunk
+        size = size + len(chunk) if is_one_message else len(held)
+        if size > MAX_MESSAGE_BYTES:
+            raise TooLarge("the reply is too large")
+        if held.endswith((b"\n", b"\r")) or b"\\" not in held[-12:]:  # never part an escape or a pair
+            yield whole_characters(bytes(held))
+            held.clear()
+    yield whole_characters(bytes(held))
 
 
 async def inspect(response: httpx2.Response) -> None:
-    status = response.status_code
-    if not response.headers.get("content-type", "").startswith("text/event-stream"):
-        response.stream = BoundedBody(response.stream)
+    status, read = response.status_code, response.aiter_bytes
+    is_stream = response.headers.get("content-type", "").startswith("text/event-stream")
+    response.aiter_bytes = lambda *_, **__: mended_body(read(), not is_stream)  # type: ignore[method-assign]
     if response.request.method != "POST":
         return
     if status in (401, 403, 429) or status > 501:
         raise HttpFault(response)
-    # The specification says 404, but many servers answer 400 with a word about the session.
-    in_session = "mcp-session-id" in response.request.headers
-    if in_session and (status == 404 or (status == 400 and b"session" in (await response.aread()).lower())):
-        raise SessionForgotten(response)
+    if "mcp-session-id" in response.request.headers and status in (400, 404):
+        # The specification says 404, but many servers answer 400 with a word about the session. With the
+        # code for invalid params, that word is about a tool's own argument.
+        said = (await response.aread()).lower()
+        if status == 404 or (b"session" in said and b"-32602" not in said):
+            raise SessionForgotten(response)
 
 
 def http_client(spec: ServerSpec) -> httpx2.AsyncClient:

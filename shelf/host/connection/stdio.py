@@ -57,8 +57,10 @@ class Child:
         finally:
             self._stderr.pipe.close()
             if self._process:
-                await GROUPS.end(self._process.pid)
-                GROUPS.forget(self._process.pid)
+                try:
+                    await GROUPS.end(self._process.pid)
+                finally:
+                    GROUPS.forget(self._process.pid)
             await self._stderr.drained()
 
     def _flood(self) -> None:
