@@ -52,6 +52,7 @@ MISTAKES = [
     Mistake("give a sub-agent its own budget", "06", "agent/conversation.py",
             "Answer(parent.budget,", "Answer(Budget(self.limits),"),
     Mistake("defer no tool", "07", "agent/finding.py", '{"defer_loading": True}', "{}"),
+    Mistake("leave a parameter renamed", "08", "host/schemas.py", "renamed.get(name, name)", "name"),
 ]
 # fmt: on
 

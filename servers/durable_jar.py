@@ -71,13 +71,19 @@ def cookie_jar(
     return f"The jar holds {counted(cookies, 'cookie')}."
 
 
+def checked(path: Path) -> Path:
+    """The full path of a jar that opens. Better to stop now than to fail at the first call."""
+    path = path.expanduser().absolute()
+    try:
+        open_jar(path).close()
+    except (ValueError, OSError, sqlite3.Error) as error:
+        sys.exit(f"Can't use {path}: {error}. It was left as it is. Give --jar another path.")
+    return path
+
+
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--jar", type=Path, required=True, metavar="PATH", help="the jar's file")
     options = read_options(parser)
-    jar_path = options.jar.expanduser().absolute()
-    try:
-        open_jar(jar_path).close()
-    except (ValueError, OSError, sqlite3.Error) as error:
-        sys.exit(f"Can't use {jar_path}: {error}. It was left as it is. Give --jar another path.")
+    jar_path = checked(options.jar)
     serve(server, options)

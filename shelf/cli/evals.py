@@ -1,5 +1,6 @@
 """The `shelf eval` command."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Repeated,
 from shelf.cli.output import columns, console, indented, one_line, show, show_json, tell
 from shelf.cli.reports import report_troubles
 from shelf.errors import ShelfError, UsageError
+from shelf.paths import lesson_folder
 from shelf.text import counted, masked_json, shelf_command
 
 if TYPE_CHECKING:
@@ -62,7 +64,7 @@ ONCE = EvalOptions()
 
 async def evaluate(
     file: Annotated[
-        Path | None, Parameter(help="A TOML file of cases. Without it: those of projects 01 to 04.")
+        Path | None, Parameter(help="A TOML file of cases, or a project's number. By default, 01 to 04.")
     ] = None,
     /,
     *,
@@ -81,7 +83,7 @@ async def evaluate(
         raise UsageError(
             f"The course's cases are for the toy servers. Name a file of your own{example or '.'}"
         )
-    suite = load_suite(file).only(*options.case or ["*"])
+    suite = load_suite(course_cases(file)).only(*options.case or ["*"])
     host = ToyHost(suite, wait=False, log=servers.log) if servers.is_bundled else servers.host(wait=False)
     shelves = SHELVES if options.compare else (options.shelf,)
     for shelf in shelves:
@@ -111,6 +113,13 @@ async def evaluate(
     line = f"The {judged.shelf} shelf {verdict} the threshold of {threshold * 100:.10g}%."
     (tell if as_json else show)(line, "green" if judged.rate >= threshold else "red")
     return 0 if judged.rate >= threshold else 1
+
+
+def course_cases(file: Path | None) -> Path | None:
+    """`shelf eval 5` means project 05's file. Projects 01 to 04 share the default one."""
+    if file is None or not re.fullmatch("0?[1-7]", str(file)) or file.exists():
+        return file
+    return next(lesson_folder("evals").glob(f"0{str(file)[-1]}_*.toml"), None)
 
 
 def tell_forecast(suite: "Suite", passes: int) -> None:

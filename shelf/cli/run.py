@@ -2,12 +2,13 @@
 
 from shelf.cli.options import PRACTICE, ModelOptions
 from shelf.cli.output import indented, tell
-from shelf.errors import ShelfError
+from shelf.errors import ShelfError, UsageError
+from shelf.text import shelf_command
 from shelf.workbook.exercises.course import EXERCISES, find_project
 from shelf.workbook.exercises.projects import run_project
 
 
-async def run(project: str, /, *, mine: bool = False, model: ModelOptions = PRACTICE) -> int:
+async def run(project: str | None = None, /, *, mine: bool = False, model: ModelOptions = PRACTICE) -> int:
     """Run a project, on the finished code or on yours.
 
     Parameters
@@ -17,6 +18,8 @@ async def run(project: str, /, *, mine: bool = False, model: ModelOptions = PRAC
     mine
         Use your exercises that pass, and the finished code for the rest.
     """
+    if project is None:
+        raise UsageError(f"Say which project. For example: {shelf_command('run', '1')}")
     chosen = find_project(project)
     if mine:
         return await run_on_mine(chosen, model)
@@ -34,6 +37,8 @@ async def run_on_mine(project: str, model: ModelOptions) -> int:
     progress = Progress(mine())
     progress.catch_up()
     solved = [exercise for exercise in EXERCISES if progress.is_solved(exercise)]
+    if waiting := [e.id for e in EXERCISES if e.project == project and e not in solved]:
+        tell(f"Not passing yet, so the finished code stands in: {', '.join(waiting)}\n", "yellow")
     trail, stopped = Trail(), False
     async with await model.open() as opened:
         try:

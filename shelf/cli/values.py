@@ -24,7 +24,9 @@ def read_pairs(pairs: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
     for pair in pairs:
         key, equals, value = pair.partition("=")
         if not key or not equals:
-            raise UsageError(f"'{pair}' is not KEY=VALUE. Put quotes round a value with spaces in it.")
+            raise UsageError(
+                f"'{pair}' is not KEY=VALUE. Name each argument, as in message=\"hello there\", or give JSON with --args."
+            )
         if key in typed or key in taken:
             raise UsageError(f"'{key}' is given twice.")
         typed[key] = value

@@ -202,3 +202,10 @@ def test_any_shape_gives_servers_or_a_config_error(entry, around):
     except ConfigError:
         return
     assert all(spec.disabled or spec.problem or spec.command or spec.url for spec in servers)
+
+
+def test_an_unrelated_file_is_not_suggested(tmp_path):
+    (tmp_path / "crowded.json").touch()
+    with pytest.raises(ConfigError) as missing:
+        load_config(tmp_path / "mcp.json")
+    assert "crowded" not in str(missing.value)

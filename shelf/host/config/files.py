@@ -73,5 +73,9 @@ def _toml_fault(message: str, text: str) -> str:
 
 def _nearest_file(path: Path) -> str:
     with suppress(OSError):
-        return did_you_mean(path.name, (other.name for other in path.parent.iterdir()))
+        # Whole names would make any two .json files look alike.
+        by_stem = {other.stem: other.name for other in sorted(path.parent.iterdir()) if other.is_file()}
+        return did_you_mean(
+            path.name, (name for stem, name in by_stem.items() if did_you_mean(path.stem, [stem]))
+        )
     return ""

@@ -30,6 +30,6 @@ async def run_project(project: str, model: "Model") -> None:
         await module.main(model)
     except Exception as wrapped:
         error = root_cause(wrapped)
-        if isinstance(error, ShelfError):
+        if isinstance(error, ShelfError | BrokenPipeError):
             raise error from None
         raise ShelfError(f"The project stopped in {located(wrapped, path)}") from None
