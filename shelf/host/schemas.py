@@ -26,7 +26,7 @@ HOLDS_NAMED = {"properties", "patternProperties", "dependentSchemas", "$defs", "
 
 
 def is_number(value: Any) -> bool:
-    return type(value) in (int, float)
+    return type(value) in (int, float) and is_finite(value)
 
 
 def is_finite(value: Any) -> bool:
@@ -51,7 +51,7 @@ WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     "multipleOf": lambda value: is_number(value) and value > 0,
     "dependentRequired": lambda value: isinstance(value, dict) and all(map(is_names, value.values())),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), is_number),
-    **dict.fromkeys(("enum", "examples"), lambda value: isinstance(value, list)),
+    **dict.fromkeys(("enum", "examples"), lambda value: isinstance(value, list) and is_finite(value)),
     **dict.fromkeys(
         ("uniqueItems", "deprecated", "readOnly", "writeOnly"), lambda value: type(value) is bool
     ),
@@ -117,7 +117,7 @@ class Repair:
                 if follow(self.root, value) is not None:
                     copy[keyword] = value
                     self.has_references = True
-            elif (keyword not in WELL_FORMED or WELL_FORMED[keyword](value)) and is_finite(value):
+            elif WELL_FORMED.get(keyword, is_finite)(value):
                 copy[keyword] = value
 
         if "properties" in copy:

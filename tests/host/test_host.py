@@ -149,10 +149,12 @@ async def test_a_host_that_is_not_open_says_so():
         await Host.from_config(twins()).call("search")
 
 
-async def test_a_start_during_a_stop_wins():
+async def test_of_overlapping_starts_and_stops_the_last_wins():
     async with Host.from_config({"a": scripted(tools=["x"])}) as host:
         await asyncio.gather(host.stop("a"), host.start("a"))
         assert host.servers["a"].state == "up"
+        await asyncio.gather(host.stop("a"), host.start("a"), host.stop("a"))
+        assert host.servers["a"].state == "stopped"
 
 
 async def test_a_listener_that_raises_costs_no_server(caplog):

@@ -47,6 +47,7 @@ class Connection:
         self._owner: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
         self._began = 0.0
+        self._stops = 0
 
     def start(self) -> None:
         if self._owner and not self._owner.done():
@@ -60,12 +61,15 @@ class Connection:
             self._owner = asyncio.create_task(self._keep_up(), context=contextvars.Context())
 
     async def restart(self) -> None:
-        """Start it, after any stop that is still under way."""
+        """Start it, after any stop that is still under way, unless another stop comes meanwhile."""
+        stops = self._stops
         if self._owner and self.status.state == "stopped":
             await asyncio.wait([self._owner])
-        self.start()
+        if stops == self._stops:
+            self.start()
 
     async def stop(self) -> None:
+        self._stops += 1
         if self._owner is None or self._owner.done():
             if self.listing:  # or the next call would revive it
                 self._set(STOPPED)
