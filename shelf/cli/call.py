@@ -77,5 +77,8 @@ async def call_on(
         if key not in parameters and (nearest := did_you_mean(key, parameters)):
             tell(f"{tool.name} has no parameter called '{key}'.{nearest}", "yellow")
         arguments[key] = typed_value(text, parameters.get(key, {}))
+        wanted = parameters.get(key, {}).get("type")
+        if isinstance(arguments[key], str) and wanted in ("integer", "number", "boolean", "array", "object"):
+            tell(f"'{key}' takes a JSON {wanted}, and '{text}' is not one. It is sent as text.", "yellow")
     person = Person()
     return await host.run(tool, arguments, ask_person=person.answer if person.is_there else None)

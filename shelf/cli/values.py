@@ -25,7 +25,8 @@ def read_pairs(pairs: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
         key, equals, value = pair.partition("=")
         if not key or not equals:
             raise UsageError(
-                f"'{pair}' is not KEY=VALUE. Name each argument, as in message=\"hello there\", or give JSON with --args."
+                f"'{pair}' is not KEY=VALUE.\n"
+                'Name each argument, as in message="hello there", or give them as JSON with --args.'
             )
         if key in typed or key in taken:
             raise UsageError(f"'{key}' is given twice.")

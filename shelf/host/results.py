@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from shelf.host.content import note, text_block, to_block
-from shelf.host.limits import MAX_RESULT_CHARS, MAX_RESULT_FILES
+from shelf.host.limits import MAX_ALL_FILES_CHARS, MAX_RESULT_CHARS, MAX_RESULT_FILES
 from shelf.host.tool import Json
 
 if TYPE_CHECKING:
@@ -81,11 +81,14 @@ def leaves(value: Any) -> Iterator[Any]:
 
 def within_limits(blocks: list[Json]) -> list[Json]:
     kept: list[Json] = []
-    chars = files = 0
+    chars = files = files_kept = file_chars = 0
     for block in blocks:
         if block["type"] != "text":
             files += 1
-            kept += [block] if files <= MAX_RESULT_FILES else []
+            file_chars += len(block["source"]["data"])
+            if files <= MAX_RESULT_FILES and file_chars <= MAX_ALL_FILES_CHARS:
+                kept.append(block)
+                files_kept += 1
         else:
             fitting = block["text"][: max(0, MAX_RESULT_CHARS - chars)]
             chars += len(block["text"])
@@ -94,6 +97,6 @@ def within_limits(blocks: list[Json]) -> list[Json]:
         kept.append(
             note(f"The host cut this result to the first {MAX_RESULT_CHARS:,} of {chars:,} characters.")
         )
-    if files > MAX_RESULT_FILES:
-        kept.append(note(f"The host cut this result to the first {MAX_RESULT_FILES} of {files:,} files."))
+    if files > files_kept:
+        kept.append(note(f"The host cut this result to the first {files_kept} of {files:,} files."))
     return kept or [note("The tool returned nothing.")]

@@ -77,6 +77,7 @@ def test_call_types_each_value_by_the_schema(shelf):
         "text": 'a.echo({"more": null, "text": "007", "count": -3, "tags": ["x=y"]})',
         "is_error": False,
     }
+    assert "'count' takes a JSON integer" in shelf("call a__echo count=three")[2]
     assert shelf("call reject")[:2] == (1, "")
 
 

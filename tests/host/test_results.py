@@ -104,6 +104,11 @@ async def test_a_file_that_is_repeated_as_structured_content_does_not_become_tex
     assert result.text == "[image: image/png]"
 
 
+async def test_files_that_are_too_large_together_are_cut(give, monkeypatch):
+    monkeypatch.setattr("shelf.host.results.MAX_ALL_FILES_CHARS", 2 * len(png()))
+    assert "first 2 of 3 files" in (await give(*[image(png())] * 3)).text
+
+
 async def test_too_much_is_cut_with_a_note_and_kept_in_raw(give):
     result = await give(text("x" * 300_000), text("y"), *[image(png())] * 25)
     assert result.content[0] == text("x" * MAX_RESULT_CHARS)
