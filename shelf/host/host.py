@@ -25,7 +25,7 @@ from shelf.host.rules import Decision
 from shelf.host.schemas import restore_names
 from shelf.host.settle import settle_all
 from shelf.host.spec import Config, ServerSpec
-from shelf.host.status import Status
+from shelf.host.status import NotSent, Status
 from shelf.host.tool import Json, Tool, api_tool
 from shelf.launch import quick_imports
 from shelf.text import did_you_mean
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from shelf.host.connection.connection import Connection
     from shelf.host.search import SearchIndex
 
+STRICT_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
@@ -218,8 +219,6 @@ class Host:
         approval: Decision | None = None,
     ) -> Result:
         """The one door. `approval` says who allowed the call, for the log; it opens nothing."""
-        from shelf.host.connection.connection import NotSent
-
         arguments = {} if arguments is None else arguments
         if not isinstance(arguments, dict):
             return self.refuse(tool, {}, "The arguments must be a JSON object, so the tool was not called.")
@@ -260,7 +259,7 @@ class Host:
         if listed is not tool and listed != tool:
             return f"Tool '{offered_name(tool.server_id, tool.name)}' has just changed, so it was not called."
         try:
-            json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode("utf-8")
+            STRICT_JSON.encode(arguments).encode("utf-8")
         except (TypeError, ValueError, RecursionError) as error:
             return f"The arguments can't be sent as JSON, so the tool was not called: {error}"
         decision = self.rulebook.decide(tool, arguments)

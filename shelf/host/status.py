@@ -14,3 +14,7 @@ class Status:
     protocol_version: str | None = None
     seconds: float | None = None  # how long it took to come up, or to fail
     instructions: str = ""  # what the server says about itself
+
+
+class NotSent(Exception):
+    """The server was gone before the call could reach it."""

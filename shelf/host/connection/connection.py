@@ -17,7 +17,7 @@ from shelf.host.listing import Listing
 from shelf.host.questions import AskPerson
 from shelf.host.results import Result
 from shelf.host.spec import ServerSpec
-from shelf.host.status import Status
+from shelf.host.status import NotSent, Status
 from shelf.host.tool import Json
 from shelf.text import masked
 
@@ -29,10 +29,6 @@ UNKNOWN_OUTCOME = (
 )
 # The SDK itself makes up errors with these codes, for a reply that it can't read.
 MAY_HAVE_RUN = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.INVALID_REQUEST, types.CONNECTION_CLOSED)
-
-
-class NotSent(Exception):
-    """The server was gone before the call could reach it."""
 
 
 class Connection:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
 
-from mcp import Client, ConnectionClosedError, MCPError, types
+from mcp import ConnectionClosedError, MCPError, types
 
 from shelf.host.connection import remote
 from shelf.host.connection.faults import Fault, explain, never_arrived, underlying
-from shelf.host.connection.middleware import UNCHECKED_TOOLS, Middleware
+from shelf.host.connection.middleware import UNCHECKED_TOOLS, MendingClient, Middleware
 from shelf.host.connection.stdio import Child
 from shelf.host.listing import Listing, read_listing
 from shelf.host.spec import ServerSpec
@@ -38,11 +38,11 @@ class Link:
         self._listening = asyncio.Event()
         self._middleware = Middleware(spec)
         self._child = Child(spec, self.end) if way.startswith("stdio") else None
-        self.client = Client(
+        self.client = MendingClient(
             self._transport(),
+            self._middleware,
             mode="legacy" if way in ("stdio-legacy", "sse") else "auto",
             client_info=types.Implementation(name="one-shelf", version="0.1.0"),
-            middleware=[self._middleware],
             message_handler=self._on_message,
             elicitation_callback=on_question,
             elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),

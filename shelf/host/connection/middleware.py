@@ -2,10 +2,12 @@
 
 import asyncio
 import json
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
-from mcp import ConnectionClosedError, MCPError
+from mcp import Client, ClientSession, ConnectionClosedError, MCPError
 from mcp.types import METHOD_NOT_FOUND, ContentBlock
 from pydantic import TypeAdapter, ValidationError
 
@@ -21,6 +23,21 @@ DISCOVER_SECONDS = 3.0
 UNCHECKED_TOOLS = "one-shelf/tools"
 RESULT_KEYS = {"content", "structuredContent", "isError", "resultType", "_meta"}
 CONTENT: TypeAdapter[Any] = TypeAdapter(ContentBlock, config={"defer_build": True})
+Send = Callable[..., Awaitable[Json]]
+
+
+class MendingClient(Client):
+    """A client whose requests pass through a `Middleware`. The SDK's own hook adds an eighth to each call."""
+
+    def __init__(self, transport: Any, mend: "Middleware", **options: Any) -> None:
+        super().__init__(transport, cache=None, **options)
+        self._mend = mend
+
+    async def _build_session(self, exit_stack: AsyncExitStack) -> ClientSession:
+        session = await super()._build_session(exit_stack)
+        wire: Any = session._dispatcher
+        wire.send_raw_request = partial(self._mend, wire.send_raw_request)
+        return session
 
 
 class Middleware:
@@ -28,24 +45,25 @@ class Middleware:
         self._spec = spec
         self.greeted = False  # whether it has answered either protocol's first question
 
-    async def __call__(self, message: Any, call_next: Any) -> Json:
-        if message.method == "tools/call":
-            return with_readable_content(await call_next(message))
-        if message.method == "tools/list":
-            return self._with_tools_unchecked(await call_next(message))
-        if message.method == "server/discover":
-            return await self._briefly(call_next(message))
-        reply: Json = await call_next(message)
-        if message.method == "initialize":
+    async def __call__(self, send: Send, method: str, *rest: Any, **options: Any) -> Json:
+        replying = send(method, *rest, **options)
+        if method == "tools/call":
+            return with_readable_content(await replying)
+        if method == "tools/list":
+            return self._with_tools_unchecked(await replying)
+        if method == "server/discover":
+            return await self._briefly(replying)
+        reply = await replying
+        if method == "initialize":
             self.greeted = True
             return plain_greeting(reply)
         return reply
 
-    async def _briefly(self, discovering: Any) -> Json:
+    async def _briefly(self, discovering: Awaitable[Json]) -> Json:
         """An error makes the SDK go on to the older handshake."""
         try:
             async with asyncio.timeout(min(DISCOVER_SECONDS, self._spec.connect_timeout / 3)):
-                reply: Json = await discovering
+                reply = await discovering
         except (TimeoutError, ConnectionClosedError) as error:
             # Over HTTP, an old server or its proxy may hang up on this one request.
             if isinstance(error, ConnectionClosedError) and (not self._spec.url or never_arrived(error)):

@@ -19,6 +19,7 @@ from shelf.errors import ShelfError, UsageError
 from shelf.host.config import load_config
 from shelf.host.host import Host
 from shelf.host.results import Result
+from shelf.host.status import NotSent
 from shelf.host.tool import Json, Tool
 from shelf.workbook.evals.cases import Suite
 
@@ -76,8 +77,6 @@ class ToyHost(Host):
 
     async def _tend(self, keeper: str, action: str, count: int = 0) -> int:
         """Straight to the server: this sets the scene, so it is no call for the rules or the log."""
-        from shelf.host.connection.connection import NotSent
-
         server = self._connection(keeper)
         await server.settled()
         try:
