@@ -14,6 +14,7 @@ from mcp import Client, StdioServerParameters
 from measure import Row, in_turn, server
 
 from shelf import Host
+from shelf.toys import toy
 
 RULES = [
     *({"tool": f"delete_{n}*", "then": "deny"} for n in range(18)),
@@ -78,10 +79,10 @@ async def call_seconds() -> list[float]:
 async def search_seconds() -> list[float]:
     """The first search, which builds the index, and the median of later ones."""
     laps = []
-    async with Host.from_config({"a": server(generated=5000)}) as host:
-        for n in range(0, 5000, 50):
+    async with Host.from_config({"catalog": toy("catalog", "--tools", 5000)}) as host:
+        for tool in host.tools()[::50]:  # a whole description, common words and all, is a hard request
             began = time.perf_counter()
-            assert host.search(f"runs the tool made {n} on a text")
+            assert host.search(tool["description"])
             laps.append(time.perf_counter() - began)
     return [laps[0], statistics.median(laps[1:])]
 

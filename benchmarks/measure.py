@@ -27,7 +27,7 @@ class Row:
         cells = [self.what, self._shown(self.value), "", "", "", ""]
         if self.against:
             ratio = self.value / self.baseline
-            goal = f"{self.goal:.2g}" + (", MISSED" if ratio > self.goal else "") if self.goal else ""
+            goal = f"{self.goal:g}" + (", MISSED" if ratio > self.goal else "") if self.goal else ""
             cells[2:] = [self.against, self._shown(self.baseline), f"{ratio:.2f}", goal]
         return f"| {' | '.join(cells)} |"
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
@@ -29,9 +30,13 @@ class ModelError(ShelfError):
 
 @dataclass(frozen=True)
 class Model:
-    client: "AsyncAnthropic"
+    _client: "AsyncAnthropic | Future[Model]"
     id: str
     endpoint: str | None = None  # the host and port of --base-url
+
+    @property
+    def client(self) -> "AsyncAnthropic":
+        return self._client.result().client if isinstance(self._client, Future) else self._client
 
     @property
     def is_practice(self) -> bool:
@@ -86,6 +91,11 @@ def open_model(name: str = practice.NAME, base_url: str | None = None) -> Model:
     if not (client.api_key or client.auth_token or client.credentials):
         raise ModelError(f"{model_id} needs an API key, and none is set.\n{HOW_TO_SET_A_KEY}")
     return Model(client, model_id)
+
+
+def practice_model_soon() -> Model:
+    """Returns at once. The SDK is imported on a thread, and the first request waits for that."""
+    return Model(ThreadPoolExecutor(1).submit(open_model), practice.NAME)
 
 
 def address_of(base_url: str) -> str:

@@ -1,11 +1,17 @@
 """The `shelf run` command."""
 
+from typing import TYPE_CHECKING
+
 from shelf.cli.options import PRACTICE, ModelOptions
 from shelf.cli.output import indented, tell
 from shelf.errors import ShelfError, UsageError
+from shelf.launch import quick_imports
 from shelf.text import shelf_command
 from shelf.workbook.exercises.course import EXERCISES, find_project
 from shelf.workbook.exercises.projects import run_project
+
+if TYPE_CHECKING:
+    from shelf.agent.models import Model
 
 
 async def run(project: str | None = None, /, *, mine: bool = False, model: ModelOptions = PRACTICE) -> int:
@@ -23,7 +29,7 @@ async def run(project: str | None = None, /, *, mine: bool = False, model: Model
     chosen = find_project(project)
     if mine:
         return await run_on_mine(chosen, model)
-    async with await model.open() as opened:
+    async with await open_beside_servers(model) as opened:
         await run_project(chosen, opened)
     return 0
 
@@ -40,7 +46,7 @@ async def run_on_mine(project: str, model: ModelOptions) -> int:
     if waiting := [e.id for e in EXERCISES if e.project == project and e not in solved]:
         tell(f"Not passing yet, so the finished code stands in: {', '.join(waiting)}\n", "yellow")
     trail, stopped = Trail(), False
-    async with await model.open() as opened:
+    async with await open_beside_servers(model) as opened:
         try:
             with swapped(solved, progress.folder, trail):
                 await run_project(project, opened)
@@ -52,3 +58,14 @@ async def run_on_mine(project: str, model: ModelOptions) -> int:
         tell("Your code passes its checks, but raised an error in this run:", "red")
         tell(indented("\n".join(trail.faults)), "red")
     return 1 if stopped or trail.faults else 0
+
+
+async def open_beside_servers(model: ModelOptions) -> "Model":
+    """The practice model can't fail to open, so the project's servers needn't wait for it."""
+    from shelf.agent.models import practice_model_soon
+
+    if model != PRACTICE:
+        return await model.open()
+    with quick_imports():  # first, because two threads must not import the SDKs' shared libraries at once
+        import mcp  # noqa: F401
+    return practice_model_soon()
