@@ -16,13 +16,23 @@ from typing import NoReturn
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """Pause the garbage collector for a block of imports."""
+    """For a block that imports an SDK. Whatever it changes is put back afterwards."""
     was_enabled = gc.isenabled()
     gc.disable()
+    from pydantic import BaseModel
+
+    # The SDKs define hundreds of models and we use a few, so each builds its validator when first used.
+    was_deferred = "defer_build" in BaseModel.model_config
+    BaseModel.model_config.setdefault("defer_build", True)
     try:
         yield
     finally:
+        if not was_deferred:
+            BaseModel.model_config.pop("defer_build", None)
         if was_enabled:
+            if not gc.get_freeze_count():  # files the new objects as old, or the next collection scans them
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 
