@@ -57,7 +57,7 @@ MISTAKES = [
 # fmt: on
 
 
-def is_caught(mistake: Mistake) -> bool:
+def pytest_status(mistake: Mistake) -> int:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         copy = Path(name)
         for folder in ("shelf", "servers", "projects", "notebooks", "evals"):
@@ -68,12 +68,21 @@ def is_caught(mistake: Mistake) -> bool:
         [notebook] = copy.glob(f"notebooks/{mistake.notebook}_*.ipynb")
         command = [sys.executable, "-m", "pytest", "-n0", "-x", str(notebook)]
         done = subprocess.run(command, cwd=copy, env=os.environ | {"PYTHONPATH": name}, capture_output=True)
-    caught = done.returncode == 1  # any other status means that the notebook did not run
-    print(f"{'caught' if caught else 'MISSED'} by {notebook.stem}: {mistake.what}", flush=True)
+    return done.returncode
+
+
+def is_caught(mistake: Mistake) -> bool:
+    caught = pytest_status(mistake) == 1  # any other status means that the notebook did not run
+    print(f"{'caught' if caught else 'MISSED'} by {mistake.notebook}: {mistake.what}", flush=True)
     return caught
 
 
 if __name__ == "__main__":
     chosen = [mistake for mistake in MISTAKES if " ".join(sys.argv[1:]) in mistake.what]
+    if not chosen:
+        sys.exit("No mistake has those words in its description.")
+    unbroken = {mistake.notebook: mistake._replace(wrong=mistake.right) for mistake in chosen}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        sys.exit(0 if chosen and all(list(pool.map(is_caught, chosen))) else 1)
+        if any(pool.map(pytest_status, unbroken.values())):
+            sys.exit("A notebook fails with no mistake made, so its failing would prove nothing.")
+        sys.exit(0 if all(list(pool.map(is_caught, chosen))) else 1)
