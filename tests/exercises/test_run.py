@@ -40,7 +40,8 @@ def test_mine_uses_what_passes_and_says_which_is_which(own_main, write, answers)
     write("join_name", "return tool")
     ran = run("02", "--mine")
     assert (ran.returncode, ran.stdout) == (0, "practice ('a', 'b') ('my', 'split')\n")
-    yours, idle, finished = " ".join(ran.stderr.split()).split(": ")[1:]
+    warning, yours, idle, finished = " ".join(ran.stderr.split()).split(": ")[1:]
+    assert "settle_all" in warning
     assert "split_name" in yours and "cleaned" in idle and "join_name" in finished
 
 

@@ -1,6 +1,7 @@
 """Rules that every lesson keeps."""
 
 import ast
+import os
 import re
 
 import nbformat
@@ -43,6 +44,7 @@ def test_no_cell_is_excused(path):
 
 
 @every_lesson
+@pytest.mark.skipif(not os.environ.get("CI"), reason="it adds minutes, so set CI=1 to run it")
 def test_each_cell_survives_being_run_twice(path, refresher):
     cells = [nbformat.v4.new_code_cell(cell.source) for cell in code_cells(path) for _ in range(2)]
     notebook = nbformat.v4.new_notebook(cells=cells)
