@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, ShelfOptions
 from shelf.cli.output import columns, show, show_json, tell
-from shelf.cli.reports import report_troubles
+from shelf.cli.reports import none_came_up, report_troubles
 
 if TYPE_CHECKING:
     from shelf.agent.cost import Cost
@@ -23,7 +23,7 @@ async def cost(
         opened = None if model == PRACTICE else await stack.enter_async_context(await model.open())
         await host.settled()
         report_troubles(host, shelf)
-        states = {status.state for status in host.servers.values()}
+        failed = none_came_up(host)
         costs = await shelf_cost(host.offered, opened)
     if as_json:
         show_json({"model": opened and opened.id} | asdict(costs))
@@ -32,7 +32,7 @@ async def cost(
         show(f"Tokens on every turn, {how}:\n\n{cost_table(costs)}")
     if opened and opened.endpoint and costs.search_mode > costs.total:
         tell("--search saves nothing here: the shelf is tiny, or this endpoint ignores defer_loading.")
-    return int("failed" in states and "up" not in states)
+    return int(failed)
 
 
 def cost_table(costs: "Cost") -> str:

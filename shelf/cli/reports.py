@@ -36,6 +36,12 @@ def report_troubles(host: "Host", shelf: ShelfOptions) -> None:
         tell(warning, "yellow")
 
 
+def none_came_up(host: "Host") -> bool:
+    """One failed server doesn't fail a command, but it does when no other is up."""
+    states = {status.state for status in host.servers.values()}
+    return "failed" in states and "up" not in states
+
+
 def call_line(call: "Call") -> str:
     return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
 

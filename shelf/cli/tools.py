@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from shelf.cli.options import BUNDLED, AsJson, ShelfOptions
 from shelf.cli.output import columns, show, show_json, tell
-from shelf.cli.reports import report_troubles
+from shelf.cli.reports import none_came_up, report_troubles
 from shelf.text import counted
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ async def tools(
             hidden = f", {len(host.registry.hidden):,} hidden" if host.registry.hidden else ""
             tell(f"\n{counted(len(listed), 'tool')} from {counted(up, 'server')}{hidden}.", "dim")
         report_troubles(host, shelf)
-        return int(not up and any(status.state == "failed" for status in host.servers.values()))
+        return int(none_came_up(host))
 
 
 def troubles_as_json(host: "Host") -> dict[str, Any]:
