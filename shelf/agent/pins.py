@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shelf.errors import ShelfError
-from shelf.host.spec import ServerSpec
+from shelf.host.config.spec import ServerSpec
 from shelf.host.tool import Json, Tool
 from shelf.paths import data_home
 from shelf.text import masked_json

@@ -10,8 +10,8 @@ from shelf.app.masking import Mask, handle, visible
 from shelf.app.recorder import Recorder
 from shelf.app.transcript import Transcript
 from shelf.errors import UsageError
+from shelf.host.client.repair import repair_schema
 from shelf.host.questions import Question
-from shelf.host.schemas import repair_schema
 from shelf.host.tool import Json
 
 Read = Callable[[object], tuple[str, Any]]  # what the page sent -> the entry's new state, and the answer

@@ -93,7 +93,7 @@ class Stage:
 
     async def _open_host(self) -> None:
         with quick_imports():  # on a thread, so that the page is served meanwhile
-            await asyncio.to_thread(importlib.import_module, "shelf.host.connection.connection")
+            await asyncio.to_thread(importlib.import_module, "shelf.host.client.connection")
         await self.host.open()
 
     async def _open_model(self) -> Model:

@@ -10,10 +10,10 @@ from shelf.app.masking import handle, pretty
 from shelf.app.stage import FORGETFUL_SERVER
 from shelf.app.tab import Tab
 from shelf.errors import UsageError
+from shelf.host.client.status import Status
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool, merge_tools
 from shelf.host.names import offered_name
-from shelf.host.status import Status
 from shelf.host.tool import Json, Tool, api_tool
 
 SUMMARY_CHARS = 160

@@ -4,7 +4,7 @@ import threading
 from contextlib import ExitStack
 
 from shelf.cli.options import BUNDLED, DEFAULTS, PRACTICE, AgentOptions, ModelOptions, ShelfOptions
-from shelf.cli.output import show, tell
+from shelf.cli.output import err, out
 
 
 async def app(
@@ -33,8 +33,8 @@ async def app(
     from shelf.host.host import Host
 
     def announce(guard: Guard) -> None:
-        tell("The app is at this address, which is for you alone. Ctrl-C stops it.", "dim")
-        show(guard.url)
+        err("The app is at this address, which is for you alone. Ctrl-C stops it.", "dim")
+        out(guard.url)
         if not no_browser:  # on a thread, since opening some browsers waits until they close
             threading.Thread(target=webbrowser.open, args=(guard.single_use_url(),), daemon=True).start()
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from shelf.cli.options import BUNDLED, AsJson, ShelfOptions
-from shelf.cli.output import show, show_json, tell
+from shelf.cli.output import err, out, out_json
 from shelf.cli.values import read_json_arguments, read_pairs, typed_value
 from shelf.errors import AmbiguousTool, ServerUnavailable
 from shelf.text import did_you_mean
@@ -49,9 +49,9 @@ async def call(
     async with Host(config, wait=False, log=shelf.log) as host:
         result = await call_on(host, tool, server_id, arguments, typed)
     if as_json:
-        show_json({"text": result.text, "is_error": result.is_error})
+        out_json({"text": result.text, "is_error": result.is_error})
     else:
-        (tell if result.is_error else show)(result.text)
+        (err if result.is_error else out)(result.text)
     return int(result.is_error)
 
 
@@ -59,8 +59,8 @@ async def call_on(
     host: "Host", name: str, server_id: str | None, arguments: dict[str, Any], typed: dict[str, str]
 ) -> "Result":
     from shelf.cli.person import Person
+    from shelf.host.client.unions import follow
     from shelf.host.results import Result
-    from shelf.host.unions import follow
 
     try:
         tool = await host.resolve(name, server_id)
@@ -75,10 +75,10 @@ async def call_on(
     parameters |= {tool.renamed[name]: parameters[name] for name in parameters.keys() & tool.renamed}
     for key, text in typed.items():
         if key not in parameters and (nearest := did_you_mean(key, parameters)):
-            tell(f"{tool.name} has no parameter called '{key}'.{nearest}", "yellow")
+            err(f"{tool.name} has no parameter called '{key}'.{nearest}", "yellow")
         arguments[key] = typed_value(text, parameters.get(key, {}))
         wanted = parameters.get(key, {}).get("type")
         if isinstance(arguments[key], str) and wanted in ("integer", "number", "boolean", "array", "object"):
-            tell(f"'{key}' takes a JSON {wanted}, and '{text}' is not one. It is sent as text.", "yellow")
+            err(f"'{key}' takes a JSON {wanted}, and '{text}' is not one. It is sent as text.", "yellow")
     person = Person()
     return await host.run(tool, arguments, ask_person=person.answer if person.is_there else None)

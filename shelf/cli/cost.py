@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, ShelfOptions
-from shelf.cli.output import columns, show, show_json, tell
+from shelf.cli.output import columns, err, out, out_json
 from shelf.cli.reports import none_came_up, report_troubles
 
 if TYPE_CHECKING:
@@ -26,12 +26,12 @@ async def cost(
         failed = none_came_up(host)
         costs = await shelf_cost(host.offered, opened)
     if as_json:
-        show_json({"model": opened and opened.id} | asdict(costs))
+        out_json({"model": opened and opened.id} | asdict(costs))
     else:
         how = f"as counted by {opened.label}" if opened else "estimated at four characters to a token"
-        show(f"Tokens on every turn, {how}:\n\n{cost_table(costs)}")
+        out(f"Tokens on every turn, {how}:\n\n{cost_table(costs)}")
     if opened and opened.endpoint and costs.search_mode > costs.total:
-        tell("--search saves nothing here: the shelf is tiny, or this endpoint ignores defer_loading.")
+        err("--search saves nothing here: the shelf is tiny, or this endpoint ignores defer_loading.")
     return int(failed)
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from shelf.cli.options import BUNDLED, AsJson, ShelfOptions
-from shelf.cli.output import indented, one_line, show, show_json
+from shelf.cli.output import indented, one_line, out, out_json
 from shelf.text import counted, shelf_command
 
 if TYPE_CHECKING:
@@ -28,16 +28,16 @@ async def check_machine(as_json: bool) -> bool:
         findings.append(finding)
         if not as_json:
             first, *rest = filter(None, [*finding.detail.splitlines(), finding.advice])
-            show(f"{finding.state:<7}{finding.name:<16}{first}", STYLES[finding.state])
+            out(f"{finding.state:<7}{finding.name:<16}{first}", STYLES[finding.state])
             for line in rest:
-                show(indented(line, 23))
+                out(indented(line, 23))
     faults = sum(finding.state == "fault" for finding in findings)
     if as_json:
-        show_json({"ready": not faults, "checks": [asdict(finding) for finding in findings]})
+        out_json({"ready": not faults, "checks": [asdict(finding) for finding in findings]})
     elif faults:
-        show(f"\nNot ready: {counted(faults, 'fault')}. To check again, run: {shelf_command('doctor')}")
+        out(f"\nNot ready: {counted(faults, 'fault')}. To check again, run: {shelf_command('doctor')}")
     else:
-        show(f"\nThis machine is ready. Next: {shelf_command('demo')}")
+        out(f"\nThis machine is ready. Next: {shelf_command('demo')}")
     return not faults
 
 
@@ -49,37 +49,35 @@ async def check_servers(shelf: ShelfOptions, as_json: bool) -> bool:
     up, faults = sum(r.state == "up" for r in reports), sum(r.is_fault for r in reports)
     ready = up > 0 and not faults
     if as_json:
-        show_json({"ready": ready, "servers": [asdict(report) for report in reports], "warnings": warnings})
+        out_json({"ready": ready, "servers": [asdict(report) for report in reports], "warnings": warnings})
         return ready
     for report in reports:
         show_server(report)
     for warning in warnings:
-        show(f"Warning: {warning}", "yellow")
+        out(f"Warning: {warning}", "yellow")
     tools = counted(sum(len(report.tools) for report in reports), "tool")
-    show(
-        f"\n{'Ready' if ready else 'Not ready'}: {up} of {counted(len(reports), 'server')} up, with {tools}."
-    )
+    out(f"\n{'Ready' if ready else 'Not ready'}: {up} of {counted(len(reports), 'server')} up, with {tools}.")
     if not up and not faults:
-        show("Add a server to the config, or switch one on.")
+        out("Add a server to the config, or switch one on.")
     elif faults and not shelf.server:
-        show(f"To check again, run: {shelf_command('doctor', *shelf.words)}")
+        out(f"To check again, run: {shelf_command('doctor', *shelf.words)}")
     return ready
 
 
 def show_server(report: "ServerReport") -> None:
     if report.state == "up":
-        show(f"{report.id}: up in {report.seconds or 0:.1f} s, protocol {report.protocol_version}", "bold")
-        show(f"  {counted(len(report.tools), 'tool')}{some_of(report.tools)}")
+        out(f"{report.id}: up in {report.seconds or 0:.1f} s, protocol {report.protocol_version}", "bold")
+        out(f"  {counted(len(report.tools), 'tool')}{some_of(report.tools)}")
     else:
-        show(f"{report.id}: {report.state}", "red" if report.is_fault else "dim")
-        show(indented("\n".join(filter(None, [report.reason, report.advice]))))
+        out(f"{report.id}: {report.state}", "red" if report.is_fault else "dim")
+        out(indented("\n".join(filter(None, [report.reason, report.advice]))))
     if report.hidden:
-        show(f"  {len(report.hidden):,} hidden{some_of(report.hidden)}")
+        out(f"  {len(report.hidden):,} hidden{some_of(report.hidden)}")
     for tool in report.set_aside[:NAMES_SHOWN]:
-        show(f"  '{one_line(tool['name'], 80)}' was set aside: {tool['reason']}.", "yellow")
+        out(f"  '{one_line(tool['name'], 80)}' was set aside: {tool['reason']}.", "yellow")
     if report.set_aside:
         them = counted(len(report.set_aside), "tool")
-        show(f'  Tell the server\'s author about the {them} set aside. "excludeTools" ends this notice.')
+        out(f'  Tell the server\'s author about the {them} set aside. "excludeTools" ends this notice.')
 
 
 def some_of(names: list[str]) -> str:

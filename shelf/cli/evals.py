@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Repeated, ShelfOptions
-from shelf.cli.output import columns, console, indented, one_line, show, show_json, tell
+from shelf.cli.output import columns, console, err, indented, one_line, out, out_json
 from shelf.cli.reports import report_troubles
 from shelf.errors import ShelfError, UsageError
 from shelf.paths import lesson_folder
@@ -90,7 +90,7 @@ async def evaluate(
         check_settings(suite, host, shelf)
 
     async with host, await model.open() as opened:
-        tell(f"Model: {opened.label}", "dim")
+        err(f"Model: {opened.label}", "dim")
         await host.settled()
         report_troubles(host, servers)
         check_tools(suite, host)
@@ -105,13 +105,13 @@ async def evaluate(
             {"shelves": [score_as_json(each, host.secrets) for each in scores]} if options.compare else {}
         )
         about = {"model": opened.id, "threshold": threshold, "repeats": options.repeats}
-        show_json(about | score_as_json(judged, host.secrets) | compared)
+        out_json(about | score_as_json(judged, host.secrets) | compared)
     else:
         show_failures(judged, options.repeats)
         show_scores(scores, suite, opened, options.repeats)
     verdict = "meets" if judged.rate >= threshold else "is below"
     line = f"The {judged.shelf} shelf {verdict} the threshold of {threshold * 100:.10g}%."
-    (tell if as_json else show)(line, "green" if judged.rate >= threshold else "red")
+    (err if as_json else out)(line, "green" if judged.rate >= threshold else "red")
     return 0 if judged.rate >= threshold else 1
 
 
@@ -126,7 +126,7 @@ def tell_forecast(suite: "Suite", passes: int) -> None:
     from shelf.workbook.evals.running import forecast
 
     likely, most = forecast(suite)
-    tell(
+    err(
         f"Expect about {counted(likely * passes, 'request')} to the model, and at most {most * passes:,},"
         " not counting retries of one that fails. Ctrl-C stops the run.",
         "yellow",
@@ -183,11 +183,11 @@ def progress_bar(total: int) -> Iterator[Callable[[], None]]:
 def show_failures(score: "Score", repeats: int) -> None:
     for case_id, runs in score.failures.items():
         how_often = f" ({len(runs):,} of {repeats:,} runs)" if repeats > 1 else ""
-        show(f"FAILED {one_line(case_id, 80)}{how_often}: {one_line(runs[0].case.ask, 200)}", "red")
+        out(f"FAILED {one_line(case_id, 80)}{how_often}: {one_line(runs[0].case.ask, 200)}", "red")
         for problem in dict.fromkeys(problem for run in runs for problem in run.problems):
-            show(indented(problem))
+            out(indented(problem))
     if score.failures:
-        show()
+        out()
 
 
 def show_scores(scores: Sequence["Score"], suite: "Suite", model: "Model", repeats: int) -> None:
@@ -198,17 +198,17 @@ def show_scores(scores: Sequence["Score"], suite: "Suite", model: "Model", repea
         rows.append(
             (score.shelf, passed, f"{score.rate:.0%}", interval, f"{score.requests:,}", f"{score.tokens:,}")
         )
-    show(columns(rows) + "\n")
+    out(columns(rows) + "\n")
     if repeats > 1:
         size = counted(len(suite.cases), "case")
-        show(f"The interval rests on {size}, since repeats of one case are not independent.", "dim")
+        out(f"The interval rests on {size}, since repeats of one case are not independent.", "dim")
     if model.is_practice:
-        show(
+        out(
             "This is the practice model: its score says nothing about Claude, and its tokens are estimates.",
             "dim",
         )
     else:
-        show(f"The model was {model.label}.", "dim")
+        out(f"The model was {model.label}.", "dim")
 
 
 def score_as_json(score: "Score", secrets: Sequence[str]) -> dict[str, Any]:

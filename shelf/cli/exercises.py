@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shelf.cli.options import AsJson
-from shelf.cli.output import show, show_json, tell
+from shelf.cli.output import err, out, out_json
 from shelf.errors import UsageError
 from shelf.text import shelf_command
 from shelf.workbook.exercises import copies, finished, wording
@@ -22,13 +22,13 @@ def progress() -> None:
     try:
         folder = mine()
     except UsageError:
-        show("One Shelf teaches you to build an MCP host. This folder is not a workbook.")
-        show(f"See what it is about: {shelf_command('demo')}")
-        show(f"Lay out a workbook:   {shelf_command('init', 'my-shelf')}")
+        out("One Shelf teaches you to build an MCP host. This folder is not a workbook.")
+        out(f"See what it is about: {shelf_command('demo')}")
+        out(f"Lay out a workbook:   {shelf_command('init', 'my-shelf')}")
         return
     learner = Progress(folder)
     learner.catch_up()
-    show(wording.overview(learner))
+    out(wording.overview(learner))
 
 
 def check(
@@ -74,18 +74,18 @@ def keep_checking(exercises: Sequence[Exercise], core: bool, as_json: bool) -> i
     from shelf.workbook.exercises.watch import watch
 
     learner = Progress(mine())
-    tell("Each save is checked. Ctrl-C stops.", "dim")
+    err("Each save is checked. Ctrl-C stops.", "dim")
     for verdict in watch(exercises, learner):
         advice = "" if verdict.passed else f"\n{wording.what_to_edit(verdict)}"
         show_verdicts([verdict], f"\n{wording.verdict_lines(verdict)}{advice}", as_json)
-    tell(f"\n{wording.after_passing(exercises[-1], learner.current(select(core=core)))}")
+    err(f"\n{wording.after_passing(exercises[-1], learner.current(select(core=core)))}")
     return 0
 
 
 def show_verdicts(verdicts: Sequence[Verdict], text: str, as_json: bool) -> None:
     if not as_json:
         for line in text.split("\n"):
-            show(line, STYLES.get(line.lstrip().partition(" ")[0]))
+            out(line, STYLES.get(line.lstrip().partition(" ")[0]))
         return
     rows = [
         {
@@ -96,7 +96,7 @@ def show_verdicts(verdicts: Sequence[Verdict], text: str, as_json: bool) -> None
         }
         for v in verdicts
     ]
-    show_json({"exercises": rows})
+    out_json({"exercises": rows})
 
 
 def hint(exercise: str | None = None, /) -> None:
@@ -107,7 +107,7 @@ def hint(exercise: str | None = None, /) -> None:
     exercise
         Its id, such as split_name. By default, the one that you are on.
     """
-    show(next_hint(meant(exercise, "hint", only_if_started=False), Progress(mine())))
+    out(next_hint(meant(exercise, "hint", only_if_started=False), Progress(mine())))
 
 
 def solution(exercise: str | None = None, /) -> None:
@@ -119,8 +119,8 @@ def solution(exercise: str | None = None, /) -> None:
         Its id, such as split_name. By default, the one that you are on, if you have had a go at it.
     """
     chosen = meant(exercise, "solution", only_if_started=True)
-    show(f"# From {chosen.home}", "dim")
-    show(finished.solution(chosen))
+    out(f"# From {chosen.home}", "dim")
+    out(finished.solution(chosen))
 
 
 def reset(exercise: str | None = None, /) -> None:
@@ -133,10 +133,10 @@ def reset(exercise: str | None = None, /) -> None:
     """
     chosen, learner = meant(exercise, "reset", only_if_started=True), Progress(mine())
     if kept := copies.reset(chosen, learner.folder):
-        show(f"Your work is kept in {wording.short_path(kept)}")
+        out(f"Your work is kept in {wording.short_path(kept)}")
     learner.set_hints_seen(chosen, 0)
     learner.move_to(chosen)
-    show(f"{wording.short_path(chosen.copy_in(learner.folder))} is a fresh starter.")
+    out(f"{wording.short_path(chosen.copy_in(learner.folder))} is a fresh starter.")
 
 
 def meant(name: str | None, command: str, *, only_if_started: bool) -> Exercise:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shelf.cli.output import indented, show
+from shelf.cli.output import indented, out
 from shelf.text import counted
 from shelf.workbook.layout import first_steps, lay_out
 
@@ -18,5 +18,5 @@ def init(folder: Path, /) -> None:
     folder = folder.expanduser()
     written, left_alone = lay_out(folder)
     left = f", and left alone {left_alone:,} that it already had" if left_alone else ""
-    show(f"Wrote {counted(written, 'file')} to {folder}{left}. Next:")
-    show(indented("\n".join(first_steps(folder))))
+    out(f"Wrote {counted(written, 'file')} to {folder}{left}. Next:")
+    out(indented("\n".join(first_steps(folder))))

@@ -37,7 +37,7 @@ INTERRUPTED = 130
 def run_command(words: list[str]) -> int:
     from cyclopts import App, CycloptsError, Group, Parameter
 
-    from shelf.cli.output import tell
+    from shelf.cli.output import err
 
     app = App(
         name="shelf",
@@ -65,10 +65,10 @@ def run_command(words: list[str]) -> int:
             raise UsageError(f"There is no command '{words[0]}'.{advice}")
         return int(app(words, print_error=False, exit_on_error=False) or 0)
     except (CycloptsError, UsageError) as error:
-        tell(str(error))
+        err(str(error))
         return 2
     except ShelfError as error:
-        tell(str(error))
+        err(str(error))
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -9,8 +9,8 @@ from cyclopts import Parameter
 if TYPE_CHECKING:
     from shelf.agent.budgets import Limits
     from shelf.agent.models import Model
+    from shelf.host.config.spec import Config
     from shelf.host.host import Host
-    from shelf.host.spec import Config
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print the result as JSON.")]
 # Each use of the option adds one value, exactly as it was typed.
@@ -41,7 +41,7 @@ class ShelfOptions:
     def load(self) -> "Config":
         from shelf import toys
         from shelf.host.config import load_config, server_from_text
-        from shelf.host.spec import Config
+        from shelf.host.config.spec import Config
 
         if self.is_bundled:
             return load_config(toys.bundled())

@@ -28,15 +28,15 @@ def write(stream: TextIO, text: str, style: str | None, end: str) -> None:
         print(printable(text), file=stream, end=end, flush=True)
 
 
-def show(text: str = "", style: str | None = None, end: str = "\n") -> None:
+def out(text: str = "", style: str | None = None, end: str = "\n") -> None:
     write(sys.stdout, text, style, end)
 
 
-def tell(text: str = "", style: str | None = None, end: str = "\n") -> None:
+def err(text: str = "", style: str | None = None, end: str = "\n") -> None:
     write(sys.stderr, text, style, end)
 
 
-def show_json(value: Any) -> None:
+def out_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 

@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import Future
 
 from shelf.agent.approvals import Approval, Choice
-from shelf.cli.output import indented, tell
+from shelf.cli.output import err, indented
 from shelf.cli.values import typed_value
 from shelf.host.questions import Question
 from shelf.host.tool import Json
@@ -23,7 +23,7 @@ class Person:
     async def read_line(self, prompt: str) -> str | None:
         """None at the end of input. A read can't be cancelled, so the next prompt takes it over."""
         if self.is_there:
-            tell(prompt, "bold", end="")
+            err(prompt, "bold", end="")
         if self._reading is None or self._reading.done():
             line: Future[str] = Future()
             # A daemon thread, or Python would wait for Enter before it exits.
@@ -35,16 +35,16 @@ class Person:
     def notice(self, text: str, style: str | None = None) -> None:
         """Print now, or after the open question, so that nothing gets between a call and its prompt."""
         if self._held is None:
-            tell(text, style)
+            err(text, style)
         else:
             self._held.append((text, style))
 
     async def approve(self, approval: Approval) -> Choice:
         async with self:
-            tell(f"\n{approval.tool.key} needs approval: {approval.reason}.", "bold yellow")
+            err(f"\n{approval.tool.key} needs approval: {approval.reason}.", "bold yellow")
             if approval.changes:
-                tell(indented(approval.changes))
-            tell(indented(json.dumps(approval.arguments, indent=2, ensure_ascii=False)))
+                err(indented(approval.changes))
+            err(indented(json.dumps(approval.arguments, indent=2, ensure_ascii=False)))
             always = ", [a]lways" if approval.can_remember else ""
             typed = (await self.read_line(f"Allow it? [y]es{always}, [N]o: ") or "").lower()
         if typed in ("a", "always") and approval.can_remember:
@@ -53,8 +53,8 @@ class Person:
 
     async def answer(self, question: Question) -> Json | None:
         async with self:
-            tell(f"\nThe server {question.server_id} asks:", "bold yellow")
-            tell(indented(question.message))
+            err(f"\nThe server {question.server_id} asks:", "bold yellow")
+            err(indented(question.message))
             if (await self.read_line("Go on and answer? [y]es, [N]o: ") or "").lower() not in ("y", "yes"):
                 return None
             fields: Json = {}
@@ -68,8 +68,8 @@ class Person:
     async def _field(self, name: str, schema: Json, required: bool) -> Json:
         from jsonschema import Draft202012Validator
 
+        from shelf.host.client.repair import repair_schema
         from shelf.host.merged import type_name
-        from shelf.host.schemas import repair_schema
 
         schema = repair_schema({"properties": {"field": schema}})[0]["properties"]["field"]
         schema.pop("pattern", None)  # written for JavaScript, so it is left for the server to check
@@ -86,7 +86,7 @@ class Person:
             problem = next(Draft202012Validator(schema).iter_errors(value), None)
             if problem is None:
                 return {name: value}
-            tell(f"  {problem.message}")
+            err(f"  {problem.message}")
         raise EOFError
 
     async def __aenter__(self) -> None:
@@ -97,7 +97,7 @@ class Person:
         held, self._held = self._held or [], None
         self._one_question.release()
         for text, style in held:
-            tell(text, style)
+            err(text, style)
 
 
 def options(schema: Json) -> list[str]:

@@ -4,14 +4,14 @@ import json
 from typing import TYPE_CHECKING
 
 from shelf.cli.options import ShelfOptions
-from shelf.cli.output import columns, indented, one_line, tell
+from shelf.cli.output import columns, err, indented, one_line
 from shelf.text import counted, shelf_command
 
 if TYPE_CHECKING:
     from shelf.agent.budgets import Budget
     from shelf.agent.events import Call
+    from shelf.host.client.status import Status
     from shelf.host.host import Host
-    from shelf.host.status import Status
 
 
 def failure(server_id: str, status: "Status") -> str:
@@ -23,17 +23,17 @@ def report_troubles(host: "Host", shelf: ShelfOptions) -> None:
     """Failed servers, tools set aside and rules that match nothing."""
     failed = {id: status for id, status in host.servers.items() if status.state == "failed"}
     for server_id, status in failed.items():
-        tell(failure(server_id, status), "red")
+        err(failure(server_id, status), "red")
         if status.advice:
-            tell(indented(status.advice))
+            err(indented(status.advice))
     if failed:
         up = sum(status.state == "up" for status in host.servers.values())
         more = "" if shelf.server else f" For more, run: {shelf_command('doctor', *shelf.words)}"
-        tell(f"  Up: {up} of {counted(len(host.servers), 'server')}.{more}")
+        err(f"  Up: {up} of {counted(len(host.servers), 'server')}.{more}")
     for tool in host.registry.set_aside:
-        tell(f"{tool.server_id}: '{one_line(tool.name, 80)}' was set aside: {tool.reason}.", "yellow")
+        err(f"{tool.server_id}: '{one_line(tool.name, 80)}' was set aside: {tool.reason}.", "yellow")
     for warning in host.warnings:
-        tell(warning, "yellow")
+        err(warning, "yellow")
 
 
 def none_came_up(host: "Host") -> bool:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from shelf.cli.options import PRACTICE, ModelOptions
-from shelf.cli.output import indented, tell
+from shelf.cli.output import err, indented
 from shelf.errors import ShelfError, UsageError
 from shelf.launch import quick_imports
 from shelf.text import shelf_command
@@ -44,19 +44,19 @@ async def run_on_mine(project: str, model: ModelOptions) -> int:
     progress.catch_up()
     solved = [exercise for exercise in EXERCISES if progress.is_solved(exercise)]
     if waiting := [e.id for e in EXERCISES if e.project == project and e not in solved]:
-        tell(f"Not passing yet, so the finished code stands in: {', '.join(waiting)}\n", "yellow")
+        err(f"Not passing yet, so the finished code stands in: {', '.join(waiting)}\n", "yellow")
     trail, stopped = Trail(), False
     async with await open_beside_servers(model) as opened:
         try:
             with swapped(solved, progress.folder, trail):
                 await run_project(project, opened)
         except ShelfError as error:
-            tell(str(error), "red")
+            err(str(error), "red")
             stopped = True
-    tell(f"\n{who_ran(project, solved, trail.ran)}", "bold")
+    err(f"\n{who_ran(project, solved, trail.ran)}", "bold")
     if trail.faults:
-        tell("Your code passes its checks, but raised an error in this run:", "red")
-        tell(indented("\n".join(trail.faults)), "red")
+        err("Your code passes its checks, but raised an error in this run:", "red")
+        err(indented("\n".join(trail.faults)), "red")
     return 1 if stopped or trail.faults else 0
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from shelf.cli.options import BUNDLED, ShelfOptions
-from shelf.cli.output import show, tell
+from shelf.cli.output import err, out
 from shelf.cli.reports import report_troubles
 from shelf.errors import UsageError
 from shelf.gateway import FIRST_LISTING_SECONDS
@@ -54,12 +54,12 @@ async def serve(
             reporting = asyncio.create_task(report(host, shelf))
             try:
                 if port:
-                    show(port.url)
-                    tell("Whoever has this URL can use your servers. Press Ctrl-C to stop.", "dim")
+                    out(port.url)
+                    err("Whoever has this URL can use your servers. Press Ctrl-C to stop.", "dim")
                     await port.serve(gateway.server)
                 else:
                     if sys.stdin.isatty():
-                        tell("Waiting for an MCP client on stdin. For a URL, add --http 0.", "dim")
+                        err("Waiting for an MCP client on stdin. For a URL, add --http 0.", "dim")
                     # A read of stdin can't be cancelled. The servers end however the host does.
                     signal.signal(signal.SIGINT, signal.SIG_DFL)
                     await serve_stdio(gateway.server)
@@ -70,5 +70,5 @@ async def serve(
 async def report(host: "Host", shelf: ShelfOptions) -> None:
     await host.settled()
     up = sum(status.state == "up" for status in host.servers.values())
-    tell(f"Serving {counted(len(host.offered), 'tool')} from {counted(up, 'server')}.", "dim")
+    err(f"Serving {counted(len(host.offered), 'tool')} from {counted(up, 'server')}.", "dim")
     report_troubles(host, shelf)

@@ -10,7 +10,7 @@ from shelf.agent.conversation import Answer, Conversation
 from shelf.agent.events import Call, CallFinished, CallStarted, Event, TextArrived
 from shelf.agent.models import Model, ModelError
 from shelf.cli.options import AgentOptions, ModelOptions, ShelfOptions
-from shelf.cli.output import indented, one_line, show, show_json, tell
+from shelf.cli.output import err, indented, one_line, out, out_json
 from shelf.cli.person import Person
 from shelf.cli.reports import budget_table, call_line, report_troubles
 from shelf.host.host import Host
@@ -43,24 +43,24 @@ class Talk:
         finally:
             self._end_line()
         if self._as_json:
-            show_json(answer_as_json(self._conversation.model, answer))
+            out_json(answer_as_json(self._conversation.model, answer))
         if answer.problem:
             more = " The --max options change that." if answer.stop_reason == "budget" else ""
-            tell(f"Stopped: {answer.problem}{more}", "red")
+            err(f"Stopped: {answer.problem}{more}", "red")
         if answer.stop_reason == "budget" or self._options.chosen_limits or len(answer.budget.by_agent) > 1:
-            tell(budget_table(answer.budget), "dim")
+            err(budget_table(answer.budget), "dim")
         return answer.problem is None
 
     async def chat(self) -> bool:
         """True if the last request was answered."""
         answered = True
         if self.person.is_there:
-            tell("Ctrl-C stops an answer. Type quit to leave.", "dim")
+            err("Ctrl-C stops an answer. Type quit to leave.", "dim")
         while (text := await self.person.read_line("\nyou> ")) not in (None, "quit", "exit"):
             try:
                 answered = await self._interruptible(text) if text else answered
             except ModelError as error:
-                tell(str(error), "red")
+                err(str(error), "red")
                 answered = False
         return answered
 
@@ -74,13 +74,13 @@ class Talk:
         finally:
             signal.signal(signal.SIGINT, before)
         if asking.cancelled():
-            tell("\nStopped.", "dim")
+            err("\nStopped.", "dim")
         return asking.cancelled() or asking.result()
 
     def _on_event(self, event: Event) -> None:
         match event:
             case TextArrived("main", text) if not self._as_json:
-                show(text, end="")
+                out(text, end="")
                 self._mid_line = not text.endswith("\n")
             case CallStarted(call):
                 self._end_line()
@@ -95,7 +95,7 @@ class Talk:
 
     def _end_line(self) -> None:
         if self._mid_line:
-            show()
+            out()
             self._mid_line = False
 
 
@@ -105,7 +105,7 @@ async def talking(
 ) -> AsyncIterator[Talk]:
     async with shelf.host(wait=False) as host, await model.open() as opened:
         talk = Talk(host, opened, agent, as_json)
-        tell(f"Model: {opened.label}", "dim")
+        err(f"Model: {opened.label}", "dim")
         await host.settled()
         report_troubles(host, shelf)
         yield talk

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from shelf.cli.options import BUNDLED, AsJson, ShelfOptions
-from shelf.cli.output import columns, show, show_json, tell
+from shelf.cli.output import columns, err, out, out_json
 from shelf.cli.reports import none_came_up, report_troubles
 from shelf.text import counted
 
@@ -35,12 +35,12 @@ async def tools(
         if as_json:
             rows = [{"name": name, "server_id": t.server_id, "tool": t.name} for name, t in listed.items()]
             extra = {"merged": [entry_as_json(entry) for entry in entries]} if merged else {}
-            show_json({"tools": rows} | extra | troubles_as_json(host))
+            out_json({"tools": rows} | extra | troubles_as_json(host))
         elif listed:
-            show(merged_list(entries) if merged else columns([(n, t.description) for n, t in listed.items()]))
+            out(merged_list(entries) if merged else columns([(n, t.description) for n, t in listed.items()]))
         if not as_json:
             hidden = f", {len(host.registry.hidden):,} hidden" if host.registry.hidden else ""
-            tell(f"\n{counted(len(listed), 'tool')} from {counted(up, 'server')}{hidden}.", "dim")
+            err(f"\n{counted(len(listed), 'tool')} from {counted(up, 'server')}{hidden}.", "dim")
         report_troubles(host, shelf)
         return int(none_came_up(host))
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import psutil
 
 from shelf.errors import UsageError
+from shelf.host.config.spec import Config, ServerSpec
 from shelf.host.names import digest
-from shelf.host.spec import Config, ServerSpec
 
 CHAIN = "SHELF_GATEWAY_CHAIN"  # a digest of the config of each gateway above this process
 MAX_CHAIN = 4

@@ -10,7 +10,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from shelf.errors import ShelfError, UsageError
-from shelf.host.limits import MAX_MESSAGE_BYTES
+from shelf.host.client.limits import MAX_MESSAGE_BYTES
 from shelf.toys import LOOPBACK
 
 TOKEN = "SHELF_GATEWAY_TOKEN"

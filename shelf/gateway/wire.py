@@ -8,11 +8,11 @@ from mcp import types
 from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from shelf.host.content import to_block
+from shelf.host.client.content import to_block
+from shelf.host.client.repair import repair_schema
+from shelf.host.client.unions import follow
 from shelf.host.results import Result, adds_something, as_text
-from shelf.host.schemas import repair_schema
 from shelf.host.tool import Json, Tool, Unusable
-from shelf.host.unions import follow
 
 # Not "execution": it offers to run the tool as a task, which the gateway doesn't do.
 KEPT = ("title", "annotations", "outputSchema", "icons", "_meta")

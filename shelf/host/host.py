@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shelf import toys
 from shelf.errors import ServerUnavailable, ShelfError, UnknownTool, UsageError
+from shelf.host.client.status import NotSent, Status
 from shelf.host.config import load_config
+from shelf.host.config.spec import Config, ServerSpec
 from shelf.host.decision_log import DecisionLog
 from shelf.host.lookup import find_bare, find_full, find_offered, might_offer, named_server, unavailable
 from shelf.host.merged import MergedTool, merge_tools
@@ -24,15 +26,13 @@ from shelf.host.rulebook import Rulebook
 from shelf.host.rules import Decision
 from shelf.host.schemas import restore_names
 from shelf.host.settle import settle_all
-from shelf.host.spec import Config, ServerSpec
-from shelf.host.status import NotSent, Status
 from shelf.host.tool import Json, Tool, api_tool
 from shelf.launch import quick_imports
 from shelf.text import did_you_mean
 
 if TYPE_CHECKING:
-    from shelf.host.connection.connection import Connection
-    from shelf.host.search import SearchIndex
+    from shelf.host.client.connection import Connection
+    from shelf.host.search.index import SearchIndex
 
 STRICT_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -62,7 +62,7 @@ class Host:
 
     async def open(self) -> Self:
         with quick_imports():
-            from shelf.host.connection.connection import Connection
+            from shelf.host.client.connection import Connection
 
         for spec in self.specs.values():
             self._connections.setdefault(spec.id, Connection(spec, self._changed)).start()
@@ -129,7 +129,7 @@ class Host:
 
     @cached_property
     def _search_index(self) -> tuple["SearchIndex", list[Json]]:
-        from shelf.host.search import Entry, SearchIndex
+        from shelf.host.search.index import Entry, SearchIndex
 
         about = {id: status.instructions for id, status in self.servers.items()}
         tools = self.offered.values()

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from shelf.errors import AmbiguousTool, HiddenTool, ServerUnavailable, UnknownTool
+from shelf.host.client.status import Status
+from shelf.host.config.spec import ServerSpec
 from shelf.host.curation import is_hidden
 from shelf.host.names import SEPARATOR, server_half
 from shelf.host.registry import Registry
 from shelf.host.routing import resolve, route
-from shelf.host.spec import ServerSpec
-from shelf.host.status import Status
 from shelf.host.tool import Tool, registry_key
 from shelf.text import did_you_mean
 

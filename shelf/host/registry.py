@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+from shelf.host.client.listing import Listing
+from shelf.host.config.spec import ServerSpec
 from shelf.host.curation import is_hidden, unmatched
-from shelf.host.listing import Listing
 from shelf.host.names import offered_name, server_half, split_name
-from shelf.host.spec import ServerSpec
 from shelf.host.tool import SetAside, Tool
 from shelf.text import did_you_mean
 

@@ -8,8 +8,8 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from shelf.host.content import note, text_block, to_block
-from shelf.host.limits import MAX_ALL_FILES_CHARS, MAX_RESULT_CHARS, MAX_RESULT_FILES
+from shelf.host.client.content import note, text_block, to_block
+from shelf.host.client.limits import MAX_ALL_FILES_CHARS, MAX_RESULT_CHARS, MAX_RESULT_FILES
 from shelf.host.tool import Json
 
 if TYPE_CHECKING:

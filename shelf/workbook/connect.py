@@ -12,13 +12,13 @@ from typing import Any
 from mcp import Client
 
 from shelf.errors import ShelfError
+from shelf.host.client.faults import explain
+from shelf.host.client.listing import read_listing
+from shelf.host.client.stdio import Child
 from shelf.host.config import load_config
-from shelf.host.connection.faults import explain
-from shelf.host.connection.stdio import Child
-from shelf.host.listing import read_listing
+from shelf.host.config.spec import ServerSpec
 from shelf.host.results import Result
 from shelf.host.settle import settle_all
-from shelf.host.spec import ServerSpec
 from shelf.host.tool import Json, Tool
 from shelf.toys import toy
 

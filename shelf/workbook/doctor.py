@@ -17,8 +17,8 @@ from typing import Literal
 
 from shelf import toys
 from shelf.errors import ShelfError, root_cause
+from shelf.host.client.status import State
 from shelf.host.host import Host
-from shelf.host.status import State
 from shelf.paths import data_home
 from shelf.text import masked
 

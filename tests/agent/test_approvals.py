@@ -11,7 +11,7 @@ from shelf.agent.approvals import Gate, is_allowed
 from shelf.agent.conversation import Conversation
 from shelf.agent.pins import Pins
 from shelf.errors import ShelfError
-from shelf.host.spec import ServerSpec
+from shelf.host.config.spec import ServerSpec
 from shelf.host.tool import Tool
 
 pytestmark = pytest.mark.anyio

@@ -21,8 +21,8 @@ from shelf.app.tab import Tab
 from shelf.app.tabs import MAX_ABANDONED, Tabs
 from shelf.app.transcript import MAX_ENTRIES, Transcript
 from shelf.errors import UsageError
+from shelf.host.client.repair import repair_schema
 from shelf.host.host import Host
-from shelf.host.schemas import repair_schema
 from shelf.host.tool import Unusable
 
 pytestmark = pytest.mark.anyio

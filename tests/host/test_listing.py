@@ -3,7 +3,7 @@ from support.scripted import journal, scripted
 from support.waiting import until
 
 from shelf import Host
-from shelf.host import listing
+from shelf.host.client import listing
 
 pytestmark = pytest.mark.anyio
 

@@ -7,7 +7,7 @@ from support.waiting import until
 from support.web import ScriptedWeb
 
 from shelf import Host
-from shelf.host.connection import connection, remote
+from shelf.host.client import connection, remote
 from shelf.toys import over_http
 
 pytestmark = pytest.mark.anyio

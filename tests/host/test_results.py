@@ -5,7 +5,7 @@ import pytest
 from support.scripted import scripted
 
 from shelf import Host
-from shelf.host.limits import MAX_RESULT_CHARS
+from shelf.host.client.limits import MAX_RESULT_CHARS
 from shelf.practice.rules import check_content
 
 pytestmark = pytest.mark.anyio

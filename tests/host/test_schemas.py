@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from shelf.host import schemas
-from shelf.host.schemas import repair_schema, restore_names
+from shelf.host.client import repair as schemas
+from shelf.host.client.repair import repair_schema
+from shelf.host.schemas import restore_names
 from shelf.host.tool import Unusable
 from shelf.practice.rules import check_tool
 

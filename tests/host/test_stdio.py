@@ -10,7 +10,7 @@ from support.scripted import journal, scripted
 from support.waiting import is_running, until, wait_until
 
 from shelf import Host
-from shelf.host.connection import connection, lines, middleware
+from shelf.host.client import connection, lines, middleware
 
 pytestmark = pytest.mark.anyio
 posix = pytest.mark.skipif(sys.platform == "win32", reason="process groups and signals are POSIX")

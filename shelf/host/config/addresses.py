@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from shelf.host.config.spec import ServerSpec
 from shelf.host.config.values import BadEntry, as_table, as_text, is_comment, setting
 from shelf.host.config.variables import Variables
-from shelf.host.spec import ServerSpec
 
 URL_KEYS = ("httpUrl", "url", "serverUrl")
 NO_WEBSOCKET = (

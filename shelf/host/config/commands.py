@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from shelf.host.config.spec import ServerSpec
 from shelf.host.config.values import BadEntry, as_names, as_table, as_text, given, is_comment, setting
 from shelf.host.config.variables import Variables
-from shelf.host.spec import ServerSpec
 
 SHELL_OPERATORS = ("&&", "||", "|", ";", ">", "<", "2>", "2>&1", "&")
 MAX_COMMAND_CHARACTERS = 100_000

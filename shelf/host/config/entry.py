@@ -8,10 +8,10 @@ from typing import Any
 from shelf.host.config.addresses import NO_WEBSOCKET, URL_KEYS, with_address
 from shelf.host.config.commands import load_env_files, with_command
 from shelf.host.config.secrets import secrets_of
+from shelf.host.config.spec import ServerSpec, Transport
 from shelf.host.config.switches import Switches
 from shelf.host.config.values import BadEntry, as_seconds, given, plain_key, setting
 from shelf.host.config.variables import Variables
-from shelf.host.spec import ServerSpec, Transport
 from shelf.text import did_you_mean, masked, printable
 
 TRANSPORTS: dict[str, Transport] = {

@@ -13,11 +13,11 @@ from shelf.host.config.file_switches import apply_file_switches
 from shelf.host.config.files import parse, read_config_text
 from shelf.host.config.ids import derived_id
 from shelf.host.config.layout import find_layout
+from shelf.host.config.spec import Config, ServerSpec
 from shelf.host.config.switches import Switches, read_switches
 from shelf.host.config.values import BadEntry
 from shelf.host.config.variables import workspace_of
 from shelf.host.config.windows_paths import refuse_mangled_paths
-from shelf.host.spec import Config, ServerSpec
 from shelf.text import printable
 
 

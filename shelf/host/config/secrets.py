@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from urllib.parse import unquote, unquote_plus
 
-from shelf.host.spec import ServerSpec
+from shelf.host.config.spec import ServerSpec
 
 SECRET_NAME = re.compile(r"token|secret|key|pass|pwd|auth|credential|cookie|bearer|(\b|_)(pat|pin)\b", re.I)
 TRIVIAL = re.compile(

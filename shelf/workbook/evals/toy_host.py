@@ -16,10 +16,10 @@ from typing import Any
 
 from shelf import toys
 from shelf.errors import ShelfError, UsageError
+from shelf.host.client.status import NotSent
 from shelf.host.config import load_config
 from shelf.host.host import Host
 from shelf.host.results import Result
-from shelf.host.status import NotSent
 from shelf.host.tool import Json, Tool
 from shelf.workbook.evals.cases import Suite
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from mcp import StdioServerParameters, stdio_client
 
-from shelf.host.connection.groups import GROUPS
-from shelf.host.connection.lines import whole_lines
-from shelf.host.connection.stderr import StderrTail
-from shelf.host.spec import ServerSpec
+from shelf.host.client.groups import GROUPS
+from shelf.host.client.lines import whole_lines
+from shelf.host.client.stderr import StderrTail
+from shelf.host.config.spec import ServerSpec
 
 POLL_SECONDS = 0.2
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from mcp import Client, types
 
+from shelf.host.config.spec import ServerSpec
 from shelf.host.questions import AskPerson, Question, reply_to
-from shelf.host.spec import ServerSpec
 from shelf.host.tool import Json
 
 

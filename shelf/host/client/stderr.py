@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Sequence
 
-from shelf.host.limits import STDERR_TAIL_BYTES
+from shelf.host.client.limits import STDERR_TAIL_BYTES
 from shelf.text import masked, printable
 
 SHOWN_LINES = 8

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from shelf.host.limits import MAX_DESCRIPTION_CHARS, MAX_PAGES, MAX_TOOLS
-from shelf.host.schemas import repair_schema
+from shelf.host.client.limits import MAX_DESCRIPTION_CHARS, MAX_PAGES, MAX_TOOLS
+from shelf.host.client.repair import repair_schema
 from shelf.host.tool import Json, SetAside, Tool, Unusable
 
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 from mcp import ConnectionClosedError, MCPError, types
 from pydantic import ValidationError
 
-from shelf.host.connection.calls import OpenCalls
-from shelf.host.connection.faults import http_status, never_arrived
-from shelf.host.connection.link import Link, Way
-from shelf.host.listing import Listing
+from shelf.host.client.calls import OpenCalls
+from shelf.host.client.faults import http_status, never_arrived
+from shelf.host.client.link import Link, Way
+from shelf.host.client.listing import Listing
+from shelf.host.client.status import NotSent, Status
+from shelf.host.config.spec import ServerSpec
 from shelf.host.questions import AskPerson
 from shelf.host.results import Result
-from shelf.host.spec import ServerSpec
-from shelf.host.status import NotSent, Status
 from shelf.host.tool import Json
 from shelf.text import masked
 

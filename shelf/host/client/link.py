@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from mcp import ConnectionClosedError, MCPError, types
 
-from shelf.host.connection import remote
-from shelf.host.connection.faults import Fault, explain, never_arrived, underlying
-from shelf.host.connection.middleware import UNCHECKED_TOOLS, MendingClient, Middleware
-from shelf.host.connection.stdio import Child
-from shelf.host.listing import Listing, read_listing
-from shelf.host.spec import ServerSpec
+from shelf.host.client import remote
+from shelf.host.client.faults import Fault, explain, never_arrived, underlying
+from shelf.host.client.listing import Listing, read_listing
+from shelf.host.client.middleware import UNCHECKED_TOOLS, MendingClient, Middleware
+from shelf.host.client.stdio import Child
+from shelf.host.config.spec import ServerSpec
 from shelf.host.tool import Json
 
 Way = Literal["stdio", "stdio-legacy", "http", "sse"]

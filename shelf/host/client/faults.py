@@ -7,10 +7,10 @@ from mcp import ConnectionClosedError
 from pydantic import ValidationError
 
 from shelf.errors import root_cause
-from shelf.host.connection.remote import HttpFault, SessionForgotten, TooLarge
-from shelf.host.connection.stdio import Child
-from shelf.host.limits import MAX_MESSAGE_BYTES
-from shelf.host.spec import ServerSpec
+from shelf.host.client.limits import MAX_MESSAGE_BYTES
+from shelf.host.client.remote import HttpFault, SessionForgotten, TooLarge
+from shelf.host.client.stdio import Child
+from shelf.host.config.spec import ServerSpec
 from shelf.text import masked, printable
 
 PASS_A_TOKEN = 'Pass a token in its config entry: "headers": {"Authorization": "Bearer ${MY_TOKEN}"}'

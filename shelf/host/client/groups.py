@@ -10,7 +10,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from shelf.host.connection import reaper
+from shelf.host.client import reaper
 
 POSIX = sys.platform != "win32"
 

@@ -10,9 +10,9 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from shelf.host.connection.lines import whole_characters
-from shelf.host.limits import MAX_MESSAGE_BYTES
-from shelf.host.spec import ServerSpec
+from shelf.host.client.limits import MAX_MESSAGE_BYTES
+from shelf.host.client.lines import whole_characters
+from shelf.host.config.spec import ServerSpec
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 

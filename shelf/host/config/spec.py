@@ -37,7 +37,10 @@ class ServerSpec:
 
     disabled: bool = False
     problem: str | None = None  # why this entry can't be started, and what to change
-    secrets: Sequence[str] = field(default=(), repr=False)  # values to mask in anything shown
+    notes: Sequence[str] = ()  # what had to be assumed in reading it
+
+    secrets: Sequence[str] = field(default=(), repr=False)  # might be secret: masked in errors and logs
+    credentials: Sequence[str] = field(default=(), repr=False)  # those that surely are: masked everywhere
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import base64
 import re
 from typing import TYPE_CHECKING
 
-from shelf.host.limits import MAX_FILE_CHARS, MAX_IMAGE_PIXELS
-from shelf.host.pixels import longest_side
+from shelf.host.client.limits import MAX_FILE_CHARS, MAX_IMAGE_PIXELS
+from shelf.host.client.pixels import longest_side
 from shelf.host.tool import Json
 
 if TYPE_CHECKING:

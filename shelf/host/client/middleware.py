@@ -11,10 +11,10 @@ from mcp import Client, ClientSession, ConnectionClosedError, MCPError
 from mcp.types import METHOD_NOT_FOUND, ContentBlock
 from pydantic import TypeAdapter, ValidationError
 
-from shelf.host.connection.faults import never_arrived
-from shelf.host.content import note, text_block
-from shelf.host.listing import sort_out
-from shelf.host.spec import ServerSpec
+from shelf.host.client.content import note, text_block
+from shelf.host.client.faults import never_arrived
+from shelf.host.client.listing import sort_out
+from shelf.host.config.spec import ServerSpec
 from shelf.host.tool import Json
 
 # An old server may ignore the question "which protocol do you speak?". The SDK would wait 10 s. If the

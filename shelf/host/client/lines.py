@@ -12,7 +12,7 @@ from typing import Any
 from mcp.types import INTERNAL_ERROR
 from pydantic_core import from_json
 
-from shelf.host.limits import MAX_MESSAGE_BYTES
+from shelf.host.client.limits import MAX_MESSAGE_BYTES
 
 MAX_NESTING = 150  # the SDK's parser gives up near 200
 MAX_PIECES = 20  # of one line that is not JSON
