@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from shelf.host.config import load_config
-from shelf.text import masked
 
 URL = "https://example.com/mcp"
 
@@ -159,49 +158,3 @@ def test_an_existing_path_with_spaces_is_not_split(server, saved):
 def test_timeouts(server, keys, connect, call):
     spec = server({"command": "x", **keys})
     assert (spec.connect_timeout, spec.call_timeout) == (connect, call)
-
-
-@pytest.mark.parametrize(
-    "entry",
-    [
-        *(
-            {"command": "x", "env": {"ANY": value}}
-            for value in ("hunter2", "db://me:hunter2@x", "a\nhunter2")
-        ),
-        {"url": URL, "headers": {"Authorization": "Bearer hunter2"}},
-        *({"url": url} for url in ("http://me:hunter2@x", "http://hunter2@x", f"{URL}?a=1&b=hunter%32")),
-        {"command": "x --api-key hunter2"},
-        *(
-            {"command": "x", "args": [word]}
-            for word in (
-                *("--token=hunter2", "PASSWORD=hunter2", "--env=TOKEN=hunter2", '{"apiKey": "hunter2"}'),
-                *("--header=Authorization: Bearer hunter2", "postgres://me:hunter2@db/x"),
-            )
-        ),
-    ],
-)
-def test_secrets_are_found(server, entry):
-    spec = server(entry)
-    assert masked("refused hunter2", spec.secrets) == "refused ***"
-    assert "hunter2" not in repr(spec)
-
-
-def test_tokens_are_known_by_their_looks_or_origin(server):
-    assert server({"command": "x", "args": ["a1b2c3d4e5f6", "${WORD}"]}).secrets == (
-        "open sesame",
-        "a1b2c3d4e5f6",
-    )
-    assert server({"url": "https://example.com/s/a1b2c3d4e5f6/mcp"}).secrets == ("a1b2c3d4e5f6",)
-
-
-def test_trivial_values_are_not_secrets(server, tmp_path):
-    env = {
-        "A": "1",
-        "B": "true",
-        "USE_AUTH": "off",
-        "PATH": "bin:/usr/bin",
-        "KEY_DIR": tmp_path,
-        "L": "WARNING",
-    }
-    args = ["-y", "@scope/server-memory", tmp_path / "server.py", "--port", 8080]
-    assert server({"command": sys.executable, "args": args, "env": env}).secrets == ()

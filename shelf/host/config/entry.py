@@ -7,7 +7,7 @@ from typing import Any
 
 from shelf.host.config.addresses import NO_WEBSOCKET, URL_KEYS, with_address
 from shelf.host.config.commands import load_env_files, with_command
-from shelf.host.config.secrets import secrets_of
+from shelf.host.config.secrets import with_secrets
 from shelf.host.config.spec import ServerSpec, Transport
 from shelf.host.config.switches import Switches
 from shelf.host.config.values import BadEntry, as_seconds, given, plain_key, setting
@@ -57,8 +57,8 @@ def read_entry(name: str, entry: Any, switches: Switches, workspace: Path) -> Se
         problem = problem or str(error)
     if spec.disabled:
         return spec
-    secrets = secrets_of(spec, variables.used)
-    return replace(spec, secrets=secrets, problem=problem and printable(masked(problem, secrets)))
+    spec = with_secrets(spec, variables.used)
+    return replace(spec, problem=problem and printable(masked(problem, spec.secrets)))
 
 
 def _transport(entry: Any) -> Transport:

@@ -3,75 +3,95 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from urllib.parse import unquote, unquote_plus
 
 from shelf.host.config.spec import ServerSpec
 
-SECRET_NAME = re.compile(r"token|secret|key|pass|pwd|auth|credential|cookie|bearer|(\b|_)(pat|pin)\b", re.I)
-TRIVIAL = re.compile(
+Found = Iterator[tuple[str, bool]]  # each value that might be secret, and whether it surely is
+
+# Names are matched in snake_case. MAX_TOKENS, SORT_KEY and TOKEN_URL might be secret, but don't say so.
+SUSPECT_NAME = re.compile(r"token|secret|key|pass|pwd|auth|credential|cookie|bearer|(\b|_)(pat|pin)\b", re.I)
+TELLING_NAME = re.compile(
+    r"(token|secret|passw(or)?d|passphrase|credentials?|cookie|authorization|_pwd"
+    r"|(^|_)(pass|pat|pin|auth|bearer)|(api|access|private|license|signing|encryption)_?key)(_|$)"
+)
+SETTING_NAME = re.compile(
+    r"_(file|path|dir|url|uri|endpoint|id|name|user(name)?|type|mode|method|limit|ttl)$"
+)
+PLAIN_NAME = re.compile(r"TZ|LANG(UAGE)?|LC_\w+|TERM|USER|LOGNAME|NO_PROXY|\w*(PATH|TIME_?ZONE|LOCALE)", re.I)
+PLAIN_VALUE = re.compile(
     r"true|false|yes|no|on|off|none|null|auto|default|debug|info|warn(ing)?|error|critical|verbose|stdio|"
     r"https?|json|production|development|test|localhost|127\.0\.0\.1|0\.0\.0\.0|([a-z_]+\.)?utf-?8|bearer",
     re.I,
 )
 PATH = re.compile(r"(/|~|\.\.?[/\\]|[A-Za-z]:[/\\]|\\\\)[^+=@]*")
-URL = re.compile(r"://(?P<authority>[^/?#\s]*)(?P<path>[^?#\s]*)(?P<query>\S*)")
+URL = re.compile(r"(?P<web>https?)?://(?P<authority>[^/?#\s]*)(?P<path>[^?#\s]*)(?P<query>\S*)")
 # --token=abc, TOKEN=abc, "token": "abc" and Authorization: Bearer abc
-SETTING = re.compile(r"""(?<![\w-])([\w-]++)["']?\s?[=:]\s?["']?(?!//)((?:Bearer |Basic )?[^\s"',;&]+)""")
-TOKEN_PREFIXES = ("sk-", "sk_", "ghp_", "gho_", "github_pat_", "glpat-", "xox", "AKIA", "hf_")
+SETTING = re.compile(
+    r"""(?<![\w-])(?=([\w-]++)["']?\s?[=:]\s?["']?(?!//)((?:Bearer |Basic )?[^\s"',;&]{1,4000}))"""
+)
+TOKEN = re.compile(r"(sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|hf_|eyJ)[\w.=-]{8,}")
 
 
-def secrets_of(spec: ServerSpec, expanded: Iterable[tuple[str, str]]) -> tuple[str, ...]:
-    found = list(_inside(spec.url))
-    for name, value in [*spec.env.items(), *spec.headers.items(), *expanded]:
-        found += [*_named(name, value), *_inside(value)]
-    for before, word in pairwise(["", spec.command, *spec.args]):
-        found += _inside(word)
+def with_secrets(spec: ServerSpec, variables: Iterable[tuple[str, str]]) -> ServerSpec:
+    """The spec with its `secrets` and `credentials`. `variables` are those that were expanded into it."""
+    found = list(_in_text(spec.url))
+    for name, value in [*spec.env.items(), *spec.headers.items(), *variables]:
+        found += [*_under_name(name, value), *_in_text(value)]
+    for flag, word in pairwise([spec.command, *spec.args]):
+        found += _in_text(word)
         name, _, value = word.partition("=")
-        if re.fullmatch(r"[\w-]+", name) and SECRET_NAME.search(name):
-            found += _named(name, value)
-        follows_flag = before.startswith("-") and "=" not in before and not word.startswith("-")
-        if follows_flag and SECRET_NAME.search(before):
-            found += _named(before, word)
-        elif before and _token_like(word) and not os.path.exists(word):
-            found.append(word)
-    return tuple(dict.fromkeys(secret for secret in found if len(secret) >= 3))
+        if re.fullmatch(r"-[\w-]+", flag) and SUSPECT_NAME.search(flag) and not word.startswith("-"):
+            found += _under_name(flag, word)
+        elif re.fullmatch(r"[\w-]+", name) and SUSPECT_NAME.search(name):
+            found += _under_name(name, value)
+        if _looks_random(word) and not os.path.exists(word):
+            found.append((word, bool(TOKEN.fullmatch(word))))
+    return replace(
+        spec,
+        secrets=tuple(dict.fromkeys(value for value, _ in found if len(value) >= 3)),
+        credentials=tuple(dict.fromkeys(value for value, sure in found if sure and len(value) >= 3)),
+    )
 
 
-def _named(name: str, value: str) -> Iterator[str]:
-    """The value, each of its lines and what follows "Bearer". A telling name lowers the bar."""
+def _under_name(name: str, value: str) -> Found:
+    """The value, each of its lines and what follows "Bearer"."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", "_", name).lower().strip("_")
+    telling = TELLING_NAME.search(words) and not SETTING_NAME.search(words)
     for part in [value, *value.splitlines(), *re.findall(r"(?i)^\s*(?:bearer|basic|token) +(\S+)", value)]:
         part = part.strip()
-        if TRIVIAL.fullmatch(part):
+        if PLAIN_VALUE.fullmatch(part) or PLAIN_NAME.fullmatch(name):
             continue
-        if SECRET_NAME.search(name):
+        if SUSPECT_NAME.search(name):
             if len(part) >= 4 and not (PATH.fullmatch(part) and os.path.exists(part)):
-                yield part
-        elif len(part) >= 6 and not PATH.fullmatch(part) and not name.upper().endswith("PATH"):
-            yield part
+                is_random_key = words.endswith("key") and _looks_random(part)
+                yield part, bool(telling or is_random_key or TOKEN.fullmatch(part))
+        elif len(part) >= 6 and not PATH.fullmatch(part):
+            yield part, bool(TOKEN.fullmatch(part))
 
 
-def _inside(text: str) -> Iterator[str]:
+def _in_text(text: str) -> Found:
     for name, value in SETTING.findall(text):
-        inner_name, _, inner_value = value.partition("=")  # --env=TOKEN=abc
-        if SECRET_NAME.search(name) or _token_like(value):
-            yield from _named("secret", value)
-        if SECRET_NAME.search(inner_name):
-            yield from _named("secret", inner_value)
-    yield from re.findall(r"""\b(?:Bearer|Basic) +([^\s"',]{4,})""", text)
+        if SUSPECT_NAME.search(name) or _looks_random(value):
+            yield from _under_name(name, value)
+    yield from ((token, True) for token in re.findall(r"""\bBearer +([^\s"',]{4,})""", text))
     for url in URL.finditer(text):
         userinfo = url["authority"].rpartition("@")[0]
         user, colon, password = userinfo.partition(":")
-        parts = [userinfo, password if colon else user, *filter(_token_like, [user, *url["path"].split("/")])]
-        yield from parts + [unquote(part) for part in parts]
+        for part in (userinfo, password):  # a lone name is a token in https://NAME@, but not in ssh://git@
+            yield from ((spelling, bool(colon or url["web"])) for spelling in (part, unquote(part)))
+        for part in filter(_looks_random, [user, *url["path"].split("/")]):
+            yield part, bool(TOKEN.fullmatch(part))
         for pair in re.split("[?&#]", url["query"]):
-            name, _, value = pair.rpartition("=") if pair.count("=") < 2 else pair.partition("=")
-            for spelling in (value, unquote_plus(value)):
-                yield from _named(name, spelling)
+            name, equals, value = pair.partition("=")
+            for spelling in (value, unquote_plus(value)) if equals else (pair,):
+                yield from _under_name(name if equals else "", spelling)
 
 
-def _token_like(word: str) -> bool:
+def _looks_random(word: str) -> bool:
     if not re.fullmatch(r"[\w+=.~-]{10,}", word) or word.startswith("-") or word.endswith((".py", ".js")):
         return False
-    switches = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z]", word))
-    return word.startswith(TOKEN_PREFIXES) or switches >= 3 or bool(re.search(r"[A-Za-z0-9]{20}", word))
+    changes = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z]", word))
+    return changes >= 3 or bool(TOKEN.fullmatch(word) or re.search(r"[A-Za-z0-9]{20}", word))

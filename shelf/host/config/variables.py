@@ -87,7 +87,7 @@ class Variables:
     def _special(self, kind: str, subject: str) -> str:
         if kind == "file":
             content = as_text(subject, self.read_file(subject).strip())
-            self.used.append(("secret", content))
+            self.used.append((Path(subject).stem, content))
             return content
         variable = re.sub(r"[^A-Z0-9]+", "_", subject.upper()).strip("_") or "VALUE"
         raise BadEntry(
