@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,12 +13,12 @@ from typing import IO, TYPE_CHECKING, Any
 
 from shelf.errors import ShelfError, UsageError
 from shelf.paths import data_home, lesson_folder
+from shelf.ports import LOOPBACK, listen
 from shelf.text import did_you_mean, printable
 
 if TYPE_CHECKING:
     from fastmcp import FastMCP
 
-LOOPBACK = "127.0.0.1"
 JAR_FILE = "jar.sqlite3"
 ENVIRONMENT = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off", "PYTHONUTF8": "1"}
 LAUNCHER: tuple[str, ...] = ("-m", "shelf.launch")  # `shelf run --mine` puts its own here
@@ -140,9 +139,9 @@ def serve(server: "FastMCP", options: argparse.Namespace | None = None) -> None:
             server.run("stdio", show_banner=False)
             return
         try:
-            listener = socket.create_server((LOOPBACK, port))
-        except (OSError, OverflowError) as error:
-            sys.exit(f"Can't listen on port {port}: {error}\nUse --http 0 for any free port.")
+            listener = listen(port, "--http")
+        except ShelfError as error:
+            sys.exit(str(error))
         # The socket is listening, so a client that comes at once waits its turn and is not refused.
         print(f"http://{LOOPBACK}:{listener.getsockname()[1]}/mcp", flush=True)
         server.run(

@@ -1,6 +1,5 @@
 """Serving the page on loopback, from before the SDKs are imported until Ctrl-C."""
 
-import os
 import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
@@ -19,24 +18,10 @@ from shelf.app.guard import Guard
 from shelf.app.lessons import lesson
 from shelf.app.stage import Stage
 from shelf.app.tabs import Tabs
-from shelf.errors import ShelfError, UsageError
-from shelf.toys import LOOPBACK
 
 STATIC = Path(__file__).parent / "static"
 # Not `mimetypes`: on Windows it reads the registry, which often calls a script plain text.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-
-
-def listen(port: int) -> socket.socket:
-    if not 0 <= port <= 65535:
-        raise UsageError(f"--port takes a number from 0 to 65535, not {port}.")
-    try:
-        return socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        raise ShelfError(
-            f"Can't listen on port {port}: {os.strerror(error.errno or 0).lower()}.\n"
-            "Choose another with --port, or leave --port out to get a free one."
-        ) from None
 
 
 async def static(request: Request) -> Response:

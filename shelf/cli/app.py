@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from shelf.cli.options import BUNDLED, DEFAULTS, PRACTICE, AgentOptions, ModelOptions, ShelfOptions
 from shelf.cli.output import err, out
+from shelf.ports import listen
 
 
 async def app(
@@ -28,7 +29,7 @@ async def app(
 
     from shelf import toys
     from shelf.app.guard import Guard
-    from shelf.app.server import listen, serve
+    from shelf.app.server import serve
     from shelf.app.stage import Stage
     from shelf.host.host import Host
 
@@ -39,7 +40,7 @@ async def app(
             threading.Thread(target=webbrowser.open, args=(guard.single_use_url(),), daemon=True).start()
 
     with ExitStack() as cleanup:
-        listener = cleanup.enter_context(listen(port))
+        listener = cleanup.enter_context(listen(port, "--port"))
         if shelf.is_bundled:
             jar = cleanup.enter_context(toys.temporary_jar())
             host = Host.from_config(toys.bundled(jar), wait=False, log=shelf.log)

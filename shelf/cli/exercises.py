@@ -7,9 +7,9 @@ from shelf.cli.options import AsJson
 from shelf.cli.output import err, out, out_json
 from shelf.errors import UsageError
 from shelf.text import shelf_command
+from shelf.workbook.course import EXERCISES, Exercise, find_exercise, select
 from shelf.workbook.exercises import copies, finished, wording
 from shelf.workbook.exercises.checking import Verdict, check_folder, check_solutions
-from shelf.workbook.exercises.course import EXERCISES, Exercise, find_exercise, select
 from shelf.workbook.exercises.hints import next_hint
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import mine

@@ -7,7 +7,7 @@ from shelf.cli.output import err, indented
 from shelf.errors import ShelfError, UsageError
 from shelf.launch import quick_imports
 from shelf.text import shelf_command
-from shelf.workbook.exercises.course import EXERCISES, find_project
+from shelf.workbook.course import EXERCISES, find_project
 from shelf.workbook.exercises.projects import run_project
 
 if TYPE_CHECKING:

@@ -3,15 +3,14 @@
 import os
 import re
 import secrets
-import socket
 from typing import Any, Self
 
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from shelf.errors import ShelfError, UsageError
+from shelf.errors import UsageError
 from shelf.host.client.limits import MAX_MESSAGE_BYTES
-from shelf.toys import LOOPBACK
+from shelf.ports import LOOPBACK, listen
 
 TOKEN = "SHELF_GATEWAY_TOKEN"
 WRONG_PATH = "Use the whole URL that `shelf serve` printed. Its secret part is new at each start.\n"
@@ -35,17 +34,7 @@ class Port:
             raise UsageError(
                 f"{TOKEN} must be 20 to 200 letters, digits, '-' or '_'. Change it, or unset it."
             )
-        if not 0 <= number <= 65_535:
-            raise UsageError("--http takes a port up to 65535, or 0 for any free one.")
-        try:
-            self._socket = socket.create_server((LOOPBACK, number))
-        except OSError as error:
-            raise ShelfError(
-                f"Can't listen on port {number}: {os.strerror(error.errno or 0)}."
-                "\nChoose another port, or use --http 0 for any free one."
-            ) from None
-        # Without this, a reply that is written in two parts waits for the client to acknowledge the first.
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self._socket = listen(number, "--http")
         self._path = f"/{token}/mcp"
         self.url = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}{self._path}"
 

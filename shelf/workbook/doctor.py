@@ -20,6 +20,7 @@ from shelf.errors import ShelfError, root_cause
 from shelf.host.client.status import State
 from shelf.host.host import Host
 from shelf.paths import data_home
+from shelf.ports import LOOPBACK
 from shelf.text import masked
 
 SDKS = ("mcp", "fastmcp", "anthropic")
@@ -69,9 +70,9 @@ def data_folder() -> str:
 
 
 def loopback() -> str:
-    with socket.create_server((toys.LOOPBACK, 0)) as listener:
+    with socket.create_server((LOOPBACK, 0)) as listener:
         socket.create_connection(listener.getsockname(), timeout=5).close()
-    return f"a port on {toys.LOOPBACK} can be opened and reached"
+    return f"a port on {LOOPBACK} can be opened and reached"
 
 
 async def toy_server() -> str:

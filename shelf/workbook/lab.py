@@ -5,15 +5,14 @@ import os
 import posixpath
 import re
 import signal
-import socket
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from shelf.errors import ShelfError, UsageError
+from shelf.errors import ShelfError
+from shelf.ports import LOOPBACK, listen
 from shelf.text import shelf_command
-from shelf.toys import LOOPBACK
 from shelf.workbook.kernel import KERNEL_ARGUMENTS
 
 COPIES = "mine/notebooks"
@@ -71,7 +70,7 @@ def _moved(target: str, lessons: Path) -> str:
 def run_lab(root: Path, *, port: int | None, browser: bool, announce: Callable[[str], None]) -> None:
     """Serve the workbook until Ctrl-C. `announce` gets the URL, which holds the token that lets one in."""
     if port is not None:
-        _check_port(port)
+        listen(port, "--port").close()  # Jupyter's own complaint about a busy port gives no advice
     with tempfile.TemporaryDirectory(prefix="shelf-lab-", ignore_cleanup_errors=True) as folder:
         _configure_jupyter(Path(folder))
         from jupyterlab.labapp import LabApp
@@ -100,15 +99,6 @@ def run_lab(root: Path, *, port: int | None, browser: bool, announce: Callable[[
         # Jupyter asks before it stops and, without a terminal, leaves its kernels running.
         signal.signal(signal.SIGINT, lambda *_: server.stop(from_signal=True))
         server.start()
-
-
-def _check_port(port: int) -> None:
-    try:
-        socket.create_server((LOOPBACK, port)).close()
-    except (OSError, OverflowError) as error:
-        raise UsageError(
-            f"Can't listen on port {port}: {error}\nTo use any free port, run: {shelf_command('lab')}"
-        ) from None
 
 
 def _configure_jupyter(folder: Path) -> None:

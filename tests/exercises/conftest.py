@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from shelf.cli.main import run_command
+from shelf.workbook.course import BY_ID
 from shelf.workbook.exercises.checking import Checker
-from shelf.workbook.exercises.course import BY_ID
 from shelf.workbook.layout import lay_out
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from shelf.workbook.course import BY_ID, EXERCISES
 from shelf.workbook.exercises import check
-from shelf.workbook.exercises.course import BY_ID, EXERCISES
 
 WRONG = "return tuple(name.split('__'))"
 

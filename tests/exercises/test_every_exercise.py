@@ -3,7 +3,7 @@
 import pytest
 
 from shelf.paths import lesson_folder
-from shelf.workbook.exercises.course import EXERCISES, PROJECTS
+from shelf.workbook.course import EXERCISES, PROJECTS
 from shelf.workbook.exercises.finished import solution
 from shelf.workbook.exercises.hints import hints_for
 

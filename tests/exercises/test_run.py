@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from shelf import toys
-from shelf.workbook.exercises.course import BY_ID, EXERCISES, PROJECTS
+from shelf.workbook.course import BY_ID, EXERCISES, PROJECTS
 from shelf.workbook.exercises.swap import Trail, swapped
 
 # Each of these passes its checks, and gives itself away on an input that no check uses.

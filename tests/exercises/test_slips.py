@@ -2,8 +2,8 @@
 
 import pytest
 
+from shelf.workbook.course import BY_ID
 from shelf.workbook.exercises.checking import check_folder, check_solutions
-from shelf.workbook.exercises.course import BY_ID
 
 SPLIT = BY_ID["split_name"]
 

@@ -89,7 +89,7 @@ def test_a_damaged_lesson_is_named_and_leaves_no_copy(root):
 
 
 def test_a_busy_port_is_refused(root):
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UsageError, match="any free port"):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(ShelfError, match="any free port"):
         lab(port=taken.getsockname()[1])
 
 

@@ -6,7 +6,7 @@ def check(*names: str | int) -> None:
     # Imported here, because every toy server of a `run --mine` imports this package.
     from shelf.errors import ShelfError
     from shelf.text import printable
-    from shelf.workbook.exercises.course import select
+    from shelf.workbook.course import select
     from shelf.workbook.exercises.progress import Progress
     from shelf.workbook.exercises.wording import report
     from shelf.workbook.folder import mine

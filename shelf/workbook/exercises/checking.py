@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Literal
 
 from shelf.toys import ENVIRONMENT
+from shelf.workbook.course import Exercise
 from shelf.workbook.exercises.copies import is_started
-from shelf.workbook.exercises.course import Exercise
 
 WORKER_ENVIRONMENT = ENVIRONMENT | {
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",

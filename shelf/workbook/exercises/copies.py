@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from shelf.errors import ShelfError, UsageError
-from shelf.workbook.exercises.course import PROJECTS, Exercise
+from shelf.workbook.course import PROJECTS, Exercise
 from shelf.workbook.exercises.loading import read_source
 
 

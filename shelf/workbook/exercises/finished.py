@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from shelf.paths import PACKAGE, lesson_folder
-from shelf.workbook.exercises.course import Exercise
+from shelf.workbook.course import Exercise
 from shelf.workbook.exercises.loading import load_file, read_source
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from shelf.workbook.exercises.course import Exercise
+from shelf.workbook.course import Exercise
 from shelf.workbook.exercises.expect import Mistake
 from shelf.workbook.exercises.finished import home_module
 from shelf.workbook.exercises.loading import LONGEST_QUOTE

@@ -1,7 +1,7 @@
 """Hints come one at a time: a nudge, then the idea, then nearly the code."""
 
 from shelf.text import shelf_command
-from shelf.workbook.exercises.course import Exercise
+from shelf.workbook.course import Exercise
 from shelf.workbook.exercises.progress import Progress
 
 

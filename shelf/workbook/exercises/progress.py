@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from shelf.errors import ShelfError
+from shelf.workbook.course import EXERCISES, Exercise
 from shelf.workbook.exercises.checking import Verdict, check_folder
 from shelf.workbook.exercises.copies import is_started, make_copies, writing_to
-from shelf.workbook.exercises.course import EXERCISES, Exercise
 
 FORMAT_VERSION = 1
 STATE_FILE = ".progress.json"

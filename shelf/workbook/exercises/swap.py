@@ -20,7 +20,7 @@ from typing import Any
 from shelf import toys
 from shelf.errors import ShelfError, root_cause
 from shelf.launch import run_quickly
-from shelf.workbook.exercises.course import BY_ID, Exercise
+from shelf.workbook.course import BY_ID, Exercise
 from shelf.workbook.exercises.finished import definition, home_file, home_module
 from shelf.workbook.exercises.loading import load_file, located, read_source
 
@@ -101,7 +101,7 @@ def _learners_function(exercise: Exercise, folder: Path, log: Path) -> Function:
             yield
         except Exception as wrapped:
             kinds = {kind.__name__ for kind in type(root_cause(wrapped)).__mro__}
-            if kinds.isdisjoint(NEVER_THEIR_FAULT + exercise.raises):
+            if kinds.isdisjoint([*NEVER_THEIR_FAULT, *exercise.raises]):
                 note("fault", located(wrapped, path))
             raise
 

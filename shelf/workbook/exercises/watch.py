@@ -5,9 +5,9 @@ from contextlib import closing
 
 import watchfiles
 
+from shelf.workbook.course import Exercise
 from shelf.workbook.exercises.checking import Checker, Verdict
 from shelf.workbook.exercises.copies import make_copies
-from shelf.workbook.exercises.course import Exercise
 from shelf.workbook.exercises.progress import Progress
 
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from shelf.text import shelf_command
+from shelf.workbook.course import EXERCISES, PROJECTS, Exercise, number_of
 from shelf.workbook.exercises.checking import Verdict
 from shelf.workbook.exercises.copies import is_started
-from shelf.workbook.exercises.course import EXERCISES, PROJECTS, Exercise, number_of
 from shelf.workbook.exercises.progress import Progress
 
 

@@ -17,7 +17,7 @@ import pytest
 from shelf.errors import ShelfError
 from shelf.launch import run_quickly
 from shelf.paths import lesson_folder
-from shelf.workbook.exercises.course import BY_ID, Exercise
+from shelf.workbook.course import BY_ID, Exercise
 from shelf.workbook.exercises.expect import Call, Mistake, NotWritten, trouble
 from shelf.workbook.exercises.finished import home_module
 from shelf.workbook.exercises.guards import NoKeyboard, Printed, finished_function_withheld, time_limit

@@ -1,0 +1,107 @@
+"""The course, as course.toml lists it: projects, their notebooks, and exercises."""
+
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from shelf.errors import UsageError
+from shelf.paths import lesson_folder
+from shelf.text import did_you_mean
+
+COURSE_FILE = Path(__file__).with_name("course.toml")
+
+
+def number_of(project: str) -> int:
+    return int(project[:2])
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """An entry of course.toml, which says what the fields mean."""
+
+    project: str
+    notebook: str
+    id: str
+    home: str
+    minutes: int
+    core: bool = False
+    raises: list[str] = field(default_factory=list, hash=False)
+
+    @property
+    def in_server(self) -> bool:
+        return self.home.startswith("servers/")
+
+    @property
+    def starter(self) -> Path:
+        return lesson_folder("projects") / self.project / "exercises" / f"{self.id}.py"
+
+    @property
+    def checks(self) -> Path:
+        return self.starter.with_name(f"check_{self.id}.py")
+
+    @property
+    def hints(self) -> Path:
+        return self.starter.with_name(f"hints_{self.id}.txt")
+
+    def copy_in(self, folder: Path) -> Path:
+        """Where a learner's folder keeps this exercise."""
+        return folder / self.project / f"{self.id}.py"
+
+
+COURSE = tomllib.loads(COURSE_FILE.read_text(encoding="utf-8"))
+PROJECTS: dict[str, str] = {project["id"]: project["title"] for project in COURSE["project"]}
+NOTEBOOKS: list[str] = [notebook["id"] for project in COURSE["project"] for notebook in project["notebook"]]
+EXERCISES = [
+    Exercise(project["id"], notebook["id"], **exercise)
+    for project in COURSE["project"]
+    for notebook in project["notebook"]
+    for exercise in notebook.get("exercises", [])
+]
+BY_ID = {exercise.id: exercise for exercise in EXERCISES}
+
+
+def _project_called(name: str, among: Iterable[str] = PROJECTS) -> str | None:
+    name = Path(name).name  # a shell completes a folder to projects/02_many_servers/
+    return next(
+        (project for project in among if name in (project, project[:2], project[:2].lstrip("0"))), None
+    )
+
+
+def find_project(name: str) -> str:
+    """The project meant by 2, 02 or 02_many_servers."""
+    if project := _project_called(name):
+        return project
+    folders = [main.parent.name for main in lesson_folder("projects").glob("*/main.py")]
+    if unlisted := _project_called(name, folders):
+        raise UsageError(f"projects/{unlisted} is not in the course. Add a [[project]] to {COURSE_FILE}.")
+    advice = did_you_mean(name, PROJECTS) or f" They are numbered 1 to {len(PROJECTS)}."
+    raise UsageError(f"There is no project '{name}'.{advice}")
+
+
+def find_exercise(name: str) -> Exercise:
+    """The exercise meant by its id or its file."""
+    if exercise := BY_ID.get(Path(name).stem):
+        return exercise
+    if project := _project_called(name):
+        ids = ", ".join(exercise.id for exercise in EXERCISES if exercise.project == project)
+        raise UsageError(f"'{name}' is a project. Name one of its exercises: {ids}.")
+    advice = did_you_mean(name, BY_ID) or f" The exercises are: {', '.join(BY_ID)}."
+    raise UsageError(f"There is no exercise '{name}'.{advice}")
+
+
+def select(names: tuple[str, ...] = (), *, core: bool = False) -> list[Exercise]:
+    """The exercises meant by some projects, notebooks and ids, in the course's order. No names means all."""
+    chosen: set[Exercise] = set() if names else set(EXERCISES)
+    for name in names:
+        project = _project_called(name)
+        found = [e for e in EXERCISES if e.project == project or name in (e.notebook, e.notebook[:3])]
+        if not found and (project or any(name in (notebook, notebook[:3]) for notebook in NOTEBOOKS)):
+            raise UsageError(f"{project or name} has no exercises.")
+        if not found and name[:1].isdigit() and Path(name).stem not in BY_ID:
+            find_project(name)
+        chosen.update(found or [find_exercise(name)])
+    if selected := [e for e in EXERCISES if e in chosen and (e.core or not core)]:
+        return selected
+    ids = ", ".join(exercise.id for exercise in EXERCISES if exercise.core)
+    raise UsageError(f"None of those is in the core, which is: {ids}.")

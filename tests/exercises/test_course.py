@@ -1,0 +1,21 @@
+from shelf.paths import lesson_folder
+from shelf.workbook import course
+
+
+def test_course_toml_lists_every_project_and_notebook():
+    assert set(course.PROJECTS) == {p.parent.name for p in lesson_folder("projects").glob("[0-9]*/main.py")}
+    assert sorted(course.NOTEBOOKS) == sorted(p.stem for p in lesson_folder("notebooks").glob("*.ipynb"))
+    assert len(course.BY_ID) == len(course.EXERCISES)
+
+
+def test_a_project_that_is_not_listed_gets_a_message(tmp_path, workbook, shelf, monkeypatch):
+    (tmp_path / "projects/42_new").mkdir(parents=True)
+    (tmp_path / "projects/42_new/main.py").touch()
+    monkeypatch.setattr(course, "lesson_folder", lambda name: tmp_path / name)
+    for words in (["run", "42"], ["check", "42_new"]):
+        status, _, err = shelf(*words)
+        assert status == 2 and "projects/42_new is not in the course" in err and "course.toml" in err
+
+
+def test_a_notebook_with_no_exercises_says_so(workbook, shelf):
+    assert shelf("check", "00_async") == (2, "", "00_async has no exercises.\n")
