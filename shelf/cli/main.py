@@ -17,6 +17,7 @@ COMMANDS = {
         "hint": ("exercises:hint", "Get a nudge on an exercise; ask again for more."),
         "solution": ("exercises:solution", "Show the host's own answer to an exercise."),
         "reset": ("exercises:reset", "Start an exercise afresh, keeping a copy of your work."),
+        "model": ("model:model", "Serve the practice model over HTTP, for a program in any language."),
         "eval": ("evals:evaluate", "Score a model on a shelf."),
         "app": ("app:app", "Watch the host decide, on a local web page."),
         "init": ("init:init", "Lay out the workbook in a folder."),

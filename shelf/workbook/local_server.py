@@ -1,0 +1,88 @@
+"""A small HTTP server that takes JSON on loopback. `shelf model` and the grader both run on it."""
+
+import json
+import socket
+import sys
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler
+from socketserver import BaseServer, ThreadingTCPServer
+from typing import Any
+
+from shelf.ports import LOOPBACK
+
+MAX_BODY_BYTES = 32_000_000  # the Messages API's own limit
+
+Json = dict[str, Any]
+Response = tuple[int, str, bytes]  # the status, the content type and the body
+
+
+def json_response(payload: Json, status: int = 200) -> Response:
+    return status, "application/json", json.dumps(payload).encode()
+
+
+def error_response(status: int, text: str) -> Response:
+    return json_response(
+        {"type": "error", "error": {"type": "invalid_request_error", "message": text}}, status
+    )
+
+
+class LocalServer(ThreadingTCPServer):
+    """Answers each POST with `respond(path, body)`, on a thread of its own, so `respond` may wait."""
+
+    daemon_threads = True
+
+    def __init__(self, listener: socket.socket, respond: Callable[[str, Json], Response]) -> None:
+        BaseServer.__init__(self, listener.getsockname(), Handler)  # TCPServer's would open another socket
+        self.socket, self.respond = listener, respond
+        port = listener.getsockname()[1]
+        self.hosts = [name + ("" if port == 80 else f":{port}") for name in (LOOPBACK, "localhost")]
+        self.url = f"http://{self.hosts[0]}"
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # a client may hang up at any time
+            super().handle_error(request, client_address)
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: LocalServer
+    protocol_version = "HTTP/1.1"
+    timeout = 60
+
+    def do_POST(self) -> None:
+        self._send(self._answer())
+
+    def do_GET(self) -> None:
+        self._send(error_response(405, "Only POST is served here."))
+
+    do_DELETE = do_GET
+
+    def _answer(self) -> Response:
+        length = self.headers.get("Content-Length", "")
+        if not (length.isdecimal() and len(length) < 20):
+            return error_response(411, "The request needs a Content-Length.")
+        if int(length) > MAX_BODY_BYTES:
+            return error_response(413, f"A request may hold at most {MAX_BODY_BYTES:,} bytes.")
+        content = self.rfile.read(int(length))  # closing with bytes unread would lose the refusals below
+        # Any web page can send to loopback, but its browser says so in one of these two headers.
+        host = self.headers.get("Host")
+        if host not in self.server.hosts or self.headers.get("Origin") not in (None, f"http://{host}"):
+            return error_response(403, "Only programs on this machine are served, and no web page.")
+        try:
+            body = json.loads(content)
+        except (ValueError, RecursionError) as error:
+            return error_response(400, f"The body is not JSON: {error}")
+        if not isinstance(body, dict):
+            return error_response(400, "The body must be a JSON object.")
+        return self.server.respond(self.path, body)
+
+    def _send(self, response: Response) -> None:
+        status, content_type, content = response
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Say nothing. The default writes a line to stderr for each request."""
