@@ -59,8 +59,8 @@ async def call_on(
     host: "Host", name: str, server_id: str | None, arguments: dict[str, Any], typed: dict[str, str]
 ) -> "Result":
     from shelf.cli.person import Person
-    from shelf.host.client.unions import follow
     from shelf.host.results import Result
+    from shelf.host.schemas import resolve
 
     try:
         tool = await host.resolve(name, server_id)
@@ -69,7 +69,7 @@ async def call_on(
     except ServerUnavailable as error:  # a failure, not a wrong use
         return Result.of(str(error), is_error=True)
     parameters = {
-        name: follow(tool.input_schema, schema.get("$ref")) or schema
+        name: resolve(schema, tool.input_schema)
         for name, schema in tool.input_schema.get("properties", {}).items()
     }
     parameters |= {tool.renamed[name]: parameters[name] for name in parameters.keys() & tool.renamed}

@@ -1,18 +1,15 @@
 """Tools and results as the gateway's client gets them. Its protocol may be older than their server's."""
 
 import json
-from collections.abc import Iterator
-from contextlib import suppress
 
 from mcp import types
 from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from shelf.host.client.content import to_block
-from shelf.host.client.repair import repair_schema
-from shelf.host.client.unions import follow
+from shelf.host.client.repair import is_sound
 from shelf.host.results import Result, adds_something, as_text
-from shelf.host.tool import Json, Tool, Unusable
+from shelf.host.tool import Json, Tool
 
 # Not "execution": it offers to run the tool as a task, which the gateway doesn't do.
 KEPT = ("title", "annotations", "outputSchema", "icons", "_meta")
@@ -37,27 +34,6 @@ def can_be_listed(fields: Json, protocol_version: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def is_sound(schema: Json) -> bool:
-    """Some clients compile every output schema as they list, and give up on the list if one is broken."""
-    plain = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
-    with suppress(Unusable):
-        if repair_schema(plain)[0] == plain:  # nearly all are, and the full check is slow
-            return True
-    from jsonschema import Draft7Validator, Draft202012Validator
-
-    dialect = Draft7Validator if "draft-0" in str(schema.get("$schema")) else Draft202012Validator
-    well_formed = dialect(dialect.META_SCHEMA).is_valid(schema)
-    return well_formed and all(follow(schema, target) is not None for target in references(schema))
-
-
-def references(node: object) -> Iterator[str]:
-    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
-        yield node["$ref"]
-    if isinstance(node, dict | list):
-        for part in node.values() if isinstance(node, dict) else node:
-            yield from references(part)
 
 
 def call_result(result: Result, protocol_version: str) -> types.CallToolResult:

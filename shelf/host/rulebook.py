@@ -5,7 +5,7 @@ from typing import Any
 
 from shelf.errors import ConfigError
 from shelf.host.rules import COMPARISONS, STRICTEST_FIRST, Condition, Decision, Rule, decide, kind
-from shelf.host.schemas import restore_names
+from shelf.host.schemas import effective_arguments
 from shelf.host.tool import Json, Tool
 from shelf.text import did_you_mean
 
@@ -29,10 +29,7 @@ class Rulebook:
             self._covering[key] = [rule for rule in self.rules if rule.covers(tool)]
         if not self._covering[key]:
             return None
-        parameters = tool.input_schema.get("properties", {})
-        defaults = {name: schema["default"] for name, schema in parameters.items() if "default" in schema}
-        effective = restore_names(defaults, tool.renamed) | restore_names(arguments, tool.renamed)
-        return decide(self._covering[key], tool, effective)
+        return decide(self._covering[key], tool, effective_arguments(tool, arguments))
 
     def idle(self, tools: Collection[Tool]) -> list[str]:
         """A warning for each rule that covers no tool, since it is probably a typo."""

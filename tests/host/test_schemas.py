@@ -5,8 +5,9 @@ from jsonschema import Draft202012Validator
 
 from shelf.host.client import repair as schemas
 from shelf.host.client.repair import repair_schema
+from shelf.host.rulebook import Rulebook
 from shelf.host.schemas import restore_names
-from shelf.host.tool import Unusable
+from shelf.host.tool import Tool, Unusable
 from shelf.practice.rules import check_tool
 
 keywords = st.sampled_from(
@@ -115,3 +116,10 @@ def test_a_number_that_json_cannot_hold_is_dropped():
 )
 def test_a_repair_leaves_no_reference_to_nowhere(schema):
     assert repair_schema(schema)[0]["properties"]["to"] == {}
+
+
+@pytest.mark.parametrize("count", [{"$ref": "#/$defs/Count"}, {"allOf": [{"$ref": "#/$defs/Count"}]}])
+def test_a_rule_sees_a_default_behind_a_reference(count):
+    schema = {"properties": {"count": count}, "$defs": {"Count": {"default": 50, "$ref": "#/$defs/Count"}}}
+    rules = Rulebook([{"when": {"count": {">": 10}}, "then": "ask"}], "test")
+    assert rules.decide(Tool("jar", "eat", input_schema=schema), {}).verdict == "ask"

@@ -6,12 +6,14 @@ schema but never tighten it. That is safe because the server still checks the ar
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from shelf.host.client.limits import MAX_SCHEMA_DEPTH, MAX_SCHEMA_PARTS
-from shelf.host.client.unions import flatten_top, follow
+from shelf.host.client.unions import flatten_top
 from shelf.host.names import cleaned
+from shelf.host.schemas import follow
 from shelf.host.tool import Json, Unusable
 
 LEGAL_PARAMETER = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
@@ -114,7 +116,7 @@ class Repair:
                 if isinstance(value, dict | bool):
                     copy[keyword] = value if isinstance(value, bool) else self.schema(value, depth + 1)
             elif keyword == "$ref":
-                if follow(self.root, value) is not None:
+                if isinstance(follow(self.root, value), dict):
                     copy[keyword] = value
                     self.has_references = True
             elif WELL_FORMED.get(keyword, is_finite)(value):
@@ -132,3 +134,24 @@ class Repair:
         stand_in = cleaned(name, 64)
         self.renamed[stand_in] = name
         return stand_in
+
+
+def is_sound(schema: Json) -> bool:
+    """Some clients compile every output schema as they list, and give up on the list if one is broken."""
+    plain = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
+    with suppress(Unusable):
+        if repair_schema(plain)[0] == plain:  # nearly all are, and the full check is slow
+            return True
+    from jsonschema import Draft7Validator, Draft202012Validator
+
+    dialect = Draft7Validator if "draft-0" in str(schema.get("$schema")) else Draft202012Validator
+    well_formed = dialect(dialect.META_SCHEMA).is_valid(schema)
+    return well_formed and all(follow(schema, target) is not None for target in references(schema))
+
+
+def references(node: object) -> Iterator[str]:
+    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
+        yield node["$ref"]
+    if isinstance(node, dict | list):
+        for part in node.values() if isinstance(node, dict) else node:
+            yield from references(part)

@@ -1,23 +1,10 @@
 """The Messages API takes no `anyOf`, `oneOf` or `allOf` at the top of a schema, so we merge the branches."""
 
-from typing import Any
-from urllib.parse import unquote
-
+from shelf.host.schemas import follow
 from shelf.host.tool import Json
 
 CHOICES = ("anyOf", "oneOf")
 BRANCHING = {"$ref", "allOf", *CHOICES}
-
-
-def follow(root: Json, reference: Any) -> Json | None:
-    """What a `$ref` such as `#/$defs/Point` points at, if that is inside this schema."""
-    if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
-        return None
-    node: Any = root
-    for step in unquote(reference).split("/")[1:]:
-        steps = {str(n): part for n, part in enumerate(node)} if isinstance(node, list) else node
-        node = steps.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(steps, dict) else None
-    return node if isinstance(node, dict) else None
 
 
 def flatten_top(schema: Json) -> Json:
@@ -51,7 +38,7 @@ def gather(node: Json, root: Json, variants: dict[str, dict[str, Json]], followe
     if (reference := node.get("$ref")) and reference not in followed and len(followed) < 100:
         followed.add(reference)
         if reference.split("/")[1:2] in (["$defs"], ["definitions"]) and reference.count("/") == 2:
-            also.append(follow(root, reference) or {})
+            also.append(target if isinstance(target := follow(root, reference), dict) else {})
     for branch in also:
         required |= gather(branch, root, variants, followed)
     for keyword in CHOICES:
