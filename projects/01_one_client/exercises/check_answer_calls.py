@@ -6,7 +6,18 @@ from shelf.host.results import Result
 TEXT = {"type": "text", "text": "Let me see."}
 THINKING = {"type": "thinking", "thinking": "", "signature": "s"}
 # Several slips raise the same kind of error, so they are told apart by its words.
+NO_SECOND_LOOP = (
+    "asyncio.run starts an event loop, and answer_calls is already running inside the host's.\n"
+    "In an `async def`, write `await` where you would have started one."
+)
+AWAITED_TOO_SOON = (
+    "The await inside the brackets runs each call to its end, one by one, and hands gather their Results.\n"
+    "gather wants work that has not run yet. Take out that await, and keep the one before gather."
+)
 SLIPS = {
+    "from a running event loop": NO_SECOND_LOOP,
+    "loop is already running": NO_SECOND_LOOP,
+    "a coroutine was expected, got <_GatheringFuture": NO_SECOND_LOOP,
     "'coroutine' object": "run_tool(block) is only a coroutine until you await it.",
     "_GatheringFuture": "gather(...) gives its list of results only when you await it.",
     "unhashable type": "gather takes separate arguments. Spread a list with a star: gather(*calls).",
@@ -41,11 +52,14 @@ def attempt(call, *blocks):
 
 
 def test_one_call(call):
-    outcome, _ = attempt(call, use("add"))
+    outcome, events = attempt(call, use("add"))
+    slips = SLIPS
+    if events:  # the call has run, so it was a Result that gather refused
+        slips = SLIPS | dict.fromkeys(["unhashable type", "awaitable is required"], AWAITED_TOO_SOON)
     outcome.gives(
         answered("add"),
         next(
-            (why for words, why in SLIPS.items() if words in str(outcome.error)),
+            (why for words, why in slips.items() if words in str(outcome.error)),
             "Await run_tool(block), and answer with tool_result(block, result) inside one message.",
         ),
         (answered("add") | {"role": "assistant"}, "Results go to the model, so their role is user."),

@@ -98,3 +98,14 @@ def test_it_can_be_cancelled(call):
         {"settle_all": True, "the attempt": True},
         "Catch Exception, never BaseException, and let a cancellation reach the attempts, as gather does.",
     )
+
+
+def test_ctrl_c_is_not_a_failed_attempt(call):
+    async def interrupted():
+        raise KeyboardInterrupt
+
+    call.awaited({"a": interrupted()}, None, shown_as="{'a': <running when Ctrl-C is pressed>}, None").raises(
+        KeyboardInterrupt,
+        "`except BaseException`, like a bare `except`, also catches Ctrl-C, and reports it as a server that\n"
+        "is down. Catch Exception, so that the program can still be stopped.",
+    )
