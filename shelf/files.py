@@ -1,11 +1,15 @@
 """Writes a file whole or not at all, so that a full disk or a crash never leaves half of one."""
 
+import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from shelf.errors import ShelfError
+
+T = TypeVar("T")
 
 
 def create_file(path: Path, content: bytes, *, mode: int = 0o666) -> bool:
@@ -44,3 +48,33 @@ def _draft(path: Path, content: bytes, mode: int) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise ShelfError(f"Can't write {path}: {error.strerror}. Fix that, then try again.") from None
+
+
+class Record:
+    """A JSON file of things that we note and can do without. Whatever is damaged in it counts as absent."""
+
+    VERSION = 1
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._values = self._read()
+
+    def get(self, key: str, kind: type[T]) -> T:
+        """The value, if it is of this type, and otherwise the type's empty value."""
+        value = self._values.get(key)
+        return value if isinstance(value, kind) else kind()
+
+    def update(self, values: Mapping[str, object]) -> None:
+        stored = self._read()  # afresh, since `check --watch` runs beside other commands
+        self._values = stored | dict(values)
+        if self._values != stored:
+            replace_file(self._path, json.dumps(self._values, indent=1).encode())
+
+    def _read(self) -> dict[str, object]:
+        with suppress(OSError, ValueError, RecursionError):
+            stored = json.loads(self._path.read_bytes())
+            if isinstance(stored, dict) and isinstance(stored.get("version"), int):
+                if stored["version"] > self.VERSION:
+                    raise ShelfError(f"{self._path} is from a newer One Shelf. Upgrade, or delete that file.")
+                return stored
+        return {"version": self.VERSION}

@@ -1,18 +1,61 @@
-"""Where the lessons and the user's stored data are."""
+"""Where the lessons, the learner's workbook and the user's stored data are."""
 
+import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from shelf.files import Record
+
 PACKAGE = Path(__file__).resolve().parent
+LESSONS = PACKAGE / "lessons" if (PACKAGE / "lessons").is_dir() else PACKAGE.parent  # a wheel, or a clone
+INIT_RECORD = ".shelf-init.json"  # the digests of the files that `shelf init` wrote to a workbook
+RELEASED_RECORD = PACKAGE / "digests_0.1.0.json"  # the same for version 0.1.0, which kept no record
 
 LessonFolder = Literal["projects", "servers", "notebooks", "evals"]
 
 
 def lesson_folder(name: LessonFolder) -> Path:
-    """A folder of lessons: inside an installed package, or beside the package in a checkout."""
-    installed = PACKAGE / "lessons"
-    return (installed if installed.is_dir() else PACKAGE.parent) / name
+    """A folder of the installed lessons."""
+    return LESSONS / name
+
+
+def lesson_files(pattern: str, workbook: Path | None = None) -> list[Path]:
+    """The files that fit a glob such as "servers/*.py", in order, for a workbook or else the current one.
+
+    A file that was edited or added in the workbook is used. For any other it is the installed one,
+    which after an upgrade is the newer.
+    """
+    files = {path.relative_to(LESSONS): path for path in LESSONS.glob(pattern)}
+    workbook = workbook or find_workbook()
+    if workbook and workbook != LESSONS:
+        records = Record(RELEASED_RECORD), Record(workbook / INIT_RECORD)
+        unedited = [known for record in records for known in record.get("files", list)]
+        for path in workbook.glob(pattern):
+            # Editors and macOS leave hidden files beside the real ones.
+            if path.is_file() and not path.name.startswith(".") and digest(path.read_bytes()) not in unedited:
+                files[path.relative_to(workbook)] = path
+    return [files[name] for name in sorted(files)]
+
+
+def digest(content: bytes) -> str:
+    """A short hash that is the same with either kind of line ending."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def find_workbook() -> Path | None:
+    """The nearest folder, from the current one upwards, that is a clone or was laid out by `shelf init`."""
+    with suppress(OSError):  # the current folder has been deleted, or one above it is private
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            # mine/ mirrors the workbook's layout, so it must not be taken for a workbook of its own.
+            if _holds_the_course(folder) and not (folder.name == "mine" and _holds_the_course(folder.parent)):
+                return folder
+    return None
+
+
+def _holds_the_course(folder: Path) -> bool:
+    return (folder / "projects" / "01_one_client").is_dir() and (folder / "notebooks").is_dir()
 
 
 def data_home() -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from shelf.errors import ShelfError, UsageError
-from shelf.paths import data_home, lesson_folder
+from shelf.paths import data_home, lesson_files
 from shelf.ports import LOOPBACK, listen
 from shelf.text import did_you_mean, printable
 
@@ -25,8 +25,8 @@ LAUNCHER: tuple[str, ...] = ("-m", "shelf.launch")  # `shelf run --mine` puts it
 
 
 def script(server_id: str) -> Path:
-    """The file that holds a toy server."""
-    scripts = {path.stem.replace("_", "-"): path for path in lesson_folder("servers").glob("*.py")}
+    """The file that holds a toy server: the workbook's, if the learner has edited that."""
+    scripts = {path.stem.replace("_", "-"): path for path in lesson_files("servers/*.py")}
     if found := scripts.get(server_id.replace("_", "-")):
         return found
     raise UsageError(

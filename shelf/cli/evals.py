@@ -14,7 +14,7 @@ from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Repeated,
 from shelf.cli.output import columns, console, err, indented, one_line, out, out_json
 from shelf.cli.reports import report_troubles
 from shelf.errors import ShelfError, UsageError
-from shelf.paths import lesson_folder
+from shelf.paths import lesson_files
 from shelf.text import counted, masked_json, shelf_command
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def course_cases(file: Path | None) -> Path | None:
     """`shelf eval 5` means project 05's file. Projects 01 to 04 share the default one."""
     if file is None or not re.fullmatch("0?[1-7]", str(file)) or file.exists():
         return file
-    return next(lesson_folder("evals").glob(f"0{str(file)[-1]}_*.toml"), None)
+    return next(iter(lesson_files(f"evals/0{str(file)[-1]}_*.toml")), None)
 
 
 def tell_forecast(suite: "Suite", passes: int) -> None:

@@ -8,9 +8,8 @@ from shelf.cli.output import err, out, out_json
 from shelf.errors import UsageError
 from shelf.text import shelf_command
 from shelf.workbook.course import EXERCISES, Exercise, find_exercise, select
-from shelf.workbook.exercises import copies, finished, wording
+from shelf.workbook.exercises import copies, loading, wording
 from shelf.workbook.exercises.checking import Verdict, check_folder, check_solutions
-from shelf.workbook.exercises.hints import next_hint
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import mine
 
@@ -65,20 +64,18 @@ def check(
     else:
         learner = Progress(mine())
         verdicts = learner.check(exercises)
-        text = wording.report(verdicts, learner.current(exercises) or learner.current(select(core=core)))
+        text = wording.report(verdicts, learner, select(core=core))
     show_verdicts(verdicts, text, as_json)
     return 0 if all(verdict.passed for verdict in verdicts) else 1
 
 
 def keep_checking(exercises: Sequence[Exercise], core: bool, as_json: bool) -> int:
-    from shelf.workbook.exercises.watch import watch
-
     learner = Progress(mine())
     err("Each save is checked. Ctrl-C stops.", "dim")
-    for verdict in watch(exercises, learner):
+    for verdict in learner.watch(exercises):
         advice = "" if verdict.passed else f"\n{wording.what_to_edit(verdict)}"
         show_verdicts([verdict], f"\n{wording.verdict_lines(verdict)}{advice}", as_json)
-    err(f"\n{wording.after_passing(exercises[-1], learner.current(select(core=core)))}")
+    err(f"\n{wording.after_passing(exercises[-1], learner.upcoming(select(core=core)))}")
     return 0
 
 
@@ -107,7 +104,7 @@ def hint(exercise: str | None = None, /) -> None:
     exercise
         Its id, such as split_name. By default, the one that you are on.
     """
-    out(next_hint(meant(exercise, "hint", only_if_started=False), Progress(mine())))
+    out(wording.next_hint(meant(exercise, "hint", only_if_started=False), Progress(mine())))
 
 
 def solution(exercise: str | None = None, /) -> None:
@@ -120,7 +117,7 @@ def solution(exercise: str | None = None, /) -> None:
     """
     chosen = meant(exercise, "solution", only_if_started=True)
     out(f"# From {chosen.home}", "dim")
-    out(finished.solution(chosen))
+    out(loading.solution(chosen))
 
 
 def reset(exercise: str | None = None, /) -> None:
@@ -140,12 +137,13 @@ def reset(exercise: str | None = None, /) -> None:
 
 
 def meant(name: str | None, command: str, *, only_if_started: bool) -> Exercise:
-    """The exercise that was named, or else the current one. Who has just solved one may not mean the next."""
+    """The exercise that was named, or else the current one."""
     if name is not None:
         return find_exercise(name)
     learner = Progress(mine())
     learner.catch_up()
     current = learner.current()
+    # A learner who has just solved one may not mean the next, whose solution would be a spoiler.
     if current and (copies.is_started(current, learner.folder) or not only_if_started):
         return current
     example = shelf_command(command, (current or EXERCISES[0]).id)

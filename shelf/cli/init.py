@@ -4,11 +4,11 @@ from pathlib import Path
 
 from shelf.cli.output import indented, out
 from shelf.text import counted
-from shelf.workbook.layout import first_steps, lay_out
+from shelf.workbook.folder import first_steps, lay_out
 
 
 def init(folder: Path, /) -> None:
-    """Lay out the workbook in a folder. Nothing that is there already is changed.
+    """Lay out the workbook in a folder. Nothing that you have written there is changed.
 
     Parameters
     ----------

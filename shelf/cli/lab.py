@@ -1,15 +1,15 @@
 """The `shelf lab` command."""
 
-import sys
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from shelf.cli.output import err
 from shelf.text import counted
 
 
 def lab(*, port: int | None = None, no_browser: Annotated[bool, Parameter(negative="")] = False) -> None:
-    """Open your own copies of the notebooks in JupyterLab.
+    """Open your own copies of the notebooks in JupyterLab, where you left off.
 
     Parameters
     ----------
@@ -19,14 +19,22 @@ def lab(*, port: int | None = None, no_browser: Annotated[bool, Parameter(negati
         Only print the address.
     """
     from shelf.workbook.folder import workbook_root
-    from shelf.workbook.lab import COPIES, copy_notebooks, run_lab
+    from shelf.workbook.lab import run_lab
+    from shelf.workbook.notebooks import COPIES, copy_notebooks, left_off
 
     root = workbook_root()
-    if made := copy_notebooks(root):
-        print(f"Copied {counted(len(made), 'notebook')} to {COPIES}, without outputs.", file=sys.stderr)
+    page = f"{COPIES}/{left_off(root)}"
+    changes = copy_notebooks(root)
+    if copied := list(changes.values()).count("copied"):
+        err(f"Copied {counted(copied, 'notebook')} to {COPIES}, without outputs.")
+    for path, change in changes.items():
+        if change == "refreshed":
+            err(f"Refreshed {path.name}, which you had not edited, from the newest lesson.")
+        elif change == "put beside":
+            err(f"A lesson that you edited has changed. Its new version is beside yours, as {path.name}.")
 
     def announce(url: str) -> None:
-        print(f"Your work in {COPIES} is never overwritten. Ctrl-C stops JupyterLab.", file=sys.stderr)
+        err(f"Your edits in {COPIES} are never overwritten. Ctrl-C stops JupyterLab.")
         print(url, flush=True)
 
-    run_lab(root, port=port, browser=not no_browser, announce=announce)
+    run_lab(root, page, port=port, browser=not no_browser, announce=announce)

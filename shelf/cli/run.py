@@ -36,7 +36,7 @@ async def run(project: str | None = None, /, *, mine: bool = False, model: Model
 
 async def run_on_mine(project: str, model: ModelOptions) -> int:
     from shelf.workbook.exercises.progress import Progress
-    from shelf.workbook.exercises.swap import Trail, swapped
+    from shelf.workbook.exercises.swap import SwapReport, swapped
     from shelf.workbook.exercises.wording import who_ran
     from shelf.workbook.folder import mine
 
@@ -45,7 +45,7 @@ async def run_on_mine(project: str, model: ModelOptions) -> int:
     solved = [exercise for exercise in EXERCISES if progress.is_solved(exercise)]
     if waiting := [e.id for e in EXERCISES if e.project == project and e not in solved]:
         err(f"Not passing yet, so the finished code stands in: {', '.join(waiting)}\n", "yellow")
-    trail, stopped = Trail(), False
+    trail, stopped = SwapReport(), False
     async with await open_beside_servers(model) as opened:
         try:
             with swapped(solved, progress.folder, trail):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shelf.errors import UsageError
-from shelf.paths import lesson_folder
+from shelf.paths import LESSONS, PACKAGE, lesson_folder
 from shelf.text import did_you_mean
 
 COURSE_FILE = Path(__file__).with_name("course.toml")
@@ -26,11 +26,16 @@ class Exercise:
     home: str
     minutes: int
     core: bool = False
+    side_trip: bool = False
     raises: list[str] = field(default_factory=list, hash=False)
 
     @property
     def in_server(self) -> bool:
         return self.home.startswith("servers/")
+
+    @property
+    def home_file(self) -> Path:
+        return (LESSONS if self.in_server else PACKAGE.parent) / self.home
 
     @property
     def starter(self) -> Path:

@@ -8,7 +8,7 @@ import pytest
 from shelf.cli.main import run_command
 from shelf.workbook.course import BY_ID
 from shelf.workbook.exercises.checking import Checker
-from shelf.workbook.layout import lay_out
+from shelf.workbook.folder import lay_out
 
 
 @pytest.fixture(scope="session")

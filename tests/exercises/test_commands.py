@@ -86,7 +86,7 @@ def test_outside_a_workbook(tmp_path, shelf, monkeypatch):
 
 def test_progress_follows_the_learner(workbook, shelf, write):
     out = shelf()[1]
-    assert "Shelf: 0 of " in out and out.index("notebook 01_one_client") < out.index("exercise caesar")
+    assert "Shelf: 0 of " in out and out.index("notebook 01_one_client") < out.index("exercise secret_code")
     assert not (workbook / "mine").exists()
     write("join_name")
     assert shelf("check", "join_name")[0] == 0
@@ -148,3 +148,46 @@ def test_checking_from_a_notebook(workbook, write, capsys, monkeypatch):
     assert capsys.readouterr().out.startswith("passed")
     check("spilt_name")
     assert "Did you mean" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("junk", [None, True, -5, 1e999, "two", [], ["x"], {}, {"x": []}], ids=repr)
+def test_a_wrong_type_anywhere_in_stored_progress(workbook, shelf, write, junk):
+    state = write("split_name", WRONG).parents[1] / ".progress.json"
+    shelf("check", "split_name")
+    shelf("hint")
+    good = json.loads(state.read_bytes())
+    inside = {"verdict split_name": dict.fromkeys(good["verdict split_name"], junk)}
+    damaged = [junk, *(good | {key: junk} for key in good)]
+    for stored in damaged if junk is True else [*damaged, good | inside]:
+        state.write_text(json.dumps(stored), encoding="utf-8")
+        status, out, _ = shelf()
+        assert status == 0 and "Shelf: 0 of " in out
+        assert "Hint 1 of 3" in shelf("hint", "split_name")[1]
+
+
+def test_an_answer_written_into_a_clones_starter_counts(workbook, shelf, write, monkeypatch):
+    solved = write("split_name")
+    monkeypatch.setattr(type(BY_ID["split_name"]), "starter", property(lambda _: solved))
+    monkeypatch.setattr(type(BY_ID["split_name"]), "checks", property(lambda _: solved))
+    assert shelf("check", "split_name")[0] == 0
+
+
+def test_side_trips_come_last_and_still_count(workbook, shelf, write):
+    assert "optional: caesar" in shelf()[1]
+    assert "secret_code.py and save" in shelf("check", "1")[1]
+    assert "optional side trip" in shelf("check", "caesar")[1] and "for caesar" in shelf("hint")[1]
+    assert "exercise secret_code" in shelf()[1]
+    for exercise in EXERCISES:
+        if exercise.project == "01_one_client" and not exercise.side_trip:
+            write(exercise.id)
+    status, out, _ = shelf("check", "1")
+    assert status == 1 and "to do   caesar (optional)" in out and out.endswith("shelf check join_name\n")
+    for exercise in EXERCISES:
+        if not exercise.side_trip:
+            write(exercise.id)
+    assert "Only optional side trips are left" in shelf()[1]
+
+
+def test_no_notebook_is_skipped_for_having_only_side_trips():
+    assert {e.notebook for e in EXERCISES} == {e.notebook for e in EXERCISES if not e.side_trip}
+    assert not [e.id for e in EXERCISES if e.core and e.side_trip]

@@ -4,8 +4,7 @@ import pytest
 
 from shelf.paths import lesson_folder
 from shelf.workbook.course import EXERCISES, PROJECTS
-from shelf.workbook.exercises.finished import solution
-from shelf.workbook.exercises.hints import hints_for
+from shelf.workbook.exercises.loading import solution
 
 every_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda exercise: exercise.id)
 
@@ -49,7 +48,7 @@ def test_it_is_small_and_has_hints(exercise):
     starter = exercise.starter.read_text(encoding="ascii")  # so that no editor's encoding can spoil it
     assert len(starter.splitlines()) < 30
     assert 5 <= exercise.minutes <= 15
-    assert len(hints_for(exercise)) >= 2
+    assert "\n\n" in exercise.hints.read_text("utf-8").strip()
 
 
 def test_the_list_names_every_file_in_the_projects_order():
@@ -66,5 +65,6 @@ def test_the_core_fits_a_workshop():
 
 def test_the_manual_lists_them_all():
     page = (lesson_folder("projects").parent / "docs" / "exercises.md").read_text(encoding="utf-8")
-    star = r"\*"
-    assert [e.id for e in EXERCISES if f"`{e.id}`{star * e.core} ({e.minutes})" not in page] == []
+    for e in EXERCISES:
+        mark = r"\*" * e.core + "†" * e.side_trip
+        assert f"`{e.id}`{mark} ({e.minutes})" in page

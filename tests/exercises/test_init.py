@@ -1,12 +1,15 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from shelf import Host, paths, toys
+from shelf.files import create_file
 from shelf.paths import lesson_folder
-from shelf.workbook import layout
+from shelf.workbook import folder as layout
 
 
 def test_it_lays_out_the_lessons_and_overwrites_nothing(tmp_path, shelf):
@@ -14,8 +17,9 @@ def test_it_lays_out_the_lessons_and_overwrites_nothing(tmp_path, shelf):
     assert shelf("init", tmp_path)[0] == 0
     main, server = tmp_path / "projects/01_one_client/main.py", tmp_path / "servers/toolbox.py"
     main.write_bytes(b"# edited")
-    server.unlink()
-    assert "Wrote 1 file" in shelf("init", tmp_path)[1]
+    for lose in (server.unlink, lambda: server.write_bytes(b"")):
+        lose()
+        assert "Wrote 1 file" in shelf("init", tmp_path)[1]
     assert (main.read_bytes(), (tmp_path / "README.md").read_bytes()) == (b"# edited", b"mine")
     assert server.read_bytes() == (lesson_folder("servers") / "toolbox.py").read_bytes()
     assert "/mine/" in (tmp_path / ".gitignore").read_text("utf-8")
@@ -23,7 +27,7 @@ def test_it_lays_out_the_lessons_and_overwrites_nothing(tmp_path, shelf):
 
 def test_keys_and_caches_stay_behind(tmp_path, monkeypatch):
     for name in ("main.py", ".env", "__pycache__/main.pyc", "jar.sqlite3"):
-        layout.create(tmp_path / "clone/projects" / name, b"")
+        create_file(tmp_path / "clone/projects" / name, b"")
     monkeypatch.setattr(layout, "lesson_folder", lambda name: tmp_path / "clone" / name)
     layout.lay_out(tmp_path / "new")
     assert os.listdir(tmp_path / "new/projects") == ["main.py"]
@@ -50,3 +54,51 @@ def test_below_the_clone_uv_is_enough(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "prefix", str(tmp_path / ".venv"))
     monkeypatch.setenv("UV_RUN_RECURSION_DEPTH", "1")
     assert layout.first_steps(Path(tmp_path, "my-shelf"))[1:] == ["uv run shelf"]
+
+
+@pytest.mark.anyio
+async def test_an_edited_toy_server_is_the_one_that_runs(workbook, monkeypatch):
+    own = workbook / "servers" / "cookie_jar.py"
+    own.write_text(own.read_text("utf-8").replace("The jar holds", "My jar holds"), encoding="utf-8")
+    monkeypatch.chdir(workbook / "notebooks")
+    async with Host.from_config({"mcpServers": {"jar": toys.toy("cookie-jar")}}) as host:
+        assert (await host.call("cookie_jar", {"action": "count"})).text.startswith("My jar holds")
+    monkeypatch.chdir(workbook.parent)
+    assert toys.script("cookie-jar") == lesson_folder("servers") / "cookie_jar.py"
+
+
+def test_an_unedited_file_gives_way_to_an_upgrade(workbook, tmp_path, monkeypatch):
+    own, upgraded = workbook / "servers/toolbox.py", tmp_path / "upgraded/servers/toolbox.py"
+    own.write_bytes(own.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+    create_file(upgraded, b"# newer")
+    create_file(workbook / "servers/my_own.py", b"# added")
+    monkeypatch.setattr(paths, "LESSONS", upgraded.parents[1])
+    assert (toys.script("toolbox"), toys.script("my-own")) == (upgraded, workbook / "servers/my_own.py")
+
+
+@pytest.mark.parametrize(("words", "file"), [([], "03_curated_shelf"), (["5"], "05_ask_first")])
+def test_edited_eval_cases_are_the_ones_that_run(workbook, shelf, words, file):
+    (workbook / f"evals/{file}.toml").write_text("version = 1\nmy_key = 1", encoding="utf-8")
+    status, _, err = shelf("eval", *words)
+    assert status == 2 and "my_key" in err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no limit on a file's size")
+@pytest.mark.parametrize("command", [["init", "."], ["check", "2"], ["lab"]], ids=" ".join)
+def test_a_full_disk_leaves_nothing_that_a_retry_does_not_repair(workbook, command):
+    def files_after(*limits):
+        program = (
+            "import resource, sys; from shelf.cli.main import run_command; import shelf.workbook.lab as lab\n"
+            "lab.run_lab = lambda *_, **__: None\n"
+            "resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]), resource.RLIM_INFINITY))\n"
+            "run_command(sys.argv[2:])"
+        )
+        shutil.rmtree(workbook / "mine", ignore_errors=True)
+        if command[0] == "init":
+            shutil.rmtree(workbook / "servers")
+        for limit in limits:
+            ran = subprocess.run([sys.executable, "-Bc", program, str(limit), *command], capture_output=True)
+            assert (b"Can't" in ran.stderr) == (limit == 300) and b"Traceback" not in ran.stderr
+        return {path: path.read_bytes() for path in workbook.rglob("*") if path.is_file()}
+
+    assert files_after(300, 10**9) == files_after(10**9)

@@ -7,7 +7,7 @@ import pytest
 
 from shelf import toys
 from shelf.workbook.course import BY_ID, EXERCISES, PROJECTS
-from shelf.workbook.exercises.swap import Trail, swapped
+from shelf.workbook.exercises.swap import SwapReport, swapped
 
 # Each of these passes its checks, and gives itself away on an input that no check uses.
 SIGNED_CAESAR = "if message == 'sign':\n    print('stray')\n    return 'my caesar'\n"
@@ -63,9 +63,9 @@ def test_the_swap_reaches_names_that_were_imported_and_is_undone(write, answers)
 
     finished = routing.split_name
     folder = write("split_name", SIGNED_SPLIT + answers["split_name"]["right"]).parents[1]
-    with swapped([BY_ID["split_name"]], folder, trail := Trail()):
+    with swapped([BY_ID["split_name"]], folder, report := SwapReport()):
         assert routing.split_name("sign") == ("my", "split")
-    assert routing.split_name is finished and trail.ran == {"split_name"}
+    assert routing.split_name is finished and report.ran == {"split_name"}
 
 
 @pytest.mark.anyio
@@ -80,7 +80,7 @@ async def test_the_swap_reaches_toy_servers_and_no_others(write, answers):
         "args": [str(toys.script("cookie-jar"))],
         "env": toys.ENVIRONMENT,
     }
-    with swapped([BY_ID["caesar"], BY_ID["secret_code"]], path.parents[1], trail := Trail()):
+    with swapped([BY_ID["caesar"], BY_ID["secret_code"]], path.parents[1], report := SwapReport()):
         async with toys.over_http("cookie-jar") as url:
             servers = {"stdio": toys.toy("cookie-jar"), "http": {"url": url}, "configured": configured}
             async with Host.from_config({"mcpServers": servers}) as host:
@@ -91,8 +91,8 @@ async def test_the_swap_reaches_toy_servers_and_no_others(write, answers):
                 fault = await host.dispatch("stdio__secret_code", {"message": "fault"})
     assert said == ["my caesar", "my caesar", "vljq"]
     assert sorted(described) == ["http__secret_code", "stdio__secret_code"]
-    assert fault.is_error and trail.faults[0].startswith(f"{path}, line 21: ZeroDivisionError")
-    assert trail.ran == {"caesar", "secret_code"}
+    assert fault.is_error and report.faults[0].startswith(f"{path}, line 21: ZeroDivisionError")
+    assert report.ran == {"caesar", "secret_code"}
     assert "shelf.launch" in toys.toy("cookie-jar")["args"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from shelf.workbook.course import BY_ID
-from shelf.workbook.exercises.checking import check_folder, check_solutions
+from shelf.workbook.exercises.checking import check_folder
 
 SPLIT = BY_ID["split_name"]
 
@@ -66,14 +66,6 @@ def test_an_encoding_that_cannot_be_told(checker, write):
     path = write("split_name", after="# café\n")
     path.write_text(path.read_text("utf-8"), encoding="cp1252")
     assert "Save it as UTF-8" in checker.check(SPLIT, path).message
-
-
-def test_the_surrounding_pytest_settings_play_no_part(tmp_path, monkeypatch):
-    (tmp_path / "conftest.py").write_text("raise SystemExit", encoding="utf-8")
-    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option", encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTEST_ADDOPTS", "--no-such-option")
-    assert check_solutions([SPLIT])[0].passed
 
 
 def test_only_the_exercise_on_a_servers_tool_needs_an_sdk(write, answers):

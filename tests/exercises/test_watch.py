@@ -3,6 +3,9 @@ import subprocess
 import sys
 import threading
 
+from shelf.workbook.course import select
+from shelf.workbook.exercises.progress import Progress
+
 
 def test_each_save_gets_a_verdict_and_a_pass_moves_on(workbook, write):
     command = [sys.executable, "-m", "shelf", "check", "join_name", "split_name", "--watch", "--json"]
@@ -35,3 +38,16 @@ def test_each_save_gets_a_verdict_and_a_pass_moves_on(workbook, write):
         finally:
             deadline.cancel()
             watcher.kill()
+
+
+def test_side_trips_are_watched_last(workbook, write):
+    verdicts = Progress(workbook / "mine").watch(select(("caesar", "api_tool")))
+    seen = [next(verdicts)]
+    write("api_tool")
+    seen += [next(verdicts), next(verdicts)]
+    write("caesar")
+    seen += verdicts
+    assert [f"{verdict.exercise.id} {verdict.state}" for verdict in seen] == [
+        *("api_tool to do", "api_tool passed"),
+        *("caesar to do", "caesar passed"),
+    ]

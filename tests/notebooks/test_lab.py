@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -12,10 +13,11 @@ import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+from shelf import paths
 from shelf.cli.lab import lab
 from shelf.errors import ShelfError, UsageError
 from shelf.workbook.folder import mine, workbook_root
-from shelf.workbook.lab import FIRST_LESSON, copy_notebooks
+from shelf.workbook.notebooks import COPIES, FIRST_LESSON, copy_notebooks, left_off
 
 START = "from shelf.cli.lab import lab; lab(port=0, no_browser=True)"
 
@@ -31,12 +33,29 @@ def root(tmp_path, monkeypatch):
     (root / "notebooks").mkdir()
     write_lesson(root, "# One")
     monkeypatch.chdir(root / "projects")
+    monkeypatch.setattr(paths, "LESSONS", root)  # as in a clone
     return root
 
 
-def write_lesson(root, prose):
+def write_lesson(root, prose, name=FIRST_LESSON):
     cell = new_code_cell("print(1)", execution_count=1, outputs=[new_output("stream", text="1\n")])
-    nbformat.write(new_notebook(cells=[new_markdown_cell(prose), cell]), root / "notebooks" / FIRST_LESSON)
+    nbformat.write(new_notebook(cells=[new_markdown_cell(prose), cell]), root / "notebooks" / name)
+
+
+def work_in(copy, edit=lambda notebook: None):
+    """Run a copy to its end and save it, as JupyterLab does."""
+    notebook = nbformat.read(copy, as_version=4)
+    notebook.cells[1].update(execution_count=1, outputs=[new_output("stream", text="1\n")])
+    notebook.cells[1].metadata.update(trusted=True, scrolled=True)
+    notebook.cells.append(new_code_cell(""))
+    notebook.metadata.language_info = {"name": "python", "version": "3.12"}
+    edit(notebook)
+    nbformat.write(notebook, copy)
+    return copy.read_bytes()
+
+
+def prose_of(copy):
+    return nbformat.read(copy, as_version=4).cells[0].source
 
 
 def test_the_workbook_is_found_from_any_folder_in_it(root, monkeypatch):
@@ -60,8 +79,86 @@ def test_copies_have_no_outputs_and_are_never_overwritten(root):
     nbformat.validate(notebook)
     assert (notebook.cells[1].outputs, notebook.cells[1].execution_count) == ([], None)
     copy.write_bytes(b"my work")
-    assert copy_notebooks(root) == []
+    assert copy_notebooks(root) == {}
     assert copy.read_bytes() == b"my work"
+
+
+def test_a_copy_that_was_only_run_follows_its_lesson(root):
+    [copy] = copy_notebooks(root)
+    ran = work_in(copy)
+    assert copy_notebooks(root) == {} and copy.read_bytes() == ran
+    write_lesson(root, "# Two")
+    assert copy_notebooks(root) == {copy: "refreshed"} and prose_of(copy) == "# Two"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda notebook: notebook.cells[1].update(source="print(1) "),
+        lambda notebook: notebook.cells[0].update(source="# One\nMy note"),
+        lambda notebook: notebook.cells[2].update(source="# mine"),
+        lambda notebook: notebook.cells[1].metadata.update(tags=["ask about this"]),
+        lambda notebook: notebook.cells.pop(0),
+        lambda notebook: notebook.cells.reverse(),
+    ],
+)
+def test_an_edited_copy_gets_the_new_version_beside_it_once(root, edit):
+    [copy] = copy_notebooks(root)
+    edited = work_in(copy, edit)
+    assert copy_notebooks(root) == {}
+    write_lesson(root, "# Two")
+    [(beside, change)] = copy_notebooks(root).items()
+    assert (beside.name, change, prose_of(beside)) == ("01_one_client.new1.ipynb", "put beside", "# Two")
+    assert copy_notebooks(root) == {}
+    beside.unlink()
+    assert copy_notebooks(root) == {} and copy.read_bytes() == edited
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_nothing_typed_is_lost_in_any_order_of_events(root, seed):
+    chance, typed, version = random.Random(seed), {}, "# One"
+    for step in range(25):
+        copy_notebooks(root)
+        copies = sorted((root / COPIES).glob("*.ipynb"))
+        assert any(prose_of(copy) == version for copy in copies)
+        assert all(copy.read_bytes() == content for copy, content in typed.items())
+        copy, event = chance.choice(copies), chance.choice(["change", "edit", "run", "lose the record"])
+        if event == "change":
+            write_lesson(root, version := f"# Version {step}")
+        elif event == "edit":
+            typed[copy] = work_in(copy, lambda notebook: notebook.cells.append(new_code_cell("mine")))
+        elif event == "run" and copy not in typed:
+            work_in(copy)
+        elif event == "lose the record":
+            (root / COPIES / ".copies.json").write_bytes(chance.choice([b"", b"[]", b'{"version": "1"}']))
+
+
+def test_it_opens_where_the_learner_left_off_even_after_a_refresh(root):
+    for name in ("02.ipynb", "03.ipynb"):
+        write_lesson(root, f"# {name}", name)
+    first, second, _ = copy_notebooks(root)
+    assert left_off(root) == FIRST_LESSON
+    for saved, copy in enumerate((first, second), start=1):
+        work_in(copy)
+        os.utime(copy, (saved, saved))
+    assert left_off(root) == "02.ipynb"
+    write_lesson(root, "# Changed", "02.ipynb")
+    assert copy_notebooks(root) == {second: "refreshed"} and left_off(root) == "02.ipynb"
+    work_in(first)
+    assert left_off(root) == FIRST_LESSON
+
+
+def test_an_empty_copy_is_made_again(root):
+    [copy] = copy_notebooks(root)
+    copy.write_bytes(b"")
+    assert copy_notebooks(root) == {copy: "refreshed"} and prose_of(copy) == "# One"
+
+
+def test_a_newer_record_is_refused(root):
+    copy_notebooks(root)
+    (root / COPIES / ".copies.json").write_bytes(b'{"version": 2}')
+    with pytest.raises(ShelfError, match="newer"):
+        copy_notebooks(root)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +191,9 @@ def test_a_busy_port_is_refused(root):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_jupyterlab_serves_the_first_lesson_on_this_interpreter(root, tmp_path):
+def test_jupyterlab_serves_the_last_notebook_on_this_interpreter(root, tmp_path):
+    [copy] = copy_notebooks(root)
+    work_in(copy.rename(copy.with_name("my notes #2.ipynb")))
     theirs = tmp_path / "jupyter" / "kernels" / "python3"
     theirs.mkdir(parents=True)
     (theirs / "kernel.json").write_text('{"argv": ["other"], "display_name": "Other"}', encoding="utf-8")
@@ -113,7 +212,7 @@ def test_jupyterlab_serves_the_first_lesson_on_this_interpreter(root, tmp_path):
                 with direct.open(f"{base}/{path}?{token}", body, timeout=60) as response:
                     return json.load(response)
 
-            assert base.startswith("http://127.0.0.1:") and lesson == f"mine/notebooks/{FIRST_LESSON}"
+            assert base.startswith("http://127.0.0.1:") and lesson == "mine/notebooks/my%20notes%20%232.ipynb"
             assert get(f"api/contents/{lesson}")["type"] == "notebook"
             assert get("api/contents/projects")["type"] == "directory"
             assert get("lab/api/news") == {"news": []}

@@ -1,6 +1,5 @@
 import asyncio
 
-import pytest
 from fastmcp import FastMCP
 
 
@@ -8,8 +7,7 @@ def listed(server):
     return {tool.name: tool.to_mcp_tool() for tool in asyncio.run(server.list_tools())}
 
 
-@pytest.fixture
-def tool(call):
+def as_tool(call):
     """The function as a client sees it. `run --mine` also registers it on another server."""
     server = FastMCP("check")
     server.tool(call.function, name="secret_code")
@@ -29,7 +27,8 @@ def test_it_is_registered(call):
     )
 
 
-def test_it_is_described(call, tool):
+def test_it_is_described(call):
+    tool = as_tool(call)
     call.fact("The tool's description", tool.description).must(
         "caesar" in (tool.description or "").lower(),
         "a sentence that names the Caesar cipher",
@@ -37,7 +36,8 @@ def test_it_is_described(call, tool):
     )
 
 
-def test_its_parameters_are_typed(call, tool):
+def test_its_parameters_are_typed(call):
+    tool = as_tool(call)
     schema = tool.input_schema
     call.fact("The list of parameters", list(schema["properties"])).gives(
         ["message", "mode"], "A model passes arguments by name, so keep these two."
@@ -56,7 +56,8 @@ def test_its_parameters_are_typed(call, tool):
     )
 
 
-def test_its_parameters_are_described(call, tool):
+def test_its_parameters_are_described(call):
+    tool = as_tool(call)
     for name, schema in tool.input_schema["properties"].items():
         call.fact(f"The schema of {name}", schema).must(
             schema.get("description"),

@@ -1,14 +1,16 @@
 import sqlite3
-from contextlib import closing, suppress
+import tempfile
+from contextlib import closing, contextmanager, suppress
 
-import pytest
 
-
-@pytest.fixture
-def jar(tmp_path):
+@contextmanager
+def jar():
     """Two connections to a jar of five cookies: the learner's, and another process's."""
-    path = tmp_path / "jar"
-    with closing(sqlite3.connect(path, timeout=0)) as db, closing(sqlite3.connect(path, timeout=0)) as other:
+    with (
+        tempfile.TemporaryDirectory(dir=".", ignore_cleanup_errors=True) as folder,
+        closing(sqlite3.connect(f"{folder}/jar", timeout=0)) as db,
+        closing(sqlite3.connect(f"{folder}/jar", timeout=0)) as other,
+    ):
         for connection in (db, other):
             connection.execute("PRAGMA synchronous = OFF")
         other.executescript("CREATE TABLE jar (cookies INTEGER NOT NULL); INSERT INTO jar VALUES (5)")
@@ -19,9 +21,13 @@ def count(db):
     return db.execute("SELECT cookies FROM jar").fetchall()[0][0]
 
 
-@pytest.mark.parametrize("change", [2, 0, -5])
-def test_the_change_is_stored(call, jar, change):
-    db, other = jar
+def test_the_change_is_stored(call):
+    for change in (2, 0, -5):
+        with jar() as (db, other):
+            change_is_stored(call, db, other, change)
+
+
+def change_is_stored(call, db, other, change):
     outcome = call(db, change, shown_as=f"<a jar of 5>, {change}")
     outcome.gives(5 + change, "Return the count after the change. Eating the last cookie is allowed.")
     outcome.left("the count on disk at", count(other)).gives(
@@ -30,17 +36,21 @@ def test_the_change_is_stored(call, jar, change):
     outcome.left("db.in_transaction", db.in_transaction).gives(False, "Commit, to let go of the lock.")
 
 
-def test_too_few_cookies(call, jar):
-    db, _ = jar
-    outcome = call(db, -6, shown_as="<a jar of 5>, -6")
-    outcome.raises(ValueError, "A jar can't hold fewer than none. Refuse, so that the model hears of it.")
-    outcome.left("the count at", count(db)).gives(5, "A refusal takes no cookies. Roll the change back.")
-    outcome.left("db.in_transaction", db.in_transaction).gives(False, "Roll back, to let go of the lock.")
+def test_too_few_cookies(call):
+    with jar() as (db, _):
+        outcome = call(db, -6, shown_as="<a jar of 5>, -6")
+        outcome.raises(ValueError, "A jar can't hold fewer than none. Refuse, so that the model hears of it.")
+        outcome.left("the count at", count(db)).gives(5, "A refusal takes no cookies. Roll the change back.")
+        outcome.left("db.in_transaction", db.in_transaction).gives(False, "Roll back, to let go of the lock.")
 
 
-@pytest.mark.parametrize("eaten", [1, 3])
-def test_another_process_gets_in_first(call, jar, eaten):
-    db, other = jar
+def test_another_process_gets_in_first(call):
+    for eaten in (1, 3):
+        with jar() as (db, other):
+            race(call, db, other, eaten)
+
+
+def race(call, db, other, eaten):
     got_in = []
 
     def eat_just_before_the_update(statement):

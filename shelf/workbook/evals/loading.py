@@ -11,7 +11,7 @@ from shelf.errors import ConfigError, UsageError
 from shelf.host.config.files import parse, read_text
 from shelf.host.rulebook import Rulebook
 from shelf.host.tool import Json
-from shelf.paths import lesson_folder
+from shelf.paths import lesson_files
 from shelf.text import did_you_mean
 from shelf.workbook.evals import cases
 from shelf.workbook.evals.cases import FORMAT_VERSION, CaseFile, Suite
@@ -50,7 +50,7 @@ ADVICE = {
 
 def load_suite(file: str | os.PathLike[str] | None = None) -> Suite:
     """The cases in a file. With none: those of the course's first half."""
-    path = lesson_folder("evals") / FIRST_HALF if file is None else Path(os.path.expanduser(file))
+    path = lesson_files(f"evals/{FIRST_HALF}")[0] if file is None else Path(os.path.expanduser(file))
     source = FIRST_HALF if file is None else str(file)
     try:
         written = parse(read_text(path, MAX_FILE_BYTES), Path("cases.toml"))  # TOML, whatever its name

@@ -1,4 +1,4 @@
-"""The exercises: their list, the learner's copies, the checks, and the swap behind `run --mine`."""
+"""The exercises: the learner's copies, the checks, and the swap behind `run --mine`."""
 
 
 def check(*names: str | int) -> None:
@@ -14,7 +14,7 @@ def check(*names: str | int) -> None:
     try:
         progress = Progress(mine())
         verdicts = progress.check(select(tuple(map(str, names))))
-        text = report(verdicts, progress.current(), relative_to=progress.folder.parent)
+        text = report(verdicts, progress, relative_to=progress.folder.parent)
     except ShelfError as error:
         text = str(error)
     print(printable(text))

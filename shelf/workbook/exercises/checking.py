@@ -15,11 +15,7 @@ from shelf.toys import ENVIRONMENT
 from shelf.workbook.course import Exercise
 from shelf.workbook.exercises.copies import is_started
 
-WORKER_ENVIRONMENT = ENVIRONMENT | {
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    "PYTHONBREAKPOINT": "0",
-    "PYTHONWARNINGS": "ignore",
-}
+WORKER_ENVIRONMENT = ENVIRONMENT | {"PYTHONBREAKPOINT": "0", "PYTHONWARNINGS": "ignore"}
 STOPPED = "Python stopped while it ran your file. Look for os._exit, or for one step that takes for ever."
 
 
@@ -81,11 +77,11 @@ class Checker:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         scratch = tempfile.TemporaryDirectory(prefix="shelf-check-", ignore_cleanup_errors=True)
-        kept = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "ANTHROPIC_", "SHELF_"))}
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("ANTHROPIC_", "SHELF_"))}
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "shelf.workbook.exercises.worker"],
             cwd=self._cleanup.enter_context(scratch),
-            env=kept | WORKER_ENVIRONMENT | {"PYTEST_DEBUG_TEMPROOT": scratch.name},
+            env=kept | WORKER_ENVIRONMENT,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

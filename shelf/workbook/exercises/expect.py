@@ -12,7 +12,7 @@ from shelf.host.tool import Tool
 from shelf.workbook.exercises.loading import described, line_in, shortened
 
 # A wrong value, or a kind of exception, and what it says about the code that gave it.
-Suspect = tuple[Any, str]
+KnownMistake = tuple[Any, str]
 PRETEND_SECONDS = 60
 
 
@@ -44,7 +44,7 @@ def is_same(value: Any, expected: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Observation:
     """What came of one call. Its methods end the check unless that is what they expect."""
 
     call: str
@@ -53,28 +53,28 @@ class Outcome:
     error: BaseException | None = None
     verb: str = "gave"
 
-    def gives(self, expected: Any, why: str, *suspects: Suspect) -> None:
+    def gives(self, expected: Any, why: str, *known: KnownMistake) -> None:
         if self.error or not is_same(self.value, expected):
-            self._fail(shown(expected), why, suspects)
+            self._fail(shown(expected), why, known)
 
-    def raises(self, kind: type[BaseException], why: str, *suspects: Suspect) -> None:
+    def raises(self, kind: type[BaseException], why: str, *known: KnownMistake) -> None:
         if not isinstance(self.error, kind):
-            self._fail(f"it to raise {kind.__name__}", why, suspects)
+            self._fail(f"it to raise {kind.__name__}", why, known)
 
-    def must(self, holds: object, expected: str, why: str, *suspects: Suspect) -> None:
+    def must(self, holds: object, expected: str, why: str, *known: KnownMistake) -> None:
         if self.error or not holds:
-            self._fail(expected, why, suspects)
+            self._fail(expected, why, known)
 
-    def left(self, what: str, value: Any) -> "Outcome":
+    def left(self, what: str, value: Any) -> "Observation":
         """The same call, to be judged by one of its effects."""
         return replace(self, value=value, error=None, verb=f"left {what}")
 
-    def _fail(self, expected: str, why: str, suspects: tuple[Suspect, ...]) -> NoReturn:
+    def _fail(self, expected: str, why: str, known: tuple[KnownMistake, ...]) -> NoReturn:
         if self.error is None and self.value is None and self.verb == "gave":
             why = f"{why}\nA function that ends without `return` gives None."
         elif isinstance(self.error, NameError | SystemExit):
-            why = "Mend that line first."  # it says nothing about the idea that this check is after
-        why = next((reason for sign, reason in suspects if self._shows(sign)), why)
+            why = "Fix that line first."  # it says nothing about the idea that this check is after
+        why = next((reason for sign, reason in known if self._shows(sign)), why)
         did = trouble(self.error, self.path) if self.error else f"{self.verb} {shown(self.value)}"
         raise Mistake(f"{self.call}\n  {did}\n  expected {expected}\n{why}")
 
@@ -84,8 +84,8 @@ class Outcome:
         return self.error is None and is_same(self.value, sign)
 
 
-class Call:
-    """`call(...)` for a plain function, and `call.awaited(...)` for an async one."""
+class Subject:
+    """The function being checked: `call(...)` calls a plain one, and `call.awaited(...)` an async one."""
 
     def __init__(self, module: ModuleType, name: str) -> None:
         self.module = module
@@ -94,34 +94,34 @@ class Call:
         self.function = getattr(module, name)
         self.latest = name
 
-    def __call__(self, *args: Any, shown_as: str | None = None) -> Outcome:
+    def __call__(self, *args: Any, shown_as: str | None = None) -> Observation:
         outcome = self._attempt(args, shown_as, wait=False)
         if inspect.iscoroutine(outcome.value):
             raise Mistake(f"The host does not await {self.name}. Write it with `def`, not `async def`.")
         return outcome
 
-    def awaited(self, *args: Any, shown_as: str | None = None) -> Outcome:
+    def awaited(self, *args: Any, shown_as: str | None = None) -> Observation:
         return self._attempt(args, shown_as, wait=True)
 
-    def fact(self, what: str, value: Any) -> Outcome:
+    def fact(self, what: str, value: Any) -> Observation:
         """Something to judge that is not a call's result, such as a tool's schema."""
         self.latest = what
-        return Outcome(what, self.path, value, verb="was")
+        return Observation(what, self.path, value, verb="was")
 
-    def _attempt(self, args: tuple[Any, ...], shown_as: str | None, *, wait: bool) -> Outcome:
+    def _attempt(self, args: tuple[Any, ...], shown_as: str | None, *, wait: bool) -> Observation:
         self.latest = f"{self.name}({shown_as or ', '.join(map(shown, args))})"
         try:
             value = self.function(*args)
             if wait and not inspect.isawaitable(value):
                 raise Mistake(f"The host awaits {self.name}. Write it with `async def`.")
-            return Outcome(self.latest, self.path, self.finish(value) if wait else value)
+            return Observation(self.latest, self.path, self.finish(value) if wait else value)
         except BaseException as wrapped:
             error = root_cause(wrapped)
             if isinstance(error, NotImplementedError):
                 raise NotWritten(f"{self.name} is not written yet: it raises NotImplementedError.") from None
             if isinstance(error, Mistake):
                 raise error from None
-            return Outcome(self.latest, self.path, error=error)
+            return Observation(self.latest, self.path, error=error)
 
     def finish(self, work: Awaitable[Any]) -> Any:
         """Await on a pretend clock, so that sleeps and timeouts take no time and always end in one order."""

@@ -1,12 +1,16 @@
-"""Loads a Python file, and says where in it something went wrong."""
+"""Loads a learner's file or the finished code, and says where in a file something went wrong."""
 
+import ast
+import importlib
 import json
 import sys
 import traceback
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 
 from shelf.errors import ShelfError, root_cause
+from shelf.workbook.course import Exercise
 
 LONGEST_QUOTE = 300
 
@@ -52,3 +56,24 @@ def located(wrapped: BaseException, path: Path) -> str:
     error = root_cause(wrapped)
     line = line_in(path, error) or line_in(path, wrapped)
     return f"{path}{f', line {line}' if line else ''}: {described(error)}"
+
+
+@cache
+def home_module(exercise: Exercise) -> ModuleType:
+    """The module that holds the finished function."""
+    if exercise.in_server:
+        return load_file(exercise.home_file, f"toy_{exercise.id}")
+    return importlib.import_module(exercise.home.removesuffix(".py").replace("/", "."))
+
+
+def definitions(tree: ast.Module, name: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
+    functions = (node for node in tree.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+    return [function for function in functions if function.name == name]
+
+
+def solution(exercise: Exercise) -> str:
+    """The finished function's source. Reading it from the file spares the import of an SDK."""
+    source = read_source(exercise.home_file)
+    [function] = definitions(ast.parse(source), exercise.id)
+    first = min(node.lineno for node in [function, *function.decorator_list])
+    return "\n".join(source.splitlines()[first - 1 : function.end_lineno])

@@ -1,37 +1,71 @@
 """Where a learner is: what passes, which exercise they are on, and how many hints they have had."""
 
 import hashlib
-import json
-import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-from shelf.errors import ShelfError
-from shelf.workbook.course import EXERCISES, Exercise
-from shelf.workbook.exercises.checking import Verdict, check_folder
-from shelf.workbook.exercises.copies import is_started, make_copies, writing_to
+from shelf.files import Record
+from shelf.workbook.course import BY_ID, EXERCISES, Exercise
+from shelf.workbook.exercises.checking import Checker, Verdict, check_folder
+from shelf.workbook.exercises.copies import is_started, make_copies
 
-FORMAT_VERSION = 1
 STATE_FILE = ".progress.json"
 
 
 class Progress:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._file = folder / STATE_FILE
-        self._state = self._read()
+        self._record = Record(folder / STATE_FILE)
 
     def check(self, exercises: Sequence[Exercise]) -> list[Verdict]:
         """Make any copies that are missing, check them, and move to the first that needs work."""
         make_copies(exercises, self.folder)
         verdicts = self._check(exercises)
         unsolved = [verdict.exercise for verdict in verdicts if not verdict.passed]
+        unsolved = [exercise for exercise in unsolved if not exercise.side_trip] or unsolved
         begun = [exercise for exercise in unsolved if is_started(exercise, self.folder)]
         candidates = begun or unsolved or [exercises[-1]]
-        self.move_to(next((e for e in candidates if e.id == self._state["current"]), candidates[0]))
+        if self._last_worked_on not in candidates:
+            self.move_to(candidates[0])
         return verdicts
+
+    def watch(self, exercises: Sequence[Exercise]) -> Iterator[Verdict]:
+        """Give a verdict on the next exercise, then one for each save, until all of these pass."""
+        import watchfiles
+
+        make_copies(exercises, self.folder)
+        stamps = {exercise: self._stamp(exercise) for exercise in exercises}
+        verdicts = {verdict.exercise: verdict for verdict in self.check(exercises)}
+        upcoming = self.upcoming(exercises)
+        if upcoming is None:
+            yield from verdicts.values()
+            return
+        # Events only say when to look. Comparing contents copes with editors that save by renaming, and the
+        # timeout with shared folders that send no events.
+        wake_ups = watchfiles.watch(
+            self.folder, step=10, debounce=100, rust_timeout=300, yield_on_timeout=True
+        )
+        with closing(Checker()) as checker, closing(wake_ups):
+            checker.warm_up(upcoming)
+            yield verdicts[upcoming]
+            for _ in wake_ups:
+                for exercise in exercises:
+                    if (stamp := self._stamp(exercise)) in (None, stamps[exercise]):
+                        continue
+                    stamps[exercise] = stamp
+                    verdict = verdicts[exercise] = checker.check_copy(exercise, self.folder)
+                    self._remember([verdict], [stamp])
+                    self.move_to(exercise)
+                    yield verdict
+                    if (upcoming := self.upcoming(exercises)) is None:
+                        return
+                    # Each save gets a new child, so that nothing is left over from the last attempt.
+                    checker.close()
+                    checker.warm_up(upcoming if verdict.passed else exercise)
+                    if verdict.passed and upcoming != exercise:
+                        self.move_to(upcoming)
+                        yield verdicts[upcoming]
 
     def catch_up(self) -> None:
         """Check the files that have changed since they were last checked."""
@@ -41,22 +75,31 @@ class Progress:
     def is_solved(self, exercise: Exercise) -> bool:
         return bool(self._remembered(exercise))
 
-    def current(self, among: Sequence[Exercise] = EXERCISES) -> Exercise | None:
-        """The first unsolved exercise from where the learner last worked, since they can start anywhere."""
-        start = next((place for place, e in enumerate(EXERCISES) if e.id == self._state["current"]), 0)
-        onwards = EXERCISES[start:] + EXERCISES[:start]
+    def upcoming(self, among: Sequence[Exercise] = EXERCISES) -> Exercise | None:
+        """The first unsolved exercise from where the learner last worked. Side trips come after the rest."""
+        start = EXERCISES.index(self._last_worked_on or EXERCISES[0])
+        onwards = sorted(EXERCISES[start:] + EXERCISES[:start], key=lambda exercise: exercise.side_trip)
         return next((e for e in onwards if e in among and not self.is_solved(e)), None)
 
+    def current(self) -> Exercise | None:
+        """The exercise that the learner is on. It can be a side trip that they chose."""
+        last = self._last_worked_on
+        return last if last and not self.is_solved(last) else self.upcoming()
+
     def move_to(self, exercise: Exercise) -> None:
-        self._store("current", exercise.id)
+        self._record.update({"current": exercise.id})
 
     def hints_seen(self, exercise: Exercise) -> int:
-        return int(self._state.get(f"hints {exercise.id}", 0))
+        return max(0, self._record.get(f"hints {exercise.id}", int))
 
     def set_hints_seen(self, exercise: Exercise, count: int) -> None:
-        self._store(f"hints {exercise.id}", count)
+        self._record.update({f"hints {exercise.id}": count})
 
-    def stamp(self, exercise: Exercise) -> str | None:
+    @property
+    def _last_worked_on(self) -> Exercise | None:
+        return BY_ID.get(self._record.get("current", str))
+
+    def _stamp(self, exercise: Exercise) -> str | None:
         """Changes with the copy or its checks. Take it before a check, since a save may come meanwhile."""
         try:
             content = exercise.copy_in(self.folder).read_bytes()
@@ -64,34 +107,16 @@ class Progress:
             return None
         return hashlib.sha256(content + exercise.checks.read_bytes()).hexdigest()[:16]
 
-    def remember(self, verdict: Verdict, stamp: str | None) -> None:
-        self._store(f"verdict {verdict.exercise.id}", {str(stamp): verdict.passed})
+    def _remember(self, verdicts: Sequence[Verdict], stamps: Sequence[str | None]) -> None:
+        pairs = zip(verdicts, stamps, strict=True)
+        self._record.update({f"verdict {v.exercise.id}": {str(stamp): v.passed} for v, stamp in pairs})
 
     def _remembered(self, exercise: Exercise) -> bool | None:
-        passed: bool | None = self._state.get(f"verdict {exercise.id}", {}).get(self.stamp(exercise))
-        return passed
+        passed = self._record.get(f"verdict {exercise.id}", dict).get(self._stamp(exercise))
+        return passed if isinstance(passed, bool) else None
 
     def _check(self, exercises: Sequence[Exercise]) -> list[Verdict]:
-        stamps = [self.stamp(exercise) for exercise in exercises]
+        stamps = [self._stamp(exercise) for exercise in exercises]
         verdicts = check_folder(exercises, self.folder)
-        for verdict, stamp in zip(verdicts, stamps, strict=True):
-            self.remember(verdict, stamp)
+        self._remember(verdicts, stamps)
         return verdicts
-
-    def _read(self) -> dict[str, Any]:
-        stored = None
-        with suppress(OSError, ValueError):  # none of it is the learner's work, and checking rebuilds it
-            stored = json.loads(self._file.read_bytes())
-        if not isinstance(stored, dict) or "version" not in stored:
-            stored = {}
-        elif stored["version"] != FORMAT_VERSION:
-            raise ShelfError(f"{self._file} is from a newer One Shelf. Upgrade, or delete that file.")
-        return {"version": FORMAT_VERSION, "current": None} | stored
-
-    def _store(self, key: str, value: object) -> None:
-        self._state = self._read() | {key: value}  # read afresh: `--watch` runs beside other commands
-        draft = self._file.with_suffix(f".{os.getpid()}")
-        with writing_to(self.folder):
-            self.folder.mkdir(exist_ok=True)
-            draft.write_text(json.dumps(self._state, indent=1), encoding="utf-8")
-            draft.replace(self._file)

@@ -21,8 +21,7 @@ from shelf import toys
 from shelf.errors import ShelfError, root_cause
 from shelf.launch import run_quickly
 from shelf.workbook.course import BY_ID, Exercise
-from shelf.workbook.exercises.finished import definition, home_file, home_module
-from shelf.workbook.exercises.loading import load_file, located, read_source
+from shelf.workbook.exercises.loading import definitions, home_module, load_file, located, read_source
 
 Function = Callable[..., Any]
 # A refusal by the host or by the model's endpoint only passes through the learner's function.
@@ -31,7 +30,7 @@ _in_this_server: dict[str, Function] = {}
 
 
 @dataclass
-class Trail:
+class SwapReport:
     """What the learner's functions did, in the host and in its servers. It is filled in when the run ends."""
 
     ran: set[str] = field(default_factory=set)
@@ -39,10 +38,10 @@ class Trail:
 
 
 @contextmanager
-def swapped(solved: Sequence[Exercise], folder: Path, trail: Trail) -> Iterator[None]:
+def swapped(solved: Sequence[Exercise], folder: Path, report: SwapReport) -> Iterator[None]:
     with ExitStack() as undo:
         log = Path(undo.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        undo.callback(_read_log, log, trail)
+        undo.callback(_read_log, log, report)
         for exercise in solved:
             if not exercise.in_server:
                 finished = getattr(home_module(exercise), exercise.id)
@@ -70,10 +69,11 @@ def serve() -> None:
     def run_script() -> None:
         tree = ast.parse(read_source(script))
         for exercise in map(BY_ID.__getitem__, ids.split(",")):
-            if home_file(exercise).name == script.name:
+            if exercise.home_file.name == script.name:
                 _in_this_server[exercise.id] = _learners_function(exercise, Path(folder), Path(log))
                 # As the innermost decorator it acts first, so @server.tool registers the learner's function.
-                definition(tree, exercise.id).decorator_list.append(ast.Name("use_mine", ast.Load()))
+                for function in definitions(tree, exercise.id):
+                    function.decorator_list.append(ast.Name("use_mine", ast.Load()))
         names = vars(sys.modules["__main__"])
         names.update(__file__=str(script), use_mine=lambda finished: _in_this_server[finished.__name__])
         exec(compile(ast.fix_missing_locations(tree), str(script), "exec"), names)
@@ -126,10 +126,10 @@ def _learners_function(exercise: Exercise, folder: Path, log: Path) -> Function:
     return functools.wraps(function)(awaited if inspect.iscoroutinefunction(function) else plain)
 
 
-def _read_log(log: Path, trail: Trail) -> None:
+def _read_log(log: Path, report: SwapReport) -> None:
     for file in sorted(log.iterdir()):
         for kind, text in map(json.loads, file.read_bytes().splitlines()):
             if kind == "ran":
-                trail.ran.add(text)
-            elif text not in trail.faults:
-                trail.faults.append(text)
+                report.ran.add(text)
+            elif text not in report.faults:
+                report.faults.append(text)

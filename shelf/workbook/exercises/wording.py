@@ -26,6 +26,8 @@ def explanation(verdict: Verdict) -> str:
 
 def verdict_lines(verdict: Verdict) -> str:
     heading = f"{verdict.state:<7} {verdict.exercise.id}"
+    if verdict.exercise.side_trip and not verdict.passed:
+        heading += " (optional)"
     if verdict.state == "to do" or not explanation(verdict):
         return heading
     return f"{heading}\n{textwrap.indent(explanation(verdict), ' ' * 8)}"
@@ -44,18 +46,28 @@ def listing(verdicts: Sequence[Verdict]) -> str:
 def what_to_edit(verdict: Verdict, relative_to: Path | None = None) -> str:
     assert verdict.file
     exercise, path = verdict.exercise, short_path(verdict.file, relative_to)
-    about = (
-        f"\nThe task is at the top: about {exercise.minutes} minutes, after the notebook {exercise.notebook}."
-    )
-    hint = f"For a hint: {shelf_command('hint', exercise.id)}"
-    return f"Edit {path} and save it.{about if verdict.state == 'to do' else ''}\n{hint}"
+    lines = [f"Edit {path} and save it."]
+    if verdict.state == "to do":
+        when = f"about {exercise.minutes} minutes, after the notebook {exercise.notebook}"
+        lines += [f"The task is at the top: {when}."]
+    if exercise.side_trip:
+        lines += [f"This is an optional side trip. For the next step without it: {shelf_command()}"]
+    return "\n".join([*lines, f"For a hint: {shelf_command('hint', exercise.id)}"])
 
 
-def report(verdicts: Sequence[Verdict], upcoming: Exercise | None, relative_to: Path | None = None) -> str:
-    """The verdicts, and the one thing to do next."""
-    if unsolved := [verdict for verdict in verdicts if not verdict.passed]:
-        focus = next((verdict for verdict in unsolved if verdict.exercise == upcoming), unsolved[0])
-        return f"{listing(verdicts)}\n\n{what_to_edit(focus, relative_to)}"
+def report(
+    verdicts: Sequence[Verdict],
+    progress: Progress,
+    route: Sequence[Exercise] = EXERCISES,
+    relative_to: Path | None = None,
+) -> str:
+    """The verdicts, and the one thing to do next: among them, or else further along `route`."""
+    by_exercise = {verdict.exercise: verdict for verdict in verdicts}
+    focus, upcoming = progress.upcoming(list(by_exercise)), progress.upcoming(route)
+    # With the rest passed, a side trip that the learner has not begun must not hold them up.
+    is_skipped = focus and focus.side_trip and by_exercise[focus].state == "to do" and focus != upcoming
+    if focus and not (is_skipped and any(verdict.passed for verdict in verdicts)):
+        return f"{listing(verdicts)}\n\n{what_to_edit(by_exercise[focus], relative_to)}"
     return f"{listing(verdicts)}\n\n{after_passing(verdicts[-1].exercise, upcoming)}"
 
 
@@ -64,7 +76,8 @@ def after_passing(last: Exercise, upcoming: Exercise | None) -> str:
     lines = [f"Run the host on your code: {shelf_command('run', str(project), '--mine')}"]
     if upcoming:
         reading = "" if upcoming.notebook == last.notebook else f", after the notebook {upcoming.notebook}"
-        lines.append(f"Next{reading}: {shelf_command('check', upcoming.id)}")
+        optional = " (optional)" if upcoming.side_trip else ""
+        lines.append(f"Next{optional}{reading}: {shelf_command('check', upcoming.id)}")
     return "\n".join(lines)
 
 
@@ -72,22 +85,41 @@ def overview(progress: Progress) -> str:
     solved = [exercise for exercise in EXERCISES if progress.is_solved(exercise)]
     lines = [f"One Shelf: {len(solved)} of {len(EXERCISES)} exercises solved.", ""]
     for project, title in PROJECTS.items():
-        marks = "".join("#" if e in solved else "." for e in EXERCISES if e.project == project)
-        lines.append(f"  {number_of(project)}  {title:<16} {marks:<5}  {marks.count('#')} of {len(marks)}")
+        own = [exercise for exercise in EXERCISES if exercise.project == project]
+        marks = "".join("#" if e in solved else "." for e in own if not e.side_trip)
+        row = f"  {number_of(project)}  {title:<16} {marks:<5}  {marks.count('#')} of {len(marks)}"
+        side_trips = ", ".join(e.id + " (solved)" * (e in solved) for e in own if e.side_trip)
+        lines.append(f"{row}   optional: {side_trips}" if side_trips else row)
     return "\n".join([*lines, "", _next_step(progress)])
 
 
 def _next_step(progress: Progress) -> str:
-    exercise = progress.current()
+    exercise = progress.upcoming()
+    run = (
+        f"Run the host on your code: {shelf_command('run', str(number_of(EXERCISES[-1].project)), '--mine')}"
+    )
     if exercise is None:
-        return f"All solved. Run the host on your code: {shelf_command('run', str(len(PROJECTS)), '--mine')}"
+        return f"All solved. {run}"
     command = shelf_command("check", exercise.id, "--watch")
+    if exercise.side_trip:
+        return f"Only optional side trips are left. {run}\nOr take one: {command}"
     if any(is_started(e, progress.folder) for e in EXERCISES if e.notebook == exercise.notebook):
         return f"Next, the exercise {exercise.id} (about {exercise.minutes} minutes): {command}"
     return (
         f"Next, work through the notebook {exercise.notebook}: {shelf_command('lab')}\n"
         f"Then its exercise {exercise.id}: {command}"
     )
+
+
+def next_hint(exercise: Exercise, progress: Progress) -> str:
+    """The hints that the learner has had, and one more."""
+    hints = exercise.hints.read_text(encoding="utf-8").strip().split("\n\n")
+    count = min(progress.hints_seen(exercise) + 1, len(hints))
+    progress.set_hints_seen(exercise, count)
+    given = [f"Hint {n + 1} of {len(hints)} for {exercise.id}:\n{hints[n]}" for n in range(count)]
+    if count < len(hints):
+        return "\n\n".join([*given, f"For another: {shelf_command('hint', exercise.id)}"])
+    return "\n\n".join([*given, f"For the host's own answer: {shelf_command('solution', exercise.id)}"])
 
 
 def who_ran(project: str, solved: Sequence[Exercise], ran: Collection[str]) -> str:

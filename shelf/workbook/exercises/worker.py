@@ -1,34 +1,53 @@
-"""The child process that runs checks: one pytest session, which takes its jobs from stdin.
+"""The child process that runs checks, and keeps a learner's slip from hanging or garbling them.
 
-Each job and each answer is a line of JSON. A job with no file is for the finished function.
+Each job on stdin and each answer on stdout is a line of JSON. With no file, a job checks the finished code.
 """
 
+import faulthandler
+import io
 import json
 import logging
 import os
+import runpy
 import signal
 import sys
-from contextlib import nullcontext
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Literal
-
-import pytest
+from types import ModuleType
+from typing import Any, NoReturn
 
 from shelf.errors import ShelfError
 from shelf.launch import run_quickly
-from shelf.paths import lesson_folder
+from shelf.text import shelf_command
 from shelf.workbook.course import BY_ID, Exercise
-from shelf.workbook.exercises.expect import Call, Mistake, NotWritten, trouble
-from shelf.workbook.exercises.finished import home_module
-from shelf.workbook.exercises.guards import NoKeyboard, Printed, finished_function_withheld, time_limit
-from shelf.workbook.exercises.loading import described, load_file, shortened
+from shelf.workbook.exercises.expect import Mistake, NotWritten, Subject, trouble
+from shelf.workbook.exercises.loading import LONGEST_QUOTE, described, home_module, load_file, shortened
 
-UNWANTED_PLUGINS = "cacheprovider capture faulthandler logging terminal threadexception unraisableexception"
+# Seconds of work or of waiting, imports aside. A right answer needs a hundredth of either.
+MAX_WORK, MAX_WAITING = 2, 10
+MAX_SECONDS = 90
+
+
+class Printed(io.StringIO):
+    """Stands in for stdout, and keeps only the start of a flood."""
+
+    def write(self, text: str) -> int:
+        super().write(text[: max(0, LONGEST_QUOTE + 1 - self.tell())])
+        return len(text)
+
+
+class NoKeyboard(io.StringIO):
+    def read(self, *_: Any) -> NoReturn:
+        raise Mistake("Your file asks the keyboard for input. Take it out: the host passes in all you need.")
+
+    readline = read
 
 
 class Worker:
-    """A pytest plugin."""
-
     def __init__(self) -> None:
         # The pipes to the parent move to descriptors of their own, where no print or input can reach them.
         self.jobs = os.fdopen(os.dup(0), encoding="utf-8")
@@ -36,68 +55,41 @@ class Worker:
         nowhere = os.open(os.devnull, os.O_RDWR)
         os.dup2(nowhere, 0)
         os.dup2(nowhere, 1)
-        self.subject: Call | None = None
-        self.failure: BaseException | None = None
+        self.subject: Subject | None = None
         self.printed = Printed()
 
-    @pytest.fixture
-    def call(self) -> Call | None:
-        return self.subject
-
-    def pytest_collection(self) -> bool:
-        return True  # each job collects its own checks
-
-    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
-        if call.excinfo:
-            self.failure = self.failure or call.excinfo.value
-        # Pytest's own report would lay out a traceback that nobody reads, and that takes longer than a check.
-        assert call.when != "collect"
-        outcome: Literal["failed", "passed"] = "failed" if call.excinfo else "passed"
-        return pytest.TestReport(item.nodeid, (item.nodeid, None, item.name), {}, outcome, None, call.when)
-
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+    def run(self) -> None:
         for job in map(json.loads, self.jobs):
-            exercise = BY_ID[job["id"]]
-            checks = list(session.genitems(pytest.Module.from_parent(session, path=exercise.checks)))
-            if not checks:
-                self.answer("failed", f"{exercise.checks} holds no checks, or can't be imported.")
-            else:
-                self.answer(*self.judge(exercise, job["file"], checks))
-        return True
-
-    def pytest_internalerror(self, excrepr: object) -> bool:
-        print(excrepr, file=sys.__stderr__)
-        return True
+            self.answer(*self.judge(BY_ID[job["id"]], job["file"]))
 
     def answer(self, state: str, message: str, *, last: bool = False) -> None:
         printed = shortened(self.printed.getvalue().strip())
         answer = {"state": state, "message": message, "printed": printed, "last": last}
         print(json.dumps(answer), file=self.answers, flush=True)
 
-    def judge(self, exercise: Exercise, file: str | None, checks: list[pytest.Item]) -> tuple[str, str]:
-        self.subject = self.failure = None
+    def judge(self, exercise: Exercise, file: str | None) -> tuple[str, str]:
+        self.subject = None
         sys.stdin = NoKeyboard()
         sys.stdout = sys.stderr = self.printed = Printed()
-        with (
-            finished_function_withheld(exercise) if file else nullcontext(),
-            time_limit(str(file), self.give_up),
-        ):
-            try:
-                self.subject = load(exercise, file)
-            except Mistake as mistake:
-                return "failed", str(mistake)
-            for check in checks:
-                check.ihook.pytest_runtest_protocol(item=check, nextitem=None)
-                if self.failure:
-                    return self.explain(self.failure)
+        try:
+            checks = load_checks(exercise)
+            with (
+                finished_function_withheld(exercise) if file and not exercise.in_server else nullcontext(),
+                time_limit(str(file), self.give_up),
+            ):
+                self.subject = Subject(
+                    load_answer(exercise, file) if file else home_module(exercise), exercise.id
+                )
+                for check in checks:
+                    check(self.subject)
+        except Mistake as mistake:
+            return "to do" if isinstance(mistake, NotWritten) else "failed", str(mistake)
+        except BaseException as error:
+            if self.subject is None:
+                return "failed", f"The checks in {exercise.checks} can't run ({described(error)})."
+            said = f"{self.subject.latest}\n  gave something that the check can't use ({described(error)})"
+            return "failed", f"{said}\nCompare what it returns with the examples at the top of your file."
         return "passed", ""
-
-    def explain(self, failure: BaseException) -> tuple[str, str]:
-        assert self.subject
-        if isinstance(failure, Mistake):
-            return "to do" if isinstance(failure, NotWritten) else "failed", str(failure)
-        said = f"{self.subject.latest}\n  gave something that the check can't use ({described(failure)})"
-        return "failed", f"{said}\nCompare what it returns with the examples at the top of your file."
 
     def give_up(self, line: int | None) -> None:
         what = self.subject.latest if self.subject else "Loading your file"
@@ -105,9 +97,14 @@ class Worker:
         self.answer("failed", f"{what} never finished.{where} Look for a loop with no end.", last=True)
 
 
-def load(exercise: Exercise, file: str | None) -> Call:
-    if file is None:
-        return Call(home_module(exercise), exercise.id)
+def load_checks(exercise: Exercise) -> list[Callable[[Subject], None]]:
+    names = runpy.run_path(str(exercise.checks))
+    if checks := [check for name, check in names.items() if name.startswith("test_")]:
+        return checks
+    raise Mistake(f"{exercise.checks} holds no checks.")
+
+
+def load_answer(exercise: Exercise, file: str) -> ModuleType:
     try:
         module = load_file(Path(file), f"mine_{exercise.id}")
     except (Mistake, ShelfError) as error:
@@ -119,19 +116,62 @@ def load(exercise: Exercise, file: str | None) -> Call:
         advice = 'Put experiments under `if __name__ == "__main__":`.'
         raise Mistake(f"While it was being loaded, your file {trouble(error, file)}.\n{advice}") from None
     if not callable(getattr(module, exercise.id, None)):
-        raise Mistake(f"Your file has no function called {exercise.id}. The host looks for it by that name.")
-    return Call(module, exercise.id)
+        raise Mistake(
+            f"Your file has no function called {exercise.id}. The host looks for it by that name.\n"
+            f"To start afresh: {shelf_command('reset', exercise.id)}"
+        )
+    return module
 
 
-def main() -> int:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends this process
-    logging.disable()
-    Path("pytest.ini").touch()  # in a temporary folder, so that no other project's settings apply
-    arguments = ["-c", "pytest.ini", f"--rootdir={lesson_folder('projects')}", "--noconftest"]
-    arguments += ["--import-mode=importlib", "--assert=plain", "-Wignore"]
-    arguments += [f"-pno:{plugin}" for plugin in UNWANTED_PLUGINS.split()]
-    return pytest.main(arguments, plugins=[Worker()])
+@contextmanager
+def time_limit(path: str, give_up: Callable[[int | None], object]) -> Iterator[None]:
+    """If the block goes on too long, call `give_up` with the file's running line, and end the process."""
+    done, checked_thread = threading.Event(), threading.get_ident()
+
+    def keep_watch() -> None:
+        work = waiting = 0.0
+        before = time.process_time()
+        while not done.wait(0.05):  # counting wake-ups, not seconds, forgives a busy or sleeping laptop
+            frames = traceback.walk_stack(sys._current_frames()[checked_thread])
+            stack = [(frame.f_code.co_filename, line) for frame, line in frames]
+            now = time.process_time()
+            if not any("importlib._bootstrap" in file for file, _ in stack):
+                work, waiting = work + now - before, waiting + 0.05
+            before = now
+            if work > MAX_WORK or waiting > MAX_WAITING:
+                give_up(next((line for file, line in stack if file == path), None))
+                os._exit(1)
+
+    threading.Thread(target=keep_watch, daemon=True).start()
+    with open(os.devnull, "wb") as nowhere:
+        # A runaway regular expression never lets another Python thread run. This timer needs none.
+        faulthandler.dump_traceback_later(MAX_SECONDS, exit=True, file=nowhere)
+        try:
+            yield
+        finally:
+            done.set()
+            faulthandler.cancel_dump_traceback_later()
+
+
+@contextmanager
+def finished_function_withheld(exercise: Exercise) -> Iterator[None]:
+    """An answer that calls the finished function would call itself for ever once it is swapped in."""
+    home = home_module(exercise)
+    finished = getattr(home, exercise.id)
+
+    def withheld(*args: Any, **keywords: Any) -> Any:
+        if getattr(home, exercise.id) is withheld:
+            raise Mistake(f"Your file calls the finished {exercise.id}, which yours is meant to replace.")
+        return finished(*args, **keywords)  # for a module that imported this stand-in meanwhile
+
+    setattr(home, exercise.id, withheld)
+    try:
+        yield
+    finally:
+        setattr(home, exercise.id, finished)
 
 
 if __name__ == "__main__":
-    run_quickly(main)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends this process
+    logging.disable()
+    run_quickly(Worker().run)
