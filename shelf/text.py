@@ -1,20 +1,44 @@
 """Small pieces of wording that messages share."""
 
+import json
 import os
 import re
 import shlex
 import sys
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 # Control codes, marks that reverse the reading order, and halves of characters that can't be encoded.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
 MASK = "***"
 
 
 def printable(text: str) -> str:
     """Text that a terminal will show and not obey."""
     return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def visible(text: str) -> str:
+    """The text, with a JSON escape for each character that would show as nothing."""
+
+    def spelled(found: re.Match[str]) -> str:
+        letter = found[0]
+        is_blank = letter in BLANK_LETTERS or "VARIATION SELECTOR" in unicodedata.name(letter, "")
+        return json.dumps(letter)[1:-1] if is_blank or not letter.isprintable() else letter
+
+    return re.sub(r"[^\n -~]", spelled, text)
+
+
+def shown_name(name: str, width: int = 200) -> str:
+    """A name that someone else chose, on one line, with nothing hidden in it and its start always in view."""
+
+    def spelled(blanks: re.Match[str]) -> str:
+        return json.dumps(blanks[0])[1:-1] if len(blanks[0]) == 1 else f"<{len(blanks[0])} blanks>"
+
+    line = visible(re.sub(r"\s+", spelled, name))
+    return line if len(line) <= width else line[: width - 3] + "..."
 
 
 def masked(text: str, secrets: Iterable[str]) -> str:

@@ -4,16 +4,14 @@ import hashlib
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 from shelf.host.tool import Json
-from shelf.text import masked, printable
+from shelf.text import masked, printable, visible
 
 # These hold the app's own words, which must survive a config whose secret is a word such as "running".
 OWN_KEYS = frozenset({"id", "kind", "state", "control", "server", "agent"})
-BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
 
 
 def handle(name: str) -> str:
@@ -28,17 +26,6 @@ def pretty(value: Any) -> str:
 
 def escaped(texts: set[str]) -> set[str]:
     return {json.dumps(text, ensure_ascii=only)[1:-1] for text in texts for only in (True, False)}
-
-
-def visible(json_text: str) -> str:
-    """The same JSON, with an escape for each character that would show as nothing."""
-
-    def spelled(found: re.Match[str]) -> str:
-        letter = found[0]
-        is_blank = letter in BLANK_LETTERS or "VARIATION SELECTOR" in unicodedata.name(letter, "")
-        return json.dumps(letter)[1:-1] if is_blank or not letter.isprintable() else letter
-
-    return re.sub(r"[^\n -~]", spelled, json_text)
 
 
 def overlap(text: str, secret: str) -> int:

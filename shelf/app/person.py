@@ -5,14 +5,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from shelf.agent.approvals import Approval, Choice
-from shelf.app.forms import Field, fields_of, read_form
-from shelf.app.masking import Mask, handle, visible
+from shelf.agent.forms import fields_of
+from shelf.app.forms import field_view, read_form
+from shelf.app.masking import Mask, handle
 from shelf.app.recorder import Recorder
 from shelf.app.transcript import Transcript
 from shelf.errors import UsageError
 from shelf.host.client.repair import repair_schema
 from shelf.host.questions import Question
 from shelf.host.tool import Json
+from shelf.text import shown_name, visible
 
 Read = Callable[[object], tuple[str, Any]]  # what the page sent -> the entry's new state, and the answer
 
@@ -35,8 +37,8 @@ class Person:
             "approval",
             read,
             parent=self._recorder.card_for(tool.server_id, approval.arguments),
-            key=tool.key,
-            reason=approval.reason,
+            key=shown_name(self._mask.text(tool.key)),
+            reason=shown_name(self._mask.text(approval.reason)),
             pieces=self._mask.exact(approval.arguments),
             changes=approval.changes and visible(self._mask.text(approval.changes)),
             can_remember=approval.can_remember,
@@ -44,15 +46,17 @@ class Person:
         return choice
 
     async def answer(self, question: Question) -> Json | None:
-        schema, renamed = repair_schema(question.schema)
-        fields = fields_of(schema)
+        fields = fields_of(*repair_schema(question.schema))
 
         def read(typed: object) -> tuple[str, Any]:
             if not isinstance(typed, Mapping):
                 return "declined", None
-            return "answered", {
-                renamed.get(name, name): value for name, value in checked(fields, typed).items()
-            }
+            answer = read_form(fields, typed)
+            for field in fields:
+                if problem := field.problem(answer):
+                    raise UsageError(problem)
+                answer = field.default | answer
+            return "answered", answer
 
         answer: Json | None = await self._put(
             "question",
@@ -60,7 +64,7 @@ class Person:
             parent=self._recorder.card_for(question.server_id),
             server=handle(question.server_id),
             message=question.message,
-            fields=[field.view() for field in fields],
+            fields=[field_view(field) for field in fields],
         )
         return answer
 
@@ -79,19 +83,3 @@ class Person:
         finally:
             del self._waiting[entry["id"]]
             self._transcript.update(entry, state=state)
-
-
-def checked(fields: list[Field], typed: Mapping[str, object]) -> Json:
-    """A server asks only once, so a wrong answer is caught here, while it can still be corrected."""
-    from jsonschema import Draft202012Validator
-
-    answer = read_form(fields, typed)
-    for field in fields:
-        if field.name not in answer and "default" in field.schema:
-            answer[field.name] = field.schema["default"]
-        elif field.name in answer:
-            if problem := next(Draft202012Validator(field.schema).iter_errors(answer[field.name]), None):
-                raise UsageError(f"'{field.name}': {problem.message}.")
-        elif field.required:
-            raise UsageError(f"'{field.name}' is required.")
-    return answer

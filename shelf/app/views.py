@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from shelf.agent.cost import estimate
 from shelf.agent.finding import SEARCH
-from shelf.app.forms import Field, fields_of
+from shelf.agent.forms import Field, fields_of
+from shelf.app.forms import field_view
 from shelf.app.masking import handle, pretty
 from shelf.app.stage import FORGETFUL_SERVER
 from shelf.app.tab import Tab
@@ -83,11 +84,11 @@ def tool_view(tab: Tab, tool_handle: str) -> Json:
             | {
                 "seen_as": seen_as.get(tool.key),
                 "description": tool.description,
-                "fields": [field.view() for field in form_fields(entry, tool.server_id)],
+                "fields": [field_view(field) for field in form_fields(entry, tool.server_id)],
             }
             for tool in entry.tools
         ],
-        "fields": [field.view() for field in form_fields(entry, None)],
+        "fields": [field_view(field) for field in form_fields(entry, None)],
         "parameters": [
             {
                 "name": name,
@@ -133,7 +134,8 @@ def form_fields(entry: MergedTool, server_id: str | None) -> list[Field]:
     for tool in entry.tools:
         if tool.server_id == server_id:
             return fields_of(tool.input_schema)
-    return [
-        Field(name, next(iter(parameter.schemas.values())), parameter.required_by == entry.server_ids)
-        for name, parameter in entry.parameters.items()
-    ]
+    fields: dict[str, Field] = {}
+    for field in (field for tool in entry.tools for field in fields_of(tool.input_schema)):
+        field.required = entry.parameters[field.name].required_by == entry.server_ids
+        fields.setdefault(field.name, field)
+    return list(fields.values())

@@ -7,9 +7,9 @@ from cyclopts import Parameter
 
 from shelf.cli.options import BUNDLED, AsJson, ShelfOptions
 from shelf.cli.output import err, out, out_json
-from shelf.cli.values import read_json_arguments, read_pairs, typed_value
+from shelf.cli.values import read_json_arguments, read_pairs
 from shelf.errors import AmbiguousTool, ServerUnavailable
-from shelf.text import did_you_mean
+from shelf.text import did_you_mean, masked
 
 if TYPE_CHECKING:
     from shelf.host.host import Host
@@ -58,9 +58,9 @@ async def call(
 async def call_on(
     host: "Host", name: str, server_id: str | None, arguments: dict[str, Any], typed: dict[str, str]
 ) -> "Result":
+    from shelf.agent.forms import Field, fields_of
     from shelf.cli.person import Person
     from shelf.host.results import Result
-    from shelf.host.schemas import resolve
 
     try:
         tool = await host.resolve(name, server_id)
@@ -68,17 +68,14 @@ async def call_on(
         raise AmbiguousTool(f"{error}\nOn the command line, that is --server-id ID.") from None
     except ServerUnavailable as error:  # a failure, not a wrong use
         return Result.of(str(error), is_error=True)
-    parameters = {
-        name: resolve(schema, tool.input_schema)
-        for name, schema in tool.input_schema.get("properties", {}).items()
-    }
-    parameters |= {tool.renamed[name]: parameters[name] for name in parameters.keys() & tool.renamed}
+    both_names = [*fields_of(tool.input_schema), *fields_of(tool.input_schema, tool.renamed)]
+    fields = {field.name: field for field in both_names}
     for key, text in typed.items():
-        if key not in parameters and (nearest := did_you_mean(key, parameters)):
+        if key not in fields and (nearest := did_you_mean(key, fields)):
             err(f"{tool.name} has no parameter called '{key}'.{nearest}", "yellow")
-        arguments[key] = typed_value(text, parameters.get(key, {}))
-        wanted = parameters.get(key, {}).get("type")
-        if isinstance(arguments[key], str) and wanted in ("integer", "number", "boolean", "array", "object"):
-            err(f"'{key}' takes a JSON {wanted}, and '{text}' is not one. It is sent as text.", "yellow")
-    person = Person()
+        field = fields.get(key) or Field(key, {}, {})
+        arguments[key] = field.parse(text)
+        if problem := field.wrong_type(arguments[key]):
+            err(masked(f"{problem} '{text}' is sent anyway.", host.secrets), "yellow")
+    person = Person(host.secrets)
     return await host.run(tool, arguments, ask_person=person.answer if person.is_there else None)

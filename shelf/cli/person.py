@@ -2,21 +2,28 @@
 
 import asyncio
 import json
+import re
+import shutil
 import sys
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 
 from shelf.agent.approvals import Approval, Choice
+from shelf.agent.forms import Field, as_typed, fields_of
 from shelf.cli.output import err, indented
-from shelf.cli.values import typed_value
+from shelf.host.client.repair import repair_schema
 from shelf.host.questions import Question
 from shelf.host.tool import Json
+from shelf.text import MASK, masked, shown_name, visible
 
 
 class Person:
-    def __init__(self) -> None:
+    def __init__(self, secrets: Sequence[str] = ()) -> None:
         self.is_there = sys.stdin is not None and sys.stdin.isatty()
-        self._reading: asyncio.Future[str] | None = None
+        self._secrets = secrets
+        self._reading: Future[str] | None = None
         self._one_question = asyncio.Lock()
         self._held: list[tuple[str, str | None]] | None = None
 
@@ -25,11 +32,10 @@ class Person:
         if self.is_there:
             err(prompt, "bold", end="")
         if self._reading is None or self._reading.done():
-            line: Future[str] = Future()
+            self._reading = Future()
             # A daemon thread, or Python would wait for Enter before it exits.
-            threading.Thread(target=read_into, args=(line,), daemon=True).start()
-            self._reading = asyncio.wrap_future(line)
-        typed = await asyncio.shield(self._reading)
+            threading.Thread(target=read_into, args=(self._reading,), daemon=True).start()
+        typed = await asyncio.shield(asyncio.wrap_future(self._reading))
         return typed.strip() if typed else None
 
     def notice(self, text: str, style: str | None = None) -> None:
@@ -40,54 +46,66 @@ class Person:
             self._held.append((text, style))
 
     async def approve(self, approval: Approval) -> Choice:
+        name = self._name(approval.tool.key)
+        arguments = json.dumps(approval.arguments, indent=2, ensure_ascii=False)
         async with self:
-            err(f"\n{approval.tool.key} needs approval: {approval.reason}.", "bold yellow")
-            if approval.changes:
-                err(indented(approval.changes))
-            err(indented(json.dumps(approval.arguments, indent=2, ensure_ascii=False)))
+            err(f"\n{name} needs approval: {self._name(approval.reason)}.", "bold yellow")
+            shown = "\n".join(map(self._quoted, filter(None, [approval.changes, arguments])))
+            err(shown)
+            if masked(arguments, self._secrets) != arguments:
+                err(f"These arguments hold a secret. The server would get its real value in place of {MASK}.")
+            if not fits_screen(shown):
+                err("That is more than the screen holds. Scroll up to read all of it.", "yellow")
             always = ", [a]lways" if approval.can_remember else ""
-            typed = (await self.read_line(f"Allow it? [y]es{always}, [N]o: ") or "").lower()
+            prompt = f"Allow {shown_name(name, 48)}? [y]es{always}, [N]o: "  # one row of a narrow terminal
+            typed = (await self._ask(prompt) or "").lower()
         if typed in ("a", "always") and approval.can_remember:
             return "always"
         return "once" if typed in ("y", "yes") else "no"
 
     async def answer(self, question: Question) -> Json | None:
+        server = self._name(question.server_id)
         async with self:
-            err(f"\nThe server {question.server_id} asks:", "bold yellow")
-            err(indented(question.message))
-            if (await self.read_line("Go on and answer? [y]es, [N]o: ") or "").lower() not in ("y", "yes"):
+            err(f"\nThe server {server} asks:", "bold yellow")
+            err(self._quoted(question.message))
+            if (await self._ask(f"Answer {server}? [y]es, [N]o: ") or "").lower() not in ("y", "yes"):
                 return None
-            fields: Json = {}
-            for name, schema in question.schema.get("properties", {}).items():
-                try:
-                    fields |= await self._field(name, schema, name in question.schema.get("required", ()))
-                except EOFError:
+            answer: Json = {}
+            for field in fields_of(*repair_schema(question.schema)):
+                if (given := await self._fill_in(field)) is None:
                     return None
-            return fields
+                answer |= given
+            return answer
 
-    async def _field(self, name: str, schema: Json, required: bool) -> Json:
-        from jsonschema import Draft202012Validator
+    async def _fill_in(self, field: Field) -> Json | None:
+        if field.description:
+            err(self._quoted(field.description))
+        default = f", or Enter for {as_typed(field.default[field.name])}" if field.default else ""
+        prompt = f"  {self._name(field.name)} ({self._name(field.hint + default, 1000)}): "
+        while (typed := await self._ask(prompt)) is not None:
+            given = {field.name: field.parse(typed)} if typed else {}
+            if (problem := field.problem(given)) is None:
+                return field.default | given
+            err(self._quoted(problem))
+        return None
 
-        from shelf.host.client.repair import repair_schema
-        from shelf.host.merged import type_name
+    async def _ask(self, prompt: str) -> str | None:
+        """Like `read_line`, but what was typed before the prompt does not answer it."""
+        if self.is_there:
+            if sys.platform == "win32" and self._reading and not self._reading.done():
+                # There a waiting read keeps its half-typed line out of our reach.
+                await self.read_line("Press Enter to go on. ")
+            discard_typed_ahead()
+        return await self.read_line(prompt)
 
-        schema = repair_schema({"properties": {"field": schema}})[0]["properties"]["field"]
-        schema.pop("pattern", None)  # written for JavaScript, so it is left for the server to check
-        yes_or_no = (
-            {"y": True, "yes": True, "n": False, "no": False} if schema.get("type") == "boolean" else {}
-        )
-        choices = "y/n" if yes_or_no else "/".join(options(schema)) or type_name(schema)
-        while (
-            typed := await self.read_line(f"  {schema.get('description', name)} ({choices}): ")
-        ) is not None:
-            if not typed and not required:
-                return {}
-            value = yes_or_no.get(typed.lower(), typed_value(typed, schema))
-            problem = next(Draft202012Validator(schema).iter_errors(value), None)
-            if problem is None:
-                return {name: value}
-            err(f"  {problem.message}")
-        raise EOFError
+    def _name(self, name: str, width: int = 200) -> str:
+        return shown_name(masked(name, self._secrets), width)
+
+    def _quoted(self, text: str) -> str:
+        """Someone else's text, set in from the margin, without padding that could pass it off as ours."""
+        text = visible(masked(text, self._secrets).replace("\r\n", "\n"))
+        text = re.sub(r"(?<=\S) {20,}", lambda spaces: f"<{len(spaces[0])} spaces>", text)
+        return indented(re.sub(r"\n\s*\n", "\n\n", text))
 
     async def __aenter__(self) -> None:
         await self._one_question.acquire()
@@ -100,10 +118,22 @@ class Person:
             err(text, style)
 
 
-def options(schema: Json) -> list[str]:
-    """What may be typed, where a field is a choice."""
-    titled = [option for option in schema.get("oneOf", ()) if "const" in option]
-    return [*map(str, schema.get("enum", ())), *(f"{o['const']} = {o.get('title', '')}" for o in titled)]
+def fits_screen(text: str) -> bool:
+    columns, rows = shutil.get_terminal_size()
+    return sum(len(line) // columns + 1 for line in text.split("\n")) < rows - 3
+
+
+def discard_typed_ahead() -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        with suppress(termios.error, OSError):  # the terminal has gone, as the read will find
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def read_into(line: "Future[str]") -> None:

@@ -21,7 +21,7 @@ SHOWN_CHARS = 400
 
 class Talk:
     def __init__(self, host: Host, model: Model, options: AgentOptions, as_json: bool) -> None:
-        self.person = person = Person()
+        self.person = person = Person(host.secrets)
         self._options = options
         self._as_json = as_json
         self._mid_line = False

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 from shelf.errors import UsageError
@@ -32,13 +31,3 @@ def read_pairs(pairs: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
             raise UsageError(f"'{key}' is given twice.")
         typed[key] = value
     return typed
-
-
-def typed_value(text: str, schema: dict[str, Any]) -> Any:
-    """`007` stays text where the schema takes a string. Elsewhere it is read as JSON if it is JSON."""
-    from shelf.host.merged import type_name
-
-    if "string" not in type_name(schema) and text not in schema.get("enum", ()):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    return text

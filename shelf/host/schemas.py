@@ -39,6 +39,22 @@ def resolve(schema: Json, root: Json) -> Json:
     return keywords
 
 
+def alternatives(schema: Any, root: Json) -> list[Json]:
+    """The branches of an `anyOf` or `oneOf`, or else the schema itself. Empty ones are left out."""
+    branches, seen = [], set()
+    waiting = [resolve(schema, root)]
+    while waiting:
+        part = waiting.pop()
+        inner = part.get("anyOf") or part.get("oneOf")
+        if not inner or "enum" in part:
+            branches += [part] if part else []
+        elif id(inner) not in seen:
+            seen.add(id(inner))
+            shared = {"type": part["type"]} if "type" in part else {}
+            waiting += [shared | resolve(each, root) for each in reversed(inner)]
+    return branches
+
+
 def follow(root: Json, reference: Any) -> Any:
     """What a `$ref` such as `#/$defs/Point` points at, or None if that is not inside this schema."""
     if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):

@@ -77,7 +77,7 @@ def test_call_types_each_value_by_the_schema(shelf):
         "text": 'a.echo({"more": null, "text": "007", "count": -3, "tags": ["x=y"]})',
         "is_error": False,
     }
-    assert "'count' takes a JSON integer" in shelf("call a__echo count=three")[2]
+    assert "'count' takes a number" in shelf("call a__echo count=three")[2]
     assert shelf("call reject")[:2] == (1, "")
 
 
@@ -151,6 +151,13 @@ def test_a_value_takes_its_type_through_a_reference_or_a_renamed_parameter(shelf
     tool = {"name": "x", "inputSchema": {"properties": properties, "$defs": {"Zip": {"type": "string"}}}}
     (tmp_path / "mcp.json").write_text(json.dumps({"a": scripted(tools=[tool])}), encoding="utf-8")
     assert shelf("call x $top=5 zip=10115") == (0, 'server.x({"$top": "5", "zip": "10115"})\n', "")
+
+
+def test_a_wrong_choice_is_told_the_right_ones_from_behind_a_reference(shelf, tmp_path):
+    schema = {"properties": {"ink": {"$ref": "#/$defs/Ink"}}, "$defs": {"Ink": {"enum": ["red", "blue"]}}}
+    config = {"a": scripted(tools=[{"name": "x", "inputSchema": schema}])}
+    (tmp_path / "mcp.json").write_text(json.dumps(config), encoding="utf-8")
+    assert shelf("call x ink=rde")[2] == "'ink' takes red/blue. 'rde' is sent anyway.\n"
 
 
 def test_a_question_shows_its_titled_choices(monkeypatch, capsys):
