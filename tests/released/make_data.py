@@ -1,0 +1,110 @@
+"""How data/ was made. Run with the Python of a clone at the released commit: `python make_data.py OUT`.
+
+The tests never run this: the point of data/ is that today's code did not write it.
+"""
+
+import ast
+import asyncio
+import inspect
+import json
+import os
+import pkgutil
+import re
+import shutil
+import sys
+import tempfile
+import textwrap
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+from shelf import Host, toys
+from shelf.agent.pins import Pins
+from shelf.cli.main import run_command
+from shelf.host.config import load_config
+from shelf.paths import PACKAGE
+from shelf.workbook.lab import copy_notebooks
+
+CLONE = PACKAGE.parent
+OUT = Path(sys.argv[1]).resolve()
+SERVER = Path(__file__).with_name("note_server.py").read_text("utf-8")
+COMMAND = {"command": "python", "args": ["-c", SERVER], "env": {"NOTES_TOKEN": "made-up-token"}}
+SERVERS = {
+    "in-a-folder": COMMAND | {"cwd": "/"},
+    "in-any-folder": COMMAND,
+    "remote": {"url": "http://127.0.0.1:8765/mcp", "headers": {"Authorization": "Bearer made-up-token"}},
+}
+
+
+async def jar_and_log():
+    config = toys.bundled(OUT / "jar.db") | {"rules": [{"server": "toolbox", "then": "deny"}]}
+    async with Host.from_config(config, log=OUT / "log.jsonl") as host:
+        await host.call("cookie_jar", {"action": "add", "count": 7}, server_id="durable-jar")
+        await host.dispatch("toolbox__secret_code", {"message": "café"})
+
+
+async def approvals():
+    (OUT / "servers.json").write_text(json.dumps(SERVERS, indent=1) + "\n", encoding="utf-8")
+    async with Host.from_config({"mcpServers": {"notes": COMMAND}}) as host:
+        [tool] = host.offered.values()
+    for spec in Host(load_config({"mcpServers": SERVERS})).specs.values():
+        Pins(None, OUT / "approvals").remember(spec, replace(tool, server_id=spec.id))
+
+
+def solved_workbook():
+    run_command(["init", "."])
+    run_command(["check"])
+    for file in CLONE.glob("tests/exercises/answers/*.toml"):
+        for id, answers in tomllib.loads(file.read_text("utf-8")).items():
+            copy, code = Path("mine", file.stem, f"{id}.py"), answers["right"]
+            text = copy.read_text("utf-8")
+            if f"def {id}(" in code:
+                text = text[: text.index(f"def {id}(")] + code
+            else:
+                text = text.replace("    raise NotImplementedError\n", textwrap.indent(code, "    "))
+            copy.write_text(text, encoding="utf-8")
+    assert run_command(["check"]) == run_command(["check", "route"]) == run_command(["hint", "route"]) == 0
+    shutil.copytree("mine", OUT / "mine")
+    copy_notebooks(Path.cwd())
+    shutil.copy("mine/notebooks/00_async.ipynb", OUT / "00_async.ipynb.json")
+
+
+def programs():
+    """All the code that a user may have a copy of."""
+    for pattern in ("projects/*/main.py", "projects/*/exercises/*.py", "servers/*.py"):
+        yield from (file.read_text("utf-8") for file in CLONE.glob(pattern) if "check_" not in file.name)
+    for file in CLONE.glob("notebooks/*.ipynb"):
+        cells = json.loads(file.read_bytes())["cells"]
+        code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+        yield re.sub(r"(?m)^%.*", "", code)
+    for page in [*CLONE.glob("*.md"), *CLONE.glob("docs/*.md"), *CLONE.glob("projects/*/README.md")]:
+        yield "".join(re.findall(r"(?ms)^```python\n(.*?)^```$", page.read_text("utf-8")))
+    yield (CLONE / "notebooks/conftest.py").read_text("utf-8")  # `shelf init` copies it
+    yield "from shelf.workbook.exercises import check"  # docs/exercises.md, in a block that is not run
+
+
+def imported_names():
+    names = set()
+    for program in programs():
+        nodes, imported = list(ast.walk(ast.parse(program))), {}
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "shelf":
+                imported |= {
+                    alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names
+                }
+        names.update(imported.values())
+        for node in nodes:  # such as toys.toy
+            owner = isinstance(node, ast.Attribute) and imported.get(getattr(node.value, "id", ""))
+            if owner and inspect.ismodule(pkgutil.resolve_name(owner)):
+                names.add(f"{owner}.{node.attr}")
+    (OUT / "imports.txt").write_text("\n".join(sorted(names)) + "\n", encoding="utf-8")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    os.chdir(scratch)
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    asyncio.run(jar_and_log())
+    asyncio.run(approvals())
+    solved_workbook()
+    imported_names()
+    shutil.copy(CLONE / "evals/05_ask_first.toml", OUT / "cases.toml")
