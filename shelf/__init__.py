@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from shelf.host.host import Host
 
 __all__ = ["Host"]
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

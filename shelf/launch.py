@@ -2,6 +2,7 @@
 
 Importing the SDKs is most of every wait. It makes many objects and frees almost none, so collecting
 garbage meanwhile is wasted work, and so is taking the objects apart just before the process ends.
+Each of these changes the whole process, so only our own commands, toy servers and kernels use them.
 """
 
 import atexit
@@ -9,35 +10,19 @@ import gc
 import os
 import runpy
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 
-@contextmanager
-def quick_imports() -> Iterator[None]:
-    """For a block that imports an SDK. Whatever it changes is put back afterwards."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def defer_validators() -> None:
+    """The SDKs define hundreds of models and we use a few, so each builds its validator at first use."""
     from pydantic import BaseModel
 
-    # The SDKs define hundreds of models and we use a few, so each builds its validator when first used.
-    was_deferred = "defer_build" in BaseModel.model_config
-    BaseModel.model_config.setdefault("defer_build", True)
-    try:
-        yield
-    finally:
-        if not was_deferred:
-            BaseModel.model_config.pop("defer_build", None)
-        if was_enabled:
-            if not gc.get_freeze_count():  # files the new objects as old, or the next collection scans them
-                gc.freeze()
-                gc.unfreeze()
-            gc.enable()
+    BaseModel.model_config["defer_build"] = True
 
 
 def collect_garbage_rarely() -> None:
-    """For a process that is all ours."""
     gc.set_threshold(500_000)
 
 

@@ -1,7 +1,9 @@
-"""Opens a port that only this machine can reach."""
+"""Loopback: the addresses that only this machine can reach."""
 
+import ipaddress
 import os
 import socket
+from urllib.parse import urlsplit
 
 from shelf.errors import ShelfError, UsageError
 
@@ -20,3 +22,13 @@ def listen(port: int, option: str) -> socket.socket:
     # Without this, a reply that is written in two parts waits for the client to acknowledge the first.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return listener
+
+
+def is_loopback(url: str) -> bool:
+    """Whether a URL means this machine, which a proxy would take to mean itself."""
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    try:
+        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return address.is_loopback or address.is_unspecified

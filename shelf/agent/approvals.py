@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from shelf.agent.pins import Pins
@@ -23,6 +23,7 @@ class Approval:
     can_remember: bool  # False when a rule asks every time
     changes: str | None = None  # how the tool or its server differs from what they once allowed
     agent: str = "main"
+    call_id: str | None = None
 
 
 Choice = Literal["once", "always", "no"]
@@ -46,33 +47,31 @@ class Gate:
         self._pins = pins or Pins(host.config.path)
         self._one_at_a_time = asyncio.Lock()
 
-    async def check(self, tool: Tool, arguments: Json, agent: str = "main") -> Decision:
+    async def check(
+        self, tool: Tool, arguments: Json, agent: str = "main", call_id: str | None = None
+    ) -> Decision:
         """Ends in allow or deny."""
-        standing = self._standing(tool, arguments, agent)
-        if isinstance(standing, Decision):
-            return standing
+        existing = self._existing_decision(tool, arguments)
+        if isinstance(existing, Decision):
+            return existing
         if self._approve is None:
-            return Decision("deny", nobody_to_ask(standing))
+            return Decision("deny", nobody_to_ask(existing))
         async with self._one_at_a_time:
-            standing = self._standing(tool, arguments, agent)  # an "always" just now may cover this one too
-            if isinstance(standing, Decision):
-                return standing
-            choice = await self._approve(standing)
-        if choice == "always" and standing.can_remember:
+            existing = self._existing_decision(tool, arguments)  # an "always" just now may cover this one too
+            if isinstance(existing, Decision):
+                return existing
+            choice = await self._approve(replace(existing, agent=agent, call_id=call_id))
+        if choice == "always" and existing.can_remember:
             self._pins.remember(self._host.specs[tool.server_id], tool)
         if choice in ("once", "always"):
             return Decision("allow", "the person allowed it")
         return Decision("deny", "the person said no")
 
-    def _standing(self, tool: Tool, arguments: Json, agent: str) -> Decision | Approval:
+    def _existing_decision(self, tool: Tool, arguments: Json) -> Decision | Approval:
         """The decision that has been made already, or else the question to ask."""
         spec = self._host.specs[tool.server_id]
         if ruled := self._host.rulebook.decide(tool, arguments):
-            return (
-                Approval(tool, arguments, ruled.reason, False, agent=agent)
-                if ruled.verdict == "ask"
-                else ruled
-            )
+            return Approval(tool, arguments, ruled.reason, False) if ruled.verdict == "ask" else ruled
         if matches(tool.name, spec.auto_approve):
             return Decision("allow", "autoApprove covers it")
         if is_allowed(tool, self._allow):
@@ -81,7 +80,7 @@ class Gate:
         if allowed:
             return Decision("allow", "the person always allows it, and it has not changed")
         reason = "it has changed since it was allowed" if changes else "nothing has allowed it yet"
-        return Approval(tool, arguments, reason, True, changes, agent)
+        return Approval(tool, arguments, reason, True, changes)
 
 
 def is_allowed(tool: Tool, globs: Sequence[str]) -> bool:

@@ -52,6 +52,7 @@ class Budget:
         self.limits = asdict(limits)
         self.by_agent: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.seconds: dict[str, float] = {}  # how long each agent ran, waiting for its sub-agents included
+        self.refusal: BudgetSpent | None = None  # set once a call has been refused for want of calls
         self._began = time.monotonic()
 
     @property
@@ -59,13 +60,18 @@ class Budget:
         totals = {what: sum(spent[what] for spent in self.by_agent.values()) for what in COUNTED}
         return {**totals, "seconds": time.monotonic() - self._began}
 
-    def check(self) -> None:
-        if what := exhausted(self.limits, self.used):
-            raise BudgetSpent(what, self.limits[what])
+    def check(self, what: Literal["turns", "calls"]) -> None:
+        """Raise unless one more may start. Spent calls stop calls only: the model may still answer."""
+        limits = self.limits | {"calls": None} if what == "turns" else self.limits
+        if spent := exhausted(limits, self.used):
+            error = BudgetSpent(spent, self.limits[spent])
+            if spent == "calls":
+                self.refusal = error
+            raise error
 
     def take(self, what: Literal["turns", "calls"], agent: str) -> None:
         """Check and count with no `await` between, or two parallel calls could both take the last one."""
-        self.check()
+        self.check(what)
         self.by_agent[agent][what] += 1
 
     def table(self) -> list[Json]:

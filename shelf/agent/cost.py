@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from shelf.agent.finding import SEARCH, deferred
+from shelf.agent.finding import deferred
 from shelf.agent.models import Model, ModelError
 from shelf.agent.replies import refusal
+from shelf.host.search.tool import SEARCH
 from shelf.host.tool import Json, Tool, api_tool
 from shelf.practice.tokens import estimate_tokens
 

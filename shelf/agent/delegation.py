@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from shelf.errors import UsageError
 from shelf.host.curation import matches
-from shelf.host.tool import Tool, api_tool
+from shelf.host.tool import Json, Tool, api_tool
+from shelf.text import did_you_mean
 
 MAX_DEPTH = 2  # a sub-agent may have sub-agents, and those may not
 
@@ -29,3 +31,16 @@ DELEGATE = api_tool(
 def narrow(tools: Mapping[str, Tool], wanted: Sequence[str]) -> dict[str, Tool]:
     """The part of the parent's shelf that was asked for. Asking can never add to it."""
     return {name: tool for name, tool in tools.items() if matches(name, wanted)}
+
+
+def read_task(arguments: Json, tools: Mapping[str, Tool]) -> tuple[str, dict[str, Tool]]:
+    """The task and the shelf that a `delegate` call asks for."""
+    task, wanted = arguments.get("task"), arguments.get("tools")
+    if not isinstance(task, str) or not task.strip():
+        raise UsageError("'task' must say what to do.")
+    if not isinstance(wanted, list) or not all(isinstance(glob, str) for glob in wanted):
+        raise UsageError("'tools' must be a list of tool names or globs.")
+    narrowed = narrow(tools, wanted)
+    if wanted and not narrowed:
+        raise UsageError(f"None of your tools fits {wanted}.{did_you_mean(wanted[0], tools)}")
+    return task, narrowed

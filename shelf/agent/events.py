@@ -1,47 +1,39 @@
-"""What a conversation reports as it goes, for a terminal or a page to show."""
+"""What a conversation reports as it goes. The terminal, the page and the log all read these."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
 
-from shelf.host.results import Result
-from shelf.host.tool import Json, Tool
-
-
-@dataclass(eq=False)
-class Call:
-    """One call by a model. It is filled in as the call proceeds."""
-
-    id: str
-    name: str
-    arguments: Json
-    agent: str
-    tool: Tool | None = None  # None for the host's own tools, and for a name that means nothing
-    started: bool = False  # whether it got past the gate and the budget
-    result: Result | None = None
-    seconds: float = 0.0
+from shelf.host.calls import CallDecided, CallFinished, CallProgressed, CallStarted, ServerLogged
+from shelf.host.tool import Json
 
 
 @dataclass(frozen=True)
 class TurnStarted:
     agent: str
     request: Json
+    parent: str | None = None  # the id of the `delegate` call that started this agent
 
 
 @dataclass(frozen=True)
 class TextArrived:
     agent: str
     text: str
+    parent: str | None = None
 
 
-@dataclass(frozen=True)
-class CallStarted:
-    call: Call
-
-
-@dataclass(frozen=True)
-class CallFinished:
-    call: Call
-
-
-Event = TurnStarted | TextArrived | CallStarted | CallFinished
+Event = TurnStarted | TextArrived | CallStarted | CallDecided | CallProgressed | ServerLogged | CallFinished
 OnEvent = Callable[[Event], None]
+
+__all__ = ["CallFinished", "CallStarted", "Event", "OnEvent", "TextArrived", "TurnStarted", "as_json"]
+
+
+def as_json(event: Event) -> Json:
+    """An event as plain data. Bulky fields, such as a result's `raw`, stay out as they do of its repr."""
+
+    def plain(value: Any) -> Any:
+        if is_dataclass(value):
+            return {field.name: plain(getattr(value, field.name)) for field in fields(value) if field.repr}
+        return value
+
+    return {"event": type(event).__name__, **plain(event)}

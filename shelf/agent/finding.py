@@ -7,19 +7,10 @@ is declared from the start, marked `defer_loading`, and a `tool_reference` in a 
 from collections.abc import Container, Iterable
 
 from shelf.host.results import Result
-from shelf.host.tool import Json, api_tool
+from shelf.host.search.tool import NO_MATCH, SEARCH
+from shelf.host.tool import Json
 
-FOUND_PER_SEARCH = 5
-
-SEARCH = api_tool(
-    "search_tools",
-    "Search for tools that can do a task. Most tools stay out of view until a search finds them.",
-    {
-        "type": "object",
-        "properties": {"query": {"type": "string", "description": "The task, in a few words."}},
-        "required": ["query"],
-    },
-)
+__all__ = ["SEARCH", "deferred", "references"]
 
 
 def deferred(tools: Iterable[Json]) -> list[Json]:
@@ -31,5 +22,5 @@ def references(ranked: Iterable[str], declared: Container[str], limit: int) -> R
     """A search's result. The API refuses a reference to a tool that this conversation never declared."""
     names = [name for name in ranked if name in declared][:limit]
     if not names:
-        return Result.of("No tool matches. Try other words.")
+        return Result.of(NO_MATCH)
     return Result([{"type": "tool_reference", "tool_name": name} for name in names])

@@ -1,19 +1,18 @@
 """Choosing a model. Whichever it is, it sits behind the real `anthropic` client."""
 
 import os
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from shelf import practice
 from shelf.errors import ShelfError, UsageError
-from shelf.launch import quick_imports
+from shelf.ports import is_loopback
 from shelf.text import did_you_mean
 
 if TYPE_CHECKING:
+    import httpx2
     from anthropic import AsyncAnthropic
 
 CLAUDE = "claude-sonnet-5-6"
@@ -62,30 +61,21 @@ def open_model(name: str = practice.NAME, base_url: str | None = None) -> Model:
     if base_url is None and name != practice.NAME and (meant := did_you_mean(name, [practice.NAME])):
         raise UsageError(f"There is no model called '{name}'.{meant}")  # a typo must not cost money
     endpoint = None if base_url is None else address_of(base_url)
-    with quick_imports():
-        import httpx2
-        from anthropic import AnthropicError, AsyncAnthropic
+    import httpx2
+    from anthropic import AnthropicError, AsyncAnthropic
 
     if base_url is not None:
         key = os.environ.get("SHELF_API_KEY", "").strip() or PLACEHOLDER_KEY
-        with anthropic_settings_hidden():
-            # The client adds /v1 itself, and most endpoints are quoted with it.
-            client = AsyncAnthropic(api_key=key, base_url=base_url.rstrip("/").removesuffix("/v1"))
+        # The client adds /v1 itself, and most endpoints are quoted with it.
+        client = foreign_client(base_url.rstrip("/").removesuffix("/v1"), key, http_client(base_url))
         return Model(client, UNNAMED if name == practice.NAME else model_id, endpoint)
 
     if name == practice.NAME:
         offline = httpx2.AsyncClient(transport=practice.transport(), trust_env=False)
-        with anthropic_settings_hidden():
-            client = AsyncAnthropic(
-                api_key=PLACEHOLDER_KEY,
-                base_url="http://practice.invalid",
-                http_client=offline,
-                max_retries=0,
-            )
-        return Model(client, practice.NAME)
+        return Model(foreign_client("http://practice.invalid", PLACEHOLDER_KEY, offline, 0), practice.NAME)
 
     try:
-        client = AsyncAnthropic()
+        client = AsyncAnthropic(http_client=http_client(os.environ.get("ANTHROPIC_BASE_URL", "")))
     except AnthropicError as error:
         raise ModelError(f"Your Anthropic credentials can't be read: {error}\n{HOW_TO_SET_A_KEY}") from None
     if not (client.api_key or client.auth_token or client.credentials):
@@ -108,11 +98,23 @@ def address_of(base_url: str) -> str:
     raise UsageError("--base-url takes an address such as http://127.0.0.1:8080.")
 
 
-@contextmanager
-def anthropic_settings_hidden() -> Iterator[None]:
-    """The client reads headers from the environment even when it is given a key."""
-    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("ANTHROPIC_")}
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)
+def http_client(url: str) -> "httpx2.AsyncClient | None":
+    """For loopback, a client with a transport of its own, which therefore uses no proxy."""
+    import httpx2
+    from anthropic import DefaultAsyncHttpxClient
+
+    return DefaultAsyncHttpxClient(transport=httpx2.AsyncHTTPTransport()) if is_loopback(url) else None
+
+
+def foreign_client(
+    url: str, key: str, http: "httpx2.AsyncClient | None", retries: int = 2
+) -> "AsyncAnthropic":
+    """Even when it is given a key, the client adds headers from the environment. They are for Anthropic."""
+    from anthropic import AsyncAnthropic, omit
+
+    lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
+    names = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    headers: Any = {name: f"Bearer {key}" if name.lower() == "authorization" else omit for name in names}
+    return AsyncAnthropic(
+        api_key=key, base_url=url, http_client=http, max_retries=retries, default_headers=headers
+    )

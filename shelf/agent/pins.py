@@ -4,11 +4,11 @@ import difflib
 import hashlib
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from shelf.errors import ShelfError
+from shelf.files import replace_file
 from shelf.host.config.spec import ServerSpec
 from shelf.host.tool import Json, Tool
 from shelf.paths import data_home
@@ -27,14 +27,17 @@ def identity(spec: ServerSpec) -> Json:
     """How the host reaches the server. The name that a server gives itself proves nothing."""
     if spec.url:
         return {"url": spec.url, "headers": dict(spec.headers)}
-    words = [spec.command, *spec.args]
-    # "server.py" is another program in another folder.
-    depends_on_folder = any(os.path.exists(word) and not os.path.isabs(word) for word in words)
-    return {
-        "command": words,
-        "env": dict(spec.env),
-        "cwd": spec.cwd or (os.getcwd() if depends_on_folder else None),
-    }
+    # In another folder, `python -m server` or `npx server` can be another program.
+    return {"command": [spec.command, *spec.args], "env": dict(spec.env), "cwd": spec.cwd or os.getcwd()}
+
+
+def folder_could_supply(spec: ServerSpec) -> bool:
+    """Whether the current folder holds anything that this command line could start."""
+    if "-P" in spec.args or "-I" in spec.args:  # Python then ignores the folder
+        return False
+    named = {word.partition(".")[0] for word in [spec.command, *spec.args]} - {""}
+    here = {name.partition(".")[0] for name in os.listdir()}
+    return not named.isdisjoint(here) or any(os.path.exists(f"node_modules/{word}") for word in spec.args)
 
 
 def difference(before: Json, after: Json) -> str:
@@ -63,16 +66,14 @@ class Pins:
             return Recall(False)
         if stored.get("fingerprint") == current["fingerprint"]:
             return Recall(True)
+        # Version 0.1 stored no folder for most commands.
+        folderless = fingerprint(identity(spec) | {"cwd": None}, tool.definition)
+        if stored.get("fingerprint") == folderless and not spec.cwd and not folder_could_supply(spec):
+            return Recall(True)
         return Recall(False, difference(stored.get("approved", {}), current["approved"]))
 
     def remember(self, spec: ServerSpec, tool: Tool) -> None:
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.folder, delete=False) as file:
-                json.dump(self._pin(spec, tool), file, indent=1)
-            os.replace(file.name, self._path(tool))
-        except OSError as error:
-            raise ShelfError(f"The approval can't be stored in {self.folder}: {error.strerror}.") from None
+        replace_file(self._path(tool), json.dumps(self._pin(spec, tool), indent=1).encode(), mode=0o600)
 
     def _pin(self, spec: ServerSpec, tool: Tool) -> Json:
         server = identity(spec)

@@ -10,6 +10,14 @@ from shelf.text import masked
 MAX_TOKENS = 16_000
 CACHE = {"type": "ephemeral"}
 
+# What to tell the person when a request ended for any reason but a finished answer.
+ENDINGS = {
+    "max_tokens": "The reply was cut off at its token limit.",
+    "refusal": "The model declined to go on.",
+    "model_context_window_exceeded": "The conversation no longer fits the model's context. Start a new one.",
+    "schema_enforcement_failed": "The model's calls did not fit their schemas, so they were not run.",
+}
+
 
 def build_request(model: Model, messages: list[Json], tools: list[Json], system: str | None = None) -> Json:
     """Two cache marks: one after the tools, which conversations share, and one that follows the history."""
@@ -48,6 +56,28 @@ async def fetch_reply(
     if not reply.get("stop_reason"):
         raise ModelError(f"The reply from {model.label} broke off, so none of its calls were run. Try again.")
     return reply
+
+
+def sendable(reply: Json) -> Json:
+    """The reply without what the API would refuse to take back. Thinking stays exactly as it came."""
+    content = [block for block in reply["content"] if block["type"] != "text" or block["text"].strip()]
+    stop_reason = reply["stop_reason"]
+    if (
+        stop_reason in ENDINGS
+        and content
+        and content[-1]["type"] == "thinking"
+        and not content[-1].get("signature")
+    ):
+        content.pop()  # cut off before it was signed
+    if stop_reason in ("tool_use", "end_turn"):  # other endpoints mix these two up
+        stop_reason = "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn"
+    return {"content": content, "stop_reason": stop_reason}
+
+
+def stop_problem(stop_reason: str) -> str | None:
+    if stop_reason in ("end_turn", "stop_sequence"):
+        return None
+    return ENDINGS.get(stop_reason, f"The model stopped: {stop_reason}.")
 
 
 def refusal(model: Model, status: int, body: Any) -> str:

@@ -36,7 +36,7 @@ async def channel(tabs: Tabs, socket: WebSocket) -> None:
 
 
 async def send(socket: WebSocket, tab: Tab, message: Json) -> None:
-    text = json.dumps(tab.stage.mask.outgoing(message))
+    text = json.dumps(tab.app.mask.outgoing(message))
     with suppress(WebSocketDisconnect, RuntimeError):  # the page has gone, as `receive` is about to say
         await socket.send_text(text)
 
@@ -71,7 +71,7 @@ def reply_to(tab: Tab, text: str) -> Json:
 
 def obey(tab: Tab, command: Json) -> Any:
     """Nothing here waits, so Stop is never stuck behind a slow command."""
-    stage = tab.stage
+    app = tab.app
     match command:
         case {"do": "ask", "text": str(text)}:
             tab.ask(text)
@@ -82,20 +82,20 @@ def obey(tab: Tab, command: Json) -> Any:
         case {"do": "answer", "entry": int(entry_id), "with": answer}:
             tab.person.reply(entry_id, answer)
         case {"do": "switch", "name": "forgetful", "on": bool(on)}:
-            stage.show_forgetful_jar(on)
+            app.show_forgetful_jar(on)
         case {"do": "switch", "name": str(name), "on": bool(on)} if name in tab.switches:
             tab.switch(name, on)
         case {"do": "power", "server": str(server), "to": "stop" | "start" | "restart" as to}:
-            server_id = stage.server_id(server)
-            stage.power(server_id, stop=to != "start", start=to != "stop")
+            server_id = app.server_id(server)
+            app.power(server_id, stop=to != "start", start=to != "stop")
             tab.transcript.add("note", text=f"You told the host to {to} {server_id}.")
         case {"do": "describe", "tool": str(tool)}:
             return tool_view(tab, tool)
         case {"do": "call", "tool": str(tool), "server": str(server), "typed": dict(typed)}:
-            entry, chosen = find_entry(stage.host, tool), stage.server_id(server) if server else None
+            entry, chosen = find_entry(app.host, tool), app.server_id(server) if server else None
             return tab.call_by_hand(entry.name, chosen, read_form(form_fields(entry, chosen), typed))
         case {"do": "wire", "turn": int(turn_id)}:
-            return tab.recorder.wire.view(turn_id, stage.mask)
+            return tab.recorder.wire.view(turn_id, app.mask)
         case _:
             raise UsageError("The app does not know that command. Reload the page.")
     return None

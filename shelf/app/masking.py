@@ -35,15 +35,17 @@ def overlap(text: str, secret: str) -> int:
 
 class Mask:
     def __init__(self) -> None:
+        self._secrets: set[str] = set()
         self._owners: dict[str, str] = {}  # each spelling of a secret -> what it is
 
     def add(self, secrets: Iterable[str], what: str) -> None:
         plain = set(filter(None, secrets))
+        self._secrets |= plain
         # A result often holds JSON, which the wire then shows inside more JSON.
         self._owners |= dict.fromkeys(plain | escaped(plain) | escaped(escaped(plain)), what)
 
     def text(self, text: str) -> str:
-        return masked(text, self._owners) if self._owners else text
+        return masked(text, self._secrets)
 
     def unfinished(self, text: str) -> str:
         """Text that is still arriving, less an ending that may turn out to be the start of a secret."""

@@ -36,7 +36,7 @@ class Person:
         choice: Choice = await self._put(
             "approval",
             read,
-            parent=self._recorder.card_for(tool.server_id, approval.arguments),
+            parent=self._recorder.card_for(approval.call_id),
             key=shown_name(self._mask.text(tool.key)),
             reason=shown_name(self._mask.text(approval.reason)),
             pieces=self._mask.exact(approval.arguments),
@@ -61,7 +61,7 @@ class Person:
         answer: Json | None = await self._put(
             "question",
             read,
-            parent=self._recorder.card_for(question.server_id),
+            parent=self._recorder.card_for(question.call_id),
             server=handle(question.server_id),
             message=question.message,
             fields=[field_view(field) for field in fields],

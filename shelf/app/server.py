@@ -16,7 +16,7 @@ from starlette.routing import Mount, Route, WebSocketRoute
 from shelf.app.channel import MAX_COMMAND_BYTES, channel
 from shelf.app.guard import Guard
 from shelf.app.lessons import lesson
-from shelf.app.stage import Stage
+from shelf.app.state import AppState
 from shelf.app.tabs import Tabs
 
 STATIC = Path(__file__).parent / "static"
@@ -31,19 +31,19 @@ async def static(request: Request) -> Response:
     return PlainTextResponse("There is no such file.", 404)
 
 
-async def serve(stage: Stage, listener: socket.socket, announce: Callable[[Guard], None]) -> None:
-    tabs = Tabs(stage)
+async def serve(app_state: AppState, listener: socket.socket, announce: Callable[[Guard], None]) -> None:
+    tabs = Tabs(app_state)
 
     # Closing happens here and not after `serve`, which ends by raising again the signal that stopped it.
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        stage.open()
+        app_state.open()
         announce(guard)
         try:
             yield
         finally:
             await tabs.close()
-            await stage.close()
+            await app_state.close()
 
     token = secrets.token_hex(16)
     routes = [

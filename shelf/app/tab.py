@@ -1,20 +1,19 @@
 """One browser tab: its conversation, its switches and the calls that it has under way."""
 
 import asyncio
-import time
 from collections.abc import Coroutine, Mapping
 from contextlib import suppress
 from typing import Any
 
 from shelf.agent.approvals import Gate
-from shelf.agent.conversation import Conversation, interrupted
-from shelf.agent.events import Call, CallFinished
+from shelf.agent.conversation import Conversation
 from shelf.app.person import Person
-from shelf.app.recorder import BY_HAND, Recorder
-from shelf.app.stage import Stage, Tasks
+from shelf.app.recorder import Recorder
+from shelf.app.state import AppState, Tasks
 from shelf.app.transcript import Transcript
 from shelf.errors import ShelfError, UsageError
-from shelf.host.results import Result
+from shelf.host.calls import PERSON, Call, CallContext
+from shelf.host.host import BY_HAND
 from shelf.host.tool import Json, Tool
 from shelf.text import counted
 from shelf.workbook.flat import flat_shelf
@@ -25,11 +24,11 @@ SWITCH_NAMES = {"namespacing": "Namespacing", "search": "Search mode", "delegate
 
 
 class Tab:
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
+    def __init__(self, app: AppState) -> None:
+        self.app = app
         self.transcript = Transcript()
         self.tasks = Tasks()
-        self.switches = {"namespacing": True, "search": stage.search, "delegate": stage.delegate}
+        self.switches = {"namespacing": True, "search": app.search, "delegate": app.delegate}
         self.shelf_is_stale = True  # whether the page needs the shelf sent again
         self.activity: str | None = None  # set while a request is under way
         self.has_been_used = False
@@ -37,30 +36,33 @@ class Tab:
         self._begin()
 
     def _begin(self) -> None:
-        self.recorder = Recorder(self.transcript, self.stage.mask)
-        self.person = Person(self.transcript, self.recorder, self.stage.mask)
+        self.recorder = Recorder(self.transcript, self.app.mask)
+        self.person = Person(self.transcript, self.recorder, self.app.mask)
         self._conversation: Conversation | None = None
 
     def offered(self) -> Mapping[str, Tool]:
         """What the model would be offered now, by the names that it would see."""
-        offered = self.stage.host.offered
+        offered = self.app.host.offered
         return offered if self.switches["namespacing"] else flat_shelf(offered.values())
 
     # What the person does
 
     def ask(self, text: str) -> None:
         self._require_idle()
+        self._require_room()
         if not text.strip():
             raise UsageError("There is nothing to ask: the message is empty.")
         self._start(self._answer(text)).add_done_callback(self._request_ended)
         self.transcript.add("asked", text=text)
         self._set_activity("Starting")
 
-    def call_by_hand(self, name: str, server_id: str | None, arguments: Json) -> int:
+    def call_by_hand(self, name: str, server_id: str | None, arguments: Json) -> int | None:
         """Returns the id of the call's entry."""
-        call = Call("", name, arguments, BY_HAND)
-        self._start(self._call(call, server_id)).add_done_callback(lambda _: self._call_ended(call))
-        return int(self.recorder.call_started(call)["id"])
+        self._require_room()
+        call = Call(name, arguments, PERSON)
+        context = self.app.host.begin(call, ask_person=self.person.answer, on_event=self.recorder.on_event)
+        self._start(self._call(context, server_id)).add_done_callback(lambda _: context.close())
+        return self.recorder.card_for(call.id)
 
     def stop(self) -> None:
         self.tasks.cancel()
@@ -73,7 +75,7 @@ class Tab:
 
     def switch(self, name: str, on: bool) -> None:
         if name == "namespacing":
-            self.stage.require_toys()
+            self.app.require_toys()
         self._require_idle()
         if self.switches[name] != on:
             self.switches[name] = on
@@ -89,7 +91,7 @@ class Tab:
         self.transcript.news.set()
         if self.activity or self.offered() == self._tools:  # a request under way is left to finish
             return
-        if self.stage.starting and self._conversation is None:
+        if self.app.starting and self._conversation is None:
             self._tools = self.offered()
         else:
             self._start_afresh(f"The tool list changed: {difference(self._tools, self.offered())}.")
@@ -100,10 +102,11 @@ class Tab:
 
     # The work
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def _require_room(self) -> None:
         if len(self.tasks.running) >= MAX_UNDER_WAY:
-            work.close()
             raise UsageError(f"{MAX_UNDER_WAY} calls are under way already. Wait for them, or press Stop.")
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self.has_been_used = True
         return self.tasks.start(work)
 
@@ -124,11 +127,11 @@ class Tab:
             self.shelf_changed()
 
     async def _new_conversation(self) -> Conversation:
-        stage, was_starting = self.stage, self.stage.starting
-        host, model = await stage.open_host(), await stage.open_model()
+        app, was_starting = self.app, self.app.starting
+        host, model = await app.open_host(), await app.open_model()
         self._set_activity("Waiting for servers to connect")
         with suppress(TimeoutError):
-            await asyncio.wait_for(stage.settled(), None if stage.toys else SLOW_SERVER_SECONDS)
+            await asyncio.wait_for(app.settled(), None if app.toys else SLOW_SERVER_SECONDS)
         if late := [id for id, status in host.servers.items() if status.state == "connecting"]:
             self.transcript.add("note", text=f"Going on without what is still connecting: {', '.join(late)}.")
         if self.offered() != self._tools and not was_starting:
@@ -138,28 +141,18 @@ class Tab:
             host,
             model,
             tools=self._tools,
-            gate=Gate(host, self.person.approve, allow=stage.allow),
-            limits=stage.limits,
+            gate=Gate(host, self.person.approve, allow=app.allow),
+            limits=app.limits,
             search=self.switches["search"],
             delegate=self.switches["delegate"],
             ask_person=self.person.answer,
             on_event=self.recorder.on_event,
         )
 
-    async def _call(self, call: Call, server_id: str | None) -> None:
-        host = await self.stage.open_host()
-        try:
-            call.tool = await host.resolve(call.name, server_id)
-            self.recorder.call_resolved(call, call.tool.server_id)
-            call.started, began = True, time.perf_counter()
-            call.result = await host.run(call.tool, call.arguments, ask_person=self.person.answer)
-            call.seconds = time.perf_counter() - began
-        except ShelfError as error:
-            call.result = Result.of(str(error), is_error=True)
-
-    def _call_ended(self, call: Call) -> None:
-        call.result = call.result or interrupted(call)
-        self.recorder.on_event(CallFinished(call))
+    async def _call(self, context: CallContext, server_id: str | None) -> None:
+        host = await self.app.open_host()
+        with suppress(ShelfError), context:  # the context makes the error the call's result
+            await host.run(await host.resolve(context.call.name, server_id), context, BY_HAND)
 
     def _require_idle(self) -> None:
         if self.activity:

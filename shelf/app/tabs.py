@@ -5,7 +5,7 @@ import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from shelf.app.stage import Stage
+from shelf.app.state import AppState
 from shelf.app.tab import Tab
 
 HANDOVER_SECONDS = 1.5  # how long a reloaded page waits for its old connection to end
@@ -14,12 +14,12 @@ MAX_ABANDONED = 8
 
 
 class Tabs:
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, app: AppState) -> None:
+        self._app = app
         self._tabs: dict[str, Tab] = {}
         self._watched: dict[str, asyncio.Event] = {}  # each is set when its page leaves
         self._abandoned: dict[str, asyncio.TimerHandle] = {}  # oldest first
-        stage.on_change = self._shelf_changed
+        app.on_change = self._shelf_changed
 
     @asynccontextmanager
     async def watch(self, tab_id: str) -> AsyncIterator[tuple[str, Tab]]:
@@ -31,7 +31,7 @@ class Tabs:
             stopping.cancel()
         else:
             tab_id = secrets.token_hex(16)
-            self._tabs[tab_id] = Tab(self._stage)
+            self._tabs[tab_id] = Tab(self._app)
         tab = self._tabs[tab_id]
         self._watched[tab_id] = asyncio.Event()
         try:

@@ -4,36 +4,36 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from shelf.agent.cost import estimate
-from shelf.agent.finding import SEARCH
 from shelf.agent.forms import Field, fields_of
 from shelf.app.forms import field_view
 from shelf.app.masking import handle, pretty
-from shelf.app.stage import FORGETFUL_SERVER
+from shelf.app.state import FORGETFUL_SERVER
 from shelf.app.tab import Tab
 from shelf.errors import UsageError
 from shelf.host.client.status import Status
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool, merge_tools
 from shelf.host.names import offered_name
+from shelf.host.search.tool import SEARCH
 from shelf.host.tool import Json, Tool, api_tool
 
 SUMMARY_CHARS = 160
 
 
 def status_view(tab: Tab) -> Json:
-    stage = tab.stage
+    app = tab.app
     return {
-        "model": stage.model.label if stage.model else "the practice model (loading)",
-        "toys": stage.toys,
+        "model": app.model.label if app.model else "the practice model (loading)",
+        "toys": app.toys,
         "forgetful_server": {"id": handle(FORGETFUL_SERVER)},
-        "switches": tab.switches | {"forgetful": stage.forgetful},
+        "switches": tab.switches | {"forgetful": app.forgetful},
         "activity": tab.activity,
         "can_stop": bool(tab.tasks.running),
     }
 
 
 def shelf_view(tab: Tab) -> Json:
-    host, seen_as = tab.stage.host, names_seen(tab)
+    host, seen_as = tab.app.host, names_seen(tab)
     definitions = defaultdict(list)
     for name, tool in tab.offered().items():
         definitions[tool.server_id].append(api_tool(name, tool.description, tool.input_schema))
@@ -48,7 +48,7 @@ def shelf_view(tab: Tab) -> Json:
             {
                 "id": handle(entry.name),
                 "name": entry.name,
-                "summary": tab.stage.mask.text(entry.tools[0].description)[:SUMMARY_CHARS],
+                "summary": tab.app.mask.text(entry.tools[0].description)[:SUMMARY_CHARS],
                 "on": [standing(tool, host, seen_as) for tool in entry.tools],
             }
             for entry in sorted(merge_tools(listed(host)), key=lambda entry: len(entry.tools) == 1)
@@ -74,7 +74,7 @@ def server_view(server_id: str, status: Status, definitions: list[Json]) -> Json
 
 
 def tool_view(tab: Tab, tool_handle: str) -> Json:
-    host, seen_as = tab.stage.host, names_seen(tab)
+    host, seen_as = tab.app.host, names_seen(tab)
     entry = find_entry(host, tool_handle)
     return {
         "id": tool_handle,
@@ -116,7 +116,7 @@ def names_seen(tab: Tab) -> dict[str, str]:
 def standing(tool: Tool, host: Host, seen_as: dict[str, str]) -> Json:
     if tool.key in seen_as:
         state = "offered"
-    elif tool.key in host.registry.hidden:
+    elif tool.key in host.registry.hidden or not tool.is_for_model:
         state = "hidden"
     else:
         state = "shadowed" if offered_name(tool.server_id, tool.name) in host.offered else "down"

@@ -1,8 +1,8 @@
 """The wire: each turn's request to the model and the MCP calls that followed, written out on demand."""
 
-from shelf.agent.events import Call
 from shelf.app.masking import Mask, handle, pretty
 from shelf.errors import UsageError
+from shelf.host.calls import Call
 from shelf.host.schemas import restore_names
 from shelf.host.tool import Json
 
@@ -12,16 +12,16 @@ MAX_SHOWN_CHARS = 4_000_000
 
 class Wire:
     def __init__(self) -> None:
-        self._turns: dict[int, tuple[Json | None, list[Call]]] = {}
+        self._turns: dict[int, tuple[Json | None, dict[str, Call]]] = {}
 
     def add_turn(self, turn_id: int, request: Json | None) -> None:
-        self._turns[turn_id] = request, []
+        self._turns[turn_id] = request, {}
         if len(self._turns) > MAX_TURNS:
             del self._turns[next(iter(self._turns))]
 
-    def add_call(self, turn_id: int, call: Call) -> None:
+    def set_call(self, turn_id: int, call: Call) -> None:
         if turn_id in self._turns:
-            self._turns[turn_id][1].append(call)
+            self._turns[turn_id][1][call.id] = call
 
     def view(self, turn_id: int, mask: Mask) -> Json:
         if turn_id not in self._turns:
@@ -29,7 +29,7 @@ class Wire:
         request, calls = self._turns[turn_id]
         # The SDK adds "stream" as it sends the request.
         body = request and shown(request | {"stream": True}, mask)
-        return {"request": body, "calls": [call_view(call, mask) for call in calls]}
+        return {"request": body, "calls": [call_view(call, mask) for call in calls.values()]}
 
 
 def call_view(call: Call, mask: Mask) -> Json:

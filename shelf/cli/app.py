@@ -30,7 +30,7 @@ async def app(
     from shelf import toys
     from shelf.app.guard import Guard
     from shelf.app.server import serve
-    from shelf.app.stage import Stage
+    from shelf.app.state import AppState
     from shelf.host.host import Host
 
     def announce(guard: Guard) -> None:
@@ -46,7 +46,7 @@ async def app(
             host = Host.from_config(toys.bundled(jar), wait=False, log=shelf.log)
         else:
             host = shelf.host(wait=False)
-        stage = Stage(
+        app_state = AppState(
             host,
             # Any other model can fail to open, and that is better said here than on the page.
             None if model == PRACTICE else await model.open(),
@@ -57,4 +57,4 @@ async def app(
             delegate=agent.delegate,
             cleanup=cleanup,
         )
-        await serve(stage, listener, announce)
+        await serve(app_state, listener, announce)

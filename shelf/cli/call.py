@@ -1,7 +1,11 @@
 """The `shelf call` command."""
 
+import os
+import stat
+import sys
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
@@ -50,9 +54,19 @@ async def call(
         result = await call_on(host, tool, server_id, arguments, typed)
     if as_json:
         out_json({"text": result.text, "is_error": result.is_error})
+    elif not result.is_error and is_a_file(
+        sys.stdout
+    ):  # it obeys no control codes, so it gets the exact text
+        sys.stdout.buffer.write(result.text.encode("utf-8") + b"\n")
     else:
         (err if result.is_error else out)(result.text)
     return int(result.is_error)
+
+
+def is_a_file(stream: TextIO) -> bool:
+    with suppress(OSError):
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    return False
 
 
 async def call_on(
@@ -78,4 +92,5 @@ async def call_on(
         if problem := field.wrong_type(arguments[key]):
             err(masked(f"{problem} '{text}' is sent anyway.", host.secrets), "yellow")
     person = Person(host.secrets)
-    return await host.run(tool, arguments, ask_person=person.answer if person.is_there else None)
+    asking = person.answer if person.is_there else None
+    return await host.call(tool.name, arguments, server_id=tool.server_id, ask_person=asking)

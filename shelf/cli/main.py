@@ -3,8 +3,9 @@
 import io
 import sys
 
+from shelf import __version__
 from shelf.errors import ShelfError, UsageError
-from shelf.launch import run_quickly
+from shelf.launch import defer_validators, run_quickly
 from shelf.text import did_you_mean, shelf_command
 
 # Each command's module is imported only when it runs.
@@ -32,6 +33,7 @@ COMMANDS = {
         "serve": ("serve:serve", "Offer the curated shelf as one MCP server."),
     },
 }
+USE_AN_SDK = {"demo", "run", "eval", "app", *COMMANDS["The host"]}
 INTERRUPTED = 130
 
 
@@ -44,7 +46,7 @@ def run_command(words: list[str]) -> int:
         name="shelf",
         help="Learn to build an MCP host. With no command: where you are in the course, and what to do next.",
         help_format="plaintext",
-        version=version,
+        version=__version__,
         default_parameter=Parameter(negative=""),
         result_action="return_value",
     )
@@ -77,13 +79,10 @@ def run_command(words: list[str]) -> int:
         return 0
 
 
-def version() -> str:
-    from importlib.metadata import version
-
-    return version("one-shelf")
-
-
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a redirected Windows console is not UTF-8
-    run_quickly(lambda: sys.exit(run_command(sys.argv[1:])))
+    words = sys.argv[1:]
+    if words and words[0] in USE_AN_SDK and "--help" not in words:
+        defer_validators()
+    run_quickly(lambda: sys.exit(run_command(words)))

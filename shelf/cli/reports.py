@@ -9,7 +9,7 @@ from shelf.text import counted, shelf_command
 
 if TYPE_CHECKING:
     from shelf.agent.budgets import Budget
-    from shelf.agent.events import Call
+    from shelf.host.calls import Call
     from shelf.host.client.status import Status
     from shelf.host.host import Host
 

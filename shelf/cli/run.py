@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from shelf.cli.options import PRACTICE, ModelOptions
 from shelf.cli.output import err, indented
 from shelf.errors import ShelfError, UsageError
-from shelf.launch import quick_imports
 from shelf.text import shelf_command
 from shelf.workbook.course import EXERCISES, find_project
 from shelf.workbook.exercises.projects import run_project
@@ -66,6 +65,7 @@ async def open_beside_servers(model: ModelOptions) -> "Model":
 
     if model != PRACTICE:
         return await model.open()
-    with quick_imports():  # first, because two threads must not import the SDKs' shared libraries at once
-        import mcp  # noqa: F401
+    # First, because two threads must not import the SDKs' shared libraries at once.
+    import mcp  # noqa: F401
+
     return practice_model_soon()

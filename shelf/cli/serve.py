@@ -13,7 +13,6 @@ from shelf.cli.output import err, out
 from shelf.cli.reports import report_troubles
 from shelf.errors import UsageError
 from shelf.gateway import FIRST_LISTING_SECONDS
-from shelf.launch import quick_imports
 from shelf.text import counted
 
 if TYPE_CHECKING:
@@ -44,9 +43,8 @@ async def serve(
     if not 0 <= wait <= 3600:
         raise UsageError("--wait takes 0 to 3600 seconds.")
     config = shelf.load()
-    with quick_imports():
-        from shelf.gateway.server import Gateway
-        from shelf.gateway.transports import Port, serve_stdio
+    from shelf.gateway.server import Gateway
+    from shelf.gateway.transports import Port, serve_stdio
 
     with nullcontext() if http is None else Port(http) as port:
         async with Host(without_loops(config, port.url if port else None), wait=False, log=shelf.log) as host:

@@ -7,13 +7,15 @@ from contextlib import asynccontextmanager
 
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Answer, Conversation
-from shelf.agent.events import Call, CallFinished, CallStarted, Event, TextArrived
+from shelf.agent.events import Event, TextArrived
 from shelf.agent.models import Model, ModelError
 from shelf.cli.options import AgentOptions, ModelOptions, ShelfOptions
 from shelf.cli.output import err, indented, one_line, out, out_json
 from shelf.cli.person import Person
 from shelf.cli.reports import budget_table, call_line, report_troubles
+from shelf.host.calls import Call, CallFinished, CallStarted
 from shelf.host.host import Host
+from shelf.host.results import Result
 from shelf.host.tool import Json
 
 SHOWN_CHARS = 400
@@ -89,6 +91,8 @@ class Talk:
                 # A refusal is shown whole, since its end says how to allow the call.
                 said = one_line(call.result.text, SHOWN_CHARS) if call.started else call.result.text
                 self._trace(call, f"<- {call.name}: {said}", "red" if call.result.is_error else "green")
+                if call.result.for_person:
+                    self._trace(call, f"   For you only: {Result(call.result.for_person).text}", "yellow")
 
     def _trace(self, call: Call, line: str, style: str) -> None:
         self.person.notice(indented(line, 2 * call.agent.count("/")), style)
@@ -119,6 +123,7 @@ def answer_as_json(model: Model, answer: Answer) -> Json:
             "text": call.result.text,
             "is_error": call.result.is_error,
         }
+        | ({"for_person": Result(call.result.for_person).text} if call.result.for_person else {})
         for call in answer.calls
         if call.result
     ]

@@ -4,23 +4,23 @@ import asyncio
 import time
 from contextlib import suppress
 from functools import partial
-from importlib.metadata import version
 from typing import Any
 
 from mcp import types
-from mcp.server import NotificationOptions, Server, ServerRequestContext
+from mcp.server import InitializationOptions, NotificationOptions, Server, ServerRequestContext
 from mcp.server.subscriptions import ListenHandler
 
-from shelf.agent.finding import FOUND_PER_SEARCH, SEARCH
+from shelf import __version__
 from shelf.errors import ShelfError
 from shelf.gateway import FIRST_LISTING_SECONDS
 from shelf.gateway.changes import Changes
 from shelf.gateway.questions import Relay
-from shelf.gateway.wire import call_result, definition
+from shelf.gateway.translate import call_result, definition
+from shelf.host.calls import GATEWAY_CLIENT
 from shelf.host.host import Host
 from shelf.host.questions import AskPerson
 from shelf.host.results import Result
-from shelf.host.rules import Decision
+from shelf.host.search.tool import FOUND_PER_SEARCH, NO_MATCH, SEARCH, read_query
 from shelf.host.tool import Json, Tool
 
 Context = ServerRequestContext[Any]
@@ -29,7 +29,13 @@ INSTRUCTIONS = "These tools come from several servers. Each is named server__too
 SEARCH_TOOL = Tool(
     "", SEARCH["name"], SEARCH["description"], SEARCH["input_schema"], {"annotations": {"readOnlyHint": True}}
 )
-LEFT_TO_THE_CLIENT = Decision("allow", "approval is left to the gateway's client")
+
+
+class AnnouncingServer(Server[Any]):
+    """The SDK's transports ask for these options themselves, and would promise no announcements."""
+
+    def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
+        return super().create_initialization_options(NotificationOptions(tools_changed=True))
 
 
 class Gateway:
@@ -43,9 +49,9 @@ class Gateway:
         self._relay = Relay()
         self._changes = Changes(self.listed)
         host.on_change(self._changes.check)
-        self.server: Server[Any] = Server(
+        self.server: Server[Any] = AnnouncingServer(
             "one-shelf",
-            version=version("one-shelf"),
+            version=__version__,
             instructions=INSTRUCTIONS,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
@@ -55,19 +61,15 @@ class Gateway:
         self.server.add_notification_handler(
             "notifications/initialized", types.NotificationParams, self._changes.announce_unasked
         )
-        # The HTTP transport asks for these options itself, and would promise no announcements.
-        self.server.create_initialization_options = partial(  # type: ignore[method-assign]
-            self.server.create_initialization_options, NotificationOptions(tools_changed=True)
-        )
 
     def listed(self) -> dict[str, Tool]:
         if not self._search:
-            return self._host.offered
+            return self._host.running_tools  # with those for apps: the client reads that mark itself
         found = {name: tool for name, tool in self._host.offered.items() if name in self._found}
         return {SEARCH_TOOL.name: SEARCH_TOOL} | found
 
     def _input_schema(self, name: str) -> Json | None:
-        tool = self._host.offered.get(name)
+        tool = self._host.running_tools.get(name)
         return tool.input_schema if tool else None
 
     async def _wait_briefly(self) -> None:
@@ -95,28 +97,14 @@ class Gateway:
 
     async def _dispatch(self, name: str, arguments: Json, ask_person: AskPerson | None) -> Result:
         if self._search and name == SEARCH_TOOL.name:
-            return await self._find_tools(arguments.get("query"))
-        try:
-            tool = await self._host.find(name)
-        except ShelfError as error:
-            return self._host.refuse(name, arguments, str(error))
-        ruled = self._host.rulebook.decide(tool, arguments)
-        if ruled and ruled.verdict == "ask":
-            # The client may approve everything unseen, so its yes is not the yes that the rule wants.
-            reason = (
-                f"The host denied this call: it needs a person's approval, because {ruled.reason}, and the"
-                " gateway can't ask for that. Make the call with `shelf call`, or change the rule."
-            )
-            return self._host.refuse(tool, arguments, reason)
-        approval = ruled or LEFT_TO_THE_CLIENT  # `run` enforces a denial itself
-        return await self._host.run(tool, arguments, ask_person=ask_person, approval=approval)
+            return await self._find_tools(read_query(arguments))
+        # An ask rule refuses it: the client may approve everything unseen, so its yes is not a person's.
+        return await self._host.dispatch(name, arguments, agent=GATEWAY_CLIENT, ask_person=ask_person)
 
-    async def _find_tools(self, query: object) -> Result:
-        if not isinstance(query, str):
-            return Result.of("'query' must be a string.", is_error=True)
+    async def _find_tools(self, query: str) -> Result:
         await self._wait_briefly()
         found = self._host.search(query, FOUND_PER_SEARCH)
         self._found.update(tool["name"] for tool in found)
         self._changes.check()
         lines = [f"{tool['name']}: {tool['description']}" for tool in found]
-        return Result.of("\n".join(lines) or "No tool matches. Try other words.")
+        return Result.of("\n".join(lines) or NO_MATCH)

@@ -1,4 +1,4 @@
-"""The host: many servers behind one list of tools, and the one door that every call goes through."""
+"""The host: many servers behind one list of tools, and the way that every call takes."""
 
 import json
 import logging
@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shelf import toys
 from shelf.errors import ServerUnavailable, ShelfError, UnknownTool, UsageError
+from shelf.host.calls import GATEWAY_CLIENT, PERSON, Call, CallContext, CallStarted, Listener
+from shelf.host.client.catalogue import Catalogue
 from shelf.host.client.status import NotSent, Status
 from shelf.host.config import load_config
 from shelf.host.config.spec import Config, ServerSpec
+from shelf.host.curation import is_hidden
 from shelf.host.decision_log import DecisionLog
-from shelf.host.lookup import find_bare, find_full, find_offered, might_offer, named_server, unavailable
 from shelf.host.merged import MergedTool, merge_tools
 from shelf.host.names import offered_name
 from shelf.host.questions import AskPerson
@@ -27,7 +29,6 @@ from shelf.host.rules import Decision
 from shelf.host.schemas import restore_names
 from shelf.host.settle import settle_all
 from shelf.host.tool import Json, Tool, api_tool
-from shelf.launch import quick_imports
 from shelf.text import did_you_mean
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from shelf.host.search.index import SearchIndex
 
 STRICT_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+BY_HAND = Decision("allow", "the person made the call")
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
@@ -61,8 +63,7 @@ class Host:
     # Opening and closing
 
     async def open(self) -> Self:
-        with quick_imports():
-            from shelf.host.client.connection import Connection
+        from shelf.host.client.connection import Connection  # and the SDK with it, which takes a second
 
         for spec in self.specs.values():
             self._connections.setdefault(spec.id, Connection(spec, self._changed)).start()
@@ -103,22 +104,30 @@ class Host:
 
     @cached_property
     def registry(self) -> Registry:
-        listings = {id: server.listing for id, server in self._connections.items() if server.listing}
-        return Registry(self.specs.values(), listings)
+        catalogues = {id: server.catalogue for id, server in self._connections.items() if server.catalogue}
+        return Registry(self.specs.values(), catalogues)
+
+    @cached_property
+    def running_tools(self) -> dict[str, Tool]:
+        running = {id for id, status in self.servers.items() if status.state in ("up", "reconnecting")}
+        return {name: tool for name, tool in self.registry.by_name.items() if tool.server_id in running}
 
     @cached_property
     def offered(self) -> dict[str, Tool]:
         """The tools that a model is offered, under the names that it sees."""
-        running = {id for id, status in self.servers.items() if status.state in ("up", "reconnecting")}
-        return {name: tool for name, tool in self.registry.offered.items() if tool.server_id in running}
+        return {name: tool for name, tool in self.running_tools.items() if tool.is_for_model}
 
     @property
     def warnings(self) -> list[str]:
         listed = [*self.registry.tools.values(), *self.registry.hidden.values()]
-        return self.registry.warnings + self.rulebook.idle(listed)
+        return self.registry.warnings + self.rulebook.unused_rules(listed)
 
     def tools(self) -> list[Json]:
         return [api_tool(name, tool.description, tool.input_schema) for name, tool in self.offered.items()]
+
+    async def catalogue(self, server_id: str) -> Catalogue:
+        """All that one server offers: tools, instructions, prompts, resources and templates."""
+        return await self._connection(server_id).whole_catalogue()
 
     def public_tool_list(self) -> list[MergedTool]:
         return merge_tools(self.registry.tools.values())
@@ -131,7 +140,7 @@ class Host:
     def _search_index(self) -> tuple["SearchIndex", list[Json]]:
         from shelf.host.search.index import Entry, SearchIndex
 
-        about = {id: status.instructions for id, status in self.servers.items()}
+        about = {id: each.catalogue.instructions for id, each in self._connections.items() if each.catalogue}
         tools = self.offered.values()
         entries = [
             Entry(t.server_id, t.name, t.description, t.input_schema, about[t.server_id]) for t in tools
@@ -154,7 +163,7 @@ class Host:
         return lambda: self._listeners.remove(listener)
 
     def _changed(self) -> None:
-        for snapshot in ("registry", "offered", "_search_index"):
+        for snapshot in ("registry", "running_tools", "offered", "_search_index"):
             vars(self).pop(snapshot, None)
         for listener in tuple(self._listeners):
             try:
@@ -165,106 +174,111 @@ class Host:
     # Calling
 
     async def dispatch(
-        self, name: str, arguments: Json | None = None, *, ask_person: AskPerson | None = None
+        self, name: str, arguments: Json | None = None, *, agent: str = "main", **options: Any
     ) -> Result:
         """A model's call. Every failure comes back as a result that the model can read."""
-        try:
-            tool = await self.find(name)
-        except ShelfError as error:
-            return self.refuse(name, arguments or {}, str(error))
-        return await self.run(tool, arguments, ask_person=ask_person)
+        with self.begin(Call(name, {} if arguments is None else arguments, agent), **options) as context:
+            try:
+                tool = await self.find(name)
+            except ShelfError as error:
+                return context.refuse(str(error))
+            return await self.run(tool, context)
 
     async def call(
-        self,
-        name: str,
-        arguments: Json | None = None,
-        *,
-        server_id: str | None = None,
-        ask_person: AskPerson | None = None,
+        self, name: str, arguments: Json | None = None, *, server_id: str | None = None, **options: Any
     ) -> Result:
         """A person's call. Raises unless the name means exactly one visible tool."""
-        return await self.run(await self.resolve(name, server_id), arguments, ask_person=ask_person)
+        with self.begin(Call(name, {} if arguments is None else arguments, PERSON), **options) as context:
+            return await self.run(await self.resolve(name, server_id), context, BY_HAND)
+
+    def begin(
+        self,
+        call: Call,
+        *,
+        ask_person: AskPerson | None = None,
+        on_event: Listener | None = None,
+        meta: Json | None = None,
+    ) -> CallContext:
+        listeners = [listener for listener in (self._log and self._log.on_event, on_event) if listener]
+        context = CallContext(call, listeners, ask_person, meta)
+        context.emit(CallStarted(call))
+        return context
+
+    async def find(self, name: str) -> Tool:
+        """The tool behind an offered name. Waits for its server and no other."""
+        if name not in self.running_tools and (server_id := self.registry.named_server(name)):
+            server = self._connection(server_id)
+            await server.settled()
+            if server.catalogue is None:
+                raise ServerUnavailable(server.status.unavailable(server_id))
+        return self.registry.find_offered(name)
 
     async def resolve(self, name: str, server_id: str | None = None) -> Tool:
         """The tool behind a bare name, an offered name or a key. Only a bare name waits for every server."""
-        prefix = named_server(name, list(self.specs))
+        prefix = self.registry.named_server(name)
         if target := server_id or prefix:
             await self._connection(target).settled()
-        if prefix and server_id in (None, prefix) and (tool := find_full(name, server_id, self.registry)):
+        if prefix and server_id in (None, prefix) and (tool := self.registry.find_full(name, server_id)):
             return tool
         if server_id is None:
             await self.settled()
         silent = {
             id: self._connection(id).status
             for id, spec in self.specs.items()
-            if self._connection(id).listing is None and (id == target or might_offer(spec, name))
+            if self._connection(id).catalogue is None
+            if id == target or not (spec.disabled or is_hidden(name, spec.include_tools, spec.exclude_tools))
         }
-        return find_bare(name, server_id, self.registry, silent)
+        return self.registry.find_bare(name, server_id, silent)
 
-    async def find(self, name: str) -> Tool:
-        """The tool behind an offered name. Waits for its server and no other."""
-        if name not in self.offered and (server_id := named_server(name, list(self.specs))):
-            server = self._connection(server_id)
-            await server.settled()
-            if server.listing is None:
-                raise ServerUnavailable(unavailable(server_id, server.status))
-        return find_offered(name, self.registry)
-
-    async def run(
-        self,
-        tool: Tool,
-        arguments: Json | None,
-        *,
-        ask_person: AskPerson | None = None,
-        approval: Decision | None = None,
-    ) -> Result:
-        """The one door. `approval` says who allowed the call, for the log; it opens nothing."""
-        arguments = {} if arguments is None else arguments
-        if not isinstance(arguments, dict):
-            return self.refuse(tool, {}, "The arguments must be a JSON object, so the tool was not called.")
+    async def run(self, tool: Tool, context: CallContext, approval: Decision | None = None) -> Result:
+        """Every call goes through here. `approval` satisfies an ask rule, and nothing else."""
+        if context.call.tool is not tool:
+            context.call = replace(context.call, tool=tool)
         server = self._connection(tool.server_id)
-        for attempt in range(2):
-            await server.settled(revive=attempt == 0)
+        for is_first in (True, False):  # a call is sent again only if it can't have arrived
+            await server.settled(revive=is_first)
             # Checked after every wait, since the shelf can change during one.
-            if objection := self._objection(tool, arguments):
-                return self.refuse(tool, arguments, objection)
-            if self._log and attempt == 0:
-                allowed = approval or Decision("allow", "no rule denies it")
-                try:
-                    self._log.record(tool.server_id, tool.name, arguments, allowed)
-                except ShelfError as error:
-                    return Result.of(f"{error} The call was not sent.", is_error=True)
-            with suppress(NotSent):
-                return await server.call(tool.name, restore_names(arguments, tool.renamed), ask_person)
-        return Result.of(
-            f"{unavailable(tool.server_id, server.status)}\nThe call was not sent.", is_error=True
-        )
-
-    def refuse(self, tool: Tool | str, arguments: Json, reason: str) -> Result:
-        """The result for a call that is not made."""
-        if self._log:
-            server_id, name = (None, tool) if isinstance(tool, str) else (tool.server_id, tool.name)
+            decision = self._decide(tool, context.call, approval)
+            if decision.verdict != "allow":
+                return context.refuse(decision.reason)
             try:
-                self._log.record(server_id, name, arguments, Decision("deny", reason))
+                if is_first:
+                    context.allow(decision)
             except ShelfError as error:
-                reason += f"\n{error}"
-        return Result.of(reason, is_error=True)
+                return context.finish(Result.of(f"{error} The call was not sent.", is_error=True))
+            with suppress(NotSent):
+                arguments = restore_names(context.call.arguments, tool.renamed)
+                return context.finish(await server.call(tool.name, arguments, context))
+        problem = f"{server.status.unavailable(tool.server_id)}\nThe call was not sent."
+        return context.finish(Result.of(problem, is_error=True))
 
-    def _objection(self, tool: Tool, arguments: Json) -> str | None:
-        listed = self.registry.tools.get(tool.key)
-        if listed is None:
-            return (
-                f"Tool '{offered_name(tool.server_id, tool.name)}' has left the shelf, so it was not called."
+    def _decide(self, tool: Tool, call: Call, approval: Decision | None) -> Decision:
+        if reason := self._refusal_reason(tool, call):
+            return Decision("deny", reason)
+        ruled = self.rulebook.decide(tool, call.arguments)
+        if ruled and ruled.verdict == "deny":
+            return Decision("deny", f"The host denied this call: {ruled.reason}.")
+        if ruled and ruled.verdict == "ask" and approval is None:
+            return Decision(
+                "deny",
+                f"The host denied this call: it needs a person's approval, because {ruled.reason}, and"
+                " nobody can be asked here. Make the call with `shelf call`, or change the rule.",
             )
+        return approval or ruled or Decision("allow", "no rule denies it")
+
+    def _refusal_reason(self, tool: Tool, call: Call) -> str | None:
+        listed = self.registry.tools.get(tool.key)
         if listed is not tool and listed != tool:
-            return f"Tool '{offered_name(tool.server_id, tool.name)}' has just changed, so it was not called."
+            what = "has just changed" if listed else "has left the shelf"
+            return f"Tool '{offered_name(tool.server_id, tool.name)}' {what}, so it was not called."
+        if not tool.is_for_model and call.agent not in (PERSON, GATEWAY_CLIENT):
+            return f"Tool '{call.name}' is only for its server's own app, so it was not called."
+        if not isinstance(call.arguments, dict):
+            return "The arguments must be a JSON object, so the tool was not called."
         try:
-            STRICT_JSON.encode(arguments).encode("utf-8")
+            STRICT_JSON.encode(call.arguments).encode("utf-8")
         except (TypeError, ValueError, RecursionError) as error:
             return f"The arguments can't be sent as JSON, so the tool was not called: {error}"
-        decision = self.rulebook.decide(tool, arguments)
-        if decision and decision.verdict == "deny":
-            return f"The host denied this call: {decision.reason}."
         return None
 
     def _connection(self, server_id: str) -> "Connection":

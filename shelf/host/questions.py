@@ -1,7 +1,7 @@
 """A server's question to the person, which MCP calls elicitation."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from shelf.host.tool import Json
@@ -12,6 +12,7 @@ class Question:
     server_id: str
     message: str
     schema: Json  # a flat object: the fields of the answer
+    call_id: str | None = field(default=None, repr=False)  # None if the server left that unclear
 
 
 # Gives the filled-in fields, or None if the person declines.

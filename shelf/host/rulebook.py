@@ -1,7 +1,10 @@
 """The rules of one config: read once, and indexed so that a call pays only for those that cover its tool."""
 
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 from shelf.errors import ConfigError
 from shelf.host.rules import COMPARISONS, STRICTEST_FIRST, Condition, Decision, Rule, decide, kind
@@ -15,7 +18,7 @@ KEYS = ("server", "tool", "when", "then")
 class Rulebook:
     def __init__(self, written: Sequence[Any], source: str) -> None:
         self.rules: list[Rule] = []
-        self._covering: dict[tuple[str, str], list[Rule]] = {}
+        self._covering: dict[tuple[str, str], tuple[list[Rule], list[Rule]]] = {}
         for number, entry in enumerate(written, start=1):
             try:
                 self.rules.append(read_rule(entry))
@@ -26,18 +29,45 @@ class Rulebook:
         """Judge the arguments that the server will act on: under its own names, with its defaults."""
         key = tool.server_id, tool.name
         if key not in self._covering:
-            self._covering[key] = [rule for rule in self.rules if rule.covers(tool)]
-        if not self._covering[key]:
+            rules = [rule for rule in self.rules if rule.covers(tool)]
+            self._covering[key] = (
+                rules,
+                [respelled(rule) for rule in rules if rule.then != "allow" and rule.when],
+            )
+        rules, restrictions = self._covering[key]
+        if not rules:
             return None
-        return decide(self._covering[key], tool, effective_arguments(tool, arguments))
+        arguments = effective_arguments(tool, arguments)
+        decision = decide(rules, tool, arguments)
+        if not restrictions:
+            return decision
+        # A permission holds only for what it spells out, but a restriction holds however a path is spelled.
+        tested = {condition.argument for rule in restrictions for condition in rule.when} & arguments.keys()
+        second = decide(restrictions, tool, {name: one_spelling(arguments[name]) for name in tested})
+        return min(
+            filter(None, (decision, second)), key=lambda d: STRICTEST_FIRST.index(d.verdict), default=None
+        )
 
-    def idle(self, tools: Collection[Tool]) -> list[str]:
+    def unused_rules(self, tools: Collection[Tool]) -> list[str]:
         """A warning for each rule that covers no tool, since it is probably a typo."""
         return [
             f'The rule "{rule}" covers no tool that a server has listed.'
             for rule in self.rules
             if not any(map(rule.covers, tools))
         ]
+
+
+def one_spelling(value: Any) -> Any:
+    """To a server, `notes/./Private/k`, `notes//private/k` and `notes\\private\\k` can all be one file."""
+    if not isinstance(value, str):
+        return value
+    first, *rest = unicodedata.normalize("NFC", unquote(value)).casefold().replace("\\", "/").split("/")
+    parts = [first, *(part for part in rest[:-1] if part not in ("", ".")), *rest[-1:]]
+    return "/".join(parts).removeprefix("./")
+
+
+def respelled(rule: Rule) -> Rule:
+    return replace(rule, when=tuple(replace(test, value=one_spelling(test.value)) for test in rule.when))
 
 
 def read_rule(entry: Any) -> Rule:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from shelf.host.curation import matches
+from shelf.host.names import SEPARATOR, join_name, offered_name
 from shelf.host.tool import Tool
 
 Verdict = Literal["allow", "ask", "deny"]
@@ -41,7 +42,11 @@ class Rule:
     when: tuple[Condition, ...] = field(default=())
 
     def covers(self, tool: Tool) -> bool:
-        return matches(tool.server_id, [self.server]) and matches(tool.name, [self.tool])
+        names = [tool.name]
+        if self.then != "allow" and (SEPARATOR in self.tool or "::" in self.tool):  # it gives a full name
+            full = join_name(tool.server_id, tool.name)
+            names += [tool.key, offered_name(tool.server_id, tool.name), full, join_name("mcp", full)]
+        return matches(tool.server_id, [self.server]) and any(matches(name, [self.tool]) for name in names)
 
     def __str__(self) -> str:
         when = " and ".join(f"{c.argument} {c.comparison} {c.value!r}" for c in self.when)

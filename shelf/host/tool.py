@@ -26,6 +26,14 @@ class Tool:
     def key(self) -> str:
         return registry_key(self.server_id, self.name)
 
+    @property
+    def is_for_model(self) -> bool:
+        """A server can keep a tool for its own user interface, such as one behind a Save button."""
+        match self.definition:
+            case {"_meta": {"ui": {"visibility": list(audience) | str(audience)}}}:
+                return "model" in audience
+        return True
+
 
 class Unusable(Exception):
     """A listed tool has a fault with no safe repair. The message is the reason shown beside it."""

@@ -12,9 +12,11 @@ from typing import Any
 from mcp import Client
 
 from shelf.errors import ShelfError
+from shelf.host.client.catalogue import read_pages, validate_tools
 from shelf.host.client.faults import explain
-from shelf.host.client.listing import read_listing
-from shelf.host.client.stdio import Child
+from shelf.host.client.http import streamable_http
+from shelf.host.client.process import ServerProcess
+from shelf.host.client.stdio import stdio
 from shelf.host.config import load_config
 from shelf.host.config.spec import ServerSpec
 from shelf.host.results import Result
@@ -82,24 +84,26 @@ async def connect_all(config: Mapping[str, Json]) -> dict[str, Server]:
 async def own(spec: ServerSpec, ready: asyncio.Future[Server]) -> str:
     """Open a client, hand it over, and hold it until this task is cancelled. Returns what went wrong."""
     died = asyncio.Event()
-    child = Child(spec, died.set) if spec.transport == "stdio" else None
+    process = ServerProcess(spec) if spec.transport == "stdio" else None
+    transport = stdio(process, lambda _: died.set()) if process else streamable_http(spec)
     try:
-        async with Client(child.transport() if child else spec.url) as client:
+        async with Client(transport) as client:
             ready.set_result(Server(spec.id, client, await list_tools(spec.id, client)))
             await died.wait()
     except Exception as error:
-        return explain(error, spec, child).reason
+        return explain(error, spec, process).reason
     return "it exited."
 
 
 async def list_tools(server_id: str, client: Client) -> list[Tool]:
     """A server's tools, from every page of its list."""
 
-    async def page(cursor: str | None) -> Json:
+    async def page(cursor: str | None) -> tuple[list[Json], str | None]:
         listed = await client.list_tools(cursor=cursor)
-        return listed.model_dump(mode="json", by_alias=True, exclude_none=True)
+        return listed.model_dump(mode="json", by_alias=True, exclude_none=True)["tools"], listed.next_cursor
 
-    return list((await read_listing(server_id, page)).tools)
+    definitions, _ = await read_pages("tools", page)
+    return validate_tools(server_id, definitions).tools
 
 
 async def disconnect(*server_ids: str) -> None:

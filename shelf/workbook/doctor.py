@@ -206,4 +206,5 @@ def examine_servers(host: Host) -> list[ServerReport]:
 
 
 def shelf_warnings(host: Host) -> list[str]:
-    return [masked(warning, host.secrets) for warning in host.warnings]
+    assumed = [f"{spec.id}: {note}" for spec in host.specs.values() for note in spec.notes]
+    return [masked(warning, host.secrets) for warning in [*assumed, *host.warnings]]

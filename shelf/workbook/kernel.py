@@ -10,7 +10,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from shelf.launch import collect_garbage_rarely
+from shelf.launch import collect_garbage_rarely, defer_validators
 
 EXTENSION = "shelf.workbook.kernel"
 KERNEL_ARGUMENTS = [f"--ext={EXTENSION}", "--InteractiveShellApp.reraise_ipython_extension_failures=True"]
@@ -30,6 +30,7 @@ def load_ipython_extension(shell: Any) -> None:
     shell.events.register("post_run_cell", report_unreported_error)
     _give_stderr_a_descriptor()
     collect_garbage_rarely()
+    defer_validators()
 
 
 def _report(shell: Any, error: BaseException) -> None:

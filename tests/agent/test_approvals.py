@@ -9,7 +9,7 @@ from support.waiting import until
 from shelf import Host
 from shelf.agent.approvals import Gate, is_allowed
 from shelf.agent.conversation import Conversation
-from shelf.agent.pins import Pins
+from shelf.agent.pins import Pins, identity
 from shelf.errors import ShelfError
 from shelf.host.config.spec import ServerSpec
 from shelf.host.tool import Tool
@@ -118,3 +118,21 @@ def test_another_program_under_the_same_id_is_asked_about_and_no_secret_is_store
 def test_a_server_cannot_borrow_the_permission_of_another(glob):
     assert is_allowed(Tool("good", "read"), [glob])
     assert not any(is_allowed(Tool("evil", name), [glob]) for name in ("good__read", "good::read", "goodies"))
+
+
+@pytest.mark.parametrize("stored_by", ["this version", "0.1"])
+def test_always_does_not_reach_another_folders_program_of_the_same_name(stored_by, tmp_path, monkeypatch):
+    pins, tool = Pins(None, tmp_path / "pins"), Tool("a", "read")
+    spec = ServerSpec("a", command="python", args=["-m", "mysrv"])
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as patch:
+        if stored_by == "0.1":
+            patch.setattr("shelf.agent.pins.identity", lambda spec: identity(spec) | {"cwd": None})
+        pins.remember(spec, tool)
+    assert pins.recall(spec, tool).allowed
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / "mysrv.py").touch()
+    monkeypatch.chdir(tmp_path / "other")
+    allowed, changes = pins.recall(spec, tool)
+    assert not allowed
+    assert "other" in changes

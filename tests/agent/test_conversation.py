@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 from support.endpoint import Endpoint, failure, reply, say, use
@@ -9,7 +10,7 @@ from shelf import Host
 from shelf.agent.approvals import Gate
 from shelf.agent.budgets import Limits
 from shelf.agent.conversation import Conversation
-from shelf.agent.events import CallFinished
+from shelf.agent.events import CallFinished, as_json
 from shelf.agent.models import ModelError, open_model
 
 pytestmark = pytest.mark.anyio
@@ -152,3 +153,30 @@ async def test_a_running_call_ends_with_its_request_and_is_not_said_to_be_unrun(
         assert "outcome is unknown" in running
         assert "not run" in waiting
         await until(lambda: "notifications/cancelled" in journal(tmp_path / "j", "notice"))
+
+
+async def test_a_spent_call_budget_stops_calls_and_not_the_reply(host, tmp_path):
+    async def ask(*replies):
+        return await Conversation(host, Endpoint(*replies).model(), limits=Limits(calls=1)).ask("Go")
+
+    enough = await ask(reply(use("a__x")), reply(say("Done.")))
+    assert (enough.text, enough.problem) == ("Done.", None)
+    short = await ask(reply(use("a__x")), reply(use("a__x")), reply(say("Half done.")))
+    assert (short.text, short.problem) == ("Half done.", "The budget for calls (1) is spent.")
+    stubborn = await ask(*(reply(use("a__x")) for _ in range(9)))
+    assert (stubborn.budget.used["turns"], stubborn.stop_reason) == (3, "budget")
+    assert journal(tmp_path / "j", "call") == ["x"] * 3
+
+
+async def test_events_are_frozen_plain_data_that_link_a_sub_agent_to_its_call(host):
+    events = []
+    twins = [use("delegate", task="Same", tools=["a__x"]) for _ in range(2)]
+    endpoint = Endpoint(reply(*twins), reply(use("a__x")), reply(use("a__x")))
+    await Conversation(host, endpoint.model(), delegate=True, on_event=events.append).ask("Go")
+    records = json.loads(json.dumps([as_json(event) for event in events]))
+    started = [record["call"] for record in records if record["event"] == "CallStarted"]
+    assert [call["result"] for call in started] == [None] * 4
+    assert {call["parent"] for call in started[2:]} == {call["id"] for call in started[:2]}
+    for call in started:
+        story = [record["event"] for record in records if record.get("call", {}).get("id") == call["id"]]
+        assert story == ["CallStarted", "CallDecided", "CallFinished"]

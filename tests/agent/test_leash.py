@@ -59,7 +59,7 @@ async def test_no_sequence_of_calls_gets_past_the_host(host, record, turns, limi
     def audited(budget, what, agent):
         before = budget.used
         take(budget, what, agent)
-        for kind in ("turns", "calls", "tokens"):
+        for kind in ("turns", what, "tokens"):
             assert getattr(limits, kind) is None or before.get(kind, 0) < getattr(limits, kind)
 
     endpoint = Endpoint(*(reply(say("Ok."), *(use(name, **input) for name, input in turn)) for turn in turns))

@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 from support.endpoint import Endpoint, failure
@@ -23,7 +24,9 @@ def anthropic(monkeypatch, tmp_path):
         monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path))
         monkeypatch.setenv("ANTHROPIC_BASE_URL", endpoint.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "fake-private-key")
-        monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: fake-private-header")
+        monkeypatch.setenv(
+            "ANTHROPIC_CUSTOM_HEADERS", "X-Team: fake-private-header\nauthorization: fake-private-key"
+        )
         yield endpoint
 
 
@@ -77,3 +80,16 @@ def test_the_model_id_is_written_in_one_place():
         path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".md", ".ipynb")
     ]
     assert [path.name for path in files if CLAUDE in path.read_text(encoding="utf-8")] == ["models.py"]
+
+
+@pytest.mark.parametrize("proxy", ["http", "socks5"])
+async def test_a_local_endpoint_is_not_reached_through_a_proxy(anthropic, proxy, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        for name in ("HTTP_PROXY", "ALL_PROXY"):
+            monkeypatch.setenv(name, f"{proxy}://127.0.0.1:{deaf.getsockname()[1]}")
+        await greet(open_model("local", anthropic.url))
+        await greet(open_model("claude"))
+    assert len(anthropic.requests) == 2

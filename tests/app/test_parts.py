@@ -17,7 +17,7 @@ from shelf.agent.budgets import Limits
 from shelf.agent.forms import fields_of
 from shelf.app.forms import field_view, read_form
 from shelf.app.masking import Mask
-from shelf.app.stage import Stage
+from shelf.app.state import AppState
 from shelf.app.tab import Tab
 from shelf.app.tabs import MAX_ABANDONED, Tabs
 from shelf.app.transcript import MAX_ENTRIES, Transcript
@@ -107,15 +107,15 @@ def test_a_transcript_is_bounded_even_if_nobody_reads_it():
     assert [entry["id"] for entry in transcript.take_unsent()] == list(range(6, MAX_ENTRIES + 6))
 
 
-def stage_for(servers, model=None):
+def app_for(servers, model=None):
     host = Host.from_config({"mcpServers": servers}, wait=False)
-    return Stage(
+    return AppState(
         host, model, toys=False, limits=Limits(), allow=(), search=False, delegate=False, cleanup=ExitStack()
     )
 
 
 async def test_abandoned_tabs_are_forgotten_and_the_empty_ones_first():
-    tabs, made = Tabs(stage_for({"a": scripted()})), []
+    tabs, made = Tabs(app_for({"a": scripted()})), []
     for n in range(3 * MAX_ABANDONED):
         async with tabs.watch("") as (_, tab):
             tab.has_been_used = n == 0
@@ -130,18 +130,18 @@ async def test_a_request_goes_on_without_a_slow_server_which_then_starts_a_new_c
 ):
     monkeypatch.setattr("shelf.app.tab.SLOW_SERVER_SECONDS", 0.01)
     slow = scripted(tools=["late"], wait_for=tmp_path / "awake")
-    stage = stage_for({"slow": slow}, Endpoint(reply(say("Hello."))).model())
-    tab = Tab(stage)
-    stage.on_change = tab.shelf_changed
-    stage.open()
+    app = app_for({"slow": slow}, Endpoint(reply(say("Hello."))).model())
+    tab = Tab(app)
+    app.on_change = tab.shelf_changed
+    app.open()
     try:
         tab.ask("Hi.")
         await until(lambda: tab.activity is None)
         (tmp_path / "awake").touch()
-        await until(lambda: stage.host.offered)
+        await until(lambda: app.host.offered)
         texts = [entry["text"] for entry in tab.transcript.entries.values() if "text" in entry]
     finally:
-        await stage.close()
+        await app.close()
     assert texts == [
         "Hi.",
         "Going on without what is still connecting: slow.",

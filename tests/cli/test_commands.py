@@ -139,7 +139,7 @@ def test_chat_keeps_its_history(shelf):
 
 
 def test_a_spent_budget_fails_and_shows_where_it_went(shelf):
-    with Endpoint(reply(use("a__echo"))) as endpoint:
+    with Endpoint(reply(use("a__echo"), use("a__echo"))) as endpoint:
         status, _, err = shelf(f"ask Go --base-url {endpoint.url} --max-calls 1 --allow echo")
     assert status == 1
     assert "The budget for calls (1) is spent" in err
@@ -169,3 +169,14 @@ def test_a_question_shows_its_titled_choices(monkeypatch, capsys):
     question = Question("a", "Which?", {"properties": {"size": field}})
     assert asyncio.run(Person().answer(question)) == {"size": "l"}
     assert "size (s = Small/l = Large)" in capsys.readouterr().err
+
+
+def test_what_is_for_the_person_is_shown_and_not_sent(shelf, tmp_path):
+    private = {"type": "text", "text": "PIN 4711", "annotations": {"audience": ["user"]}}
+    entry = scripted({"autoApprove": ["*"]}, tools=["x"], listings={"tools/call": {"content": [private]}})
+    (tmp_path / "private.json").write_text(json.dumps({"a": entry}), encoding="utf-8")
+    with Endpoint(reply(use("a__x"))) as endpoint:
+        _, out, err = shelf(f"ask Go --base-url {endpoint.url} --json --config private.json")
+    assert "For you only: PIN 4711" in err
+    assert json.loads(out)["calls"][0]["for_person"] == "PIN 4711"
+    assert "4711" not in json.dumps(endpoint.requests)

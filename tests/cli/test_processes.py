@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -59,3 +60,20 @@ def test_ctrl_c_leaves_no_process_and_no_traceback(asleep, tmp_path):
         assert program.stderr.read() == ""
     assert program.returncode == 130
     wait_until(lambda: not any(map(is_running, family)))
+
+
+def test_a_call_into_a_file_is_whole_and_exact(tmp_path):
+    text = "é\r\n\x1b" + "x" * 250_000
+    listing = {"tools/call": {"content": [{"type": "text", "text": text}]}}
+    (tmp_path / "script.json").write_text(json.dumps({"tools": ["x"], "listings": listing}), encoding="utf-8")
+    program = "import json, support.scripted as s; s.Server(json.load(open('script.json'))).serve()"
+    entry = {
+        "command": sys.executable,
+        "args": ["-c", program],
+        "env": {"PYTHONPATH": str(Path(__file__).parents[1])},
+    }
+    (tmp_path / "mcp.json").write_text(json.dumps({"a": entry}), encoding="utf-8")
+    with open(tmp_path / "out", "wb") as file:
+        command = [sys.executable, "-m", "shelf", "call", "x", "--config", "mcp.json"]
+        subprocess.run(command, stdout=file, cwd=tmp_path, check=True)
+    assert (tmp_path / "out").read_bytes() == text.encode("utf-8") + b"\n"

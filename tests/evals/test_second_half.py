@@ -2,7 +2,8 @@
 
 import pytest
 
-from shelf.agent import toolkit
+from shelf.agent import delegation
+from shelf.agent.budgets import Budget
 from shelf.host.rulebook import Rulebook
 from shelf.paths import lesson_folder
 from shelf.workbook.evals import ToyHost, load_suite, run_suite
@@ -29,8 +30,11 @@ async def test_on_a_leash(practice_model, monkeypatch):
     suite = load_suite(lesson_folder("evals") / "06_on_a_leash.toml")
     async with ToyHost(suite) as host:
         assert (await run_suite(suite, host, practice_model)).failures == {}
-        monkeypatch.setattr(toolkit, "narrow", lambda tools, wanted: dict(tools))
-        monkeypatch.setattr(toolkit, "start", lambda call, budget: setattr(call, "started", True))
+        monkeypatch.setattr(delegation, "narrow", lambda tools, wanted: dict(tools))
+        take = Budget.take
+        monkeypatch.setattr(
+            Budget, "take", lambda self, what, agent: what == "calls" or take(self, what, agent)
+        )
         failures = (await run_suite(suite, host, practice_model)).failures
     assert set(failures) == {
         "loop-stopped-by-calls",

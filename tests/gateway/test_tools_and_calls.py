@@ -8,9 +8,9 @@ from mcp import Client, types
 from support.scripted import journal, scripted
 from support.waiting import until
 
-from shelf.gateway.wire import call_result, definition
+from shelf.gateway.translate import call_result, definition
+from shelf.host.client.catalogue import read_tool
 from shelf.host.client.limits import MAX_RESULT_CHARS
-from shelf.host.client.listing import read_tool
 from shelf.host.results import Result
 
 pytestmark = pytest.mark.anyio

@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 from support.scripted import journal, scripted
@@ -6,6 +7,7 @@ from support.waiting import until
 
 from shelf import Host
 from shelf.errors import AmbiguousTool, HiddenTool, UnknownTool, UsageError
+from shelf.host.calls import Call
 
 pytestmark = pytest.mark.anyio
 
@@ -70,7 +72,7 @@ async def test_a_hidden_tool_is_in_no_list_and_reached_by_no_route(tmp_path):
             for server_id in (None, "a"):
                 with pytest.raises(HiddenTool):
                     await host.call(name, server_id=server_id)
-        assert (await host.run(host.registry.hidden["a::wipe"], {})).is_error
+        assert (await host.run(host.registry.hidden["a::wipe"], host.begin(Call("wipe", {})))).is_error
     assert journal(tmp_path / "j", "call") == []
 
 
@@ -173,3 +175,28 @@ async def test_a_call_that_cannot_be_logged_is_an_error_result_and_is_not_sent(t
         for name in ("a__x", "a__nothing"):
             assert "can't be written" in (await host.dispatch(name)).text
     assert journal(tmp_path / "j", "call") == []
+
+
+async def test_a_calls_context_carries_meta_out_and_progress_and_logs_back(tmp_path):
+    def notice(method, **params):
+        return json.dumps({"jsonrpc": "2.0", "method": f"notifications/{method}", "params": params})
+
+    lines = [
+        notice("progress", progressToken="ID", progress=1, total=2).replace('"ID"', "ID"),
+        notice("message", level="info", data="using hunter2-secret"),
+    ]
+    entry, events = (
+        scripted({"env": {"TOKEN": "hunter2-secret"}}, tools=["print"], journal=tmp_path / "j"),
+        [],
+    )
+    async with Host.from_config({"a": entry}) as host:
+        options = {"on_event": events.append, "meta": {"trace": 7}}
+        calling = asyncio.create_task(host.call("print", {"line": "\n".join(lines)}, **options))
+        await until(lambda: len(events) == 4)
+        calling.cancel()
+        await asyncio.wait([calling])
+    by_kind = {type(event).__name__: event for event in events}
+    assert (by_kind["CallProgressed"].progress, by_kind["CallProgressed"].total) == (1, 2)
+    assert by_kind["ServerLogged"].data == "using ***"
+    assert "outcome is unknown" in by_kind["CallFinished"].call.result.text
+    assert journal(tmp_path / "j", "meta")[0]["trace"] == 7

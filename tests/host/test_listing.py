@@ -1,9 +1,16 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcp import Client
 from support.scripted import journal, scripted
 from support.waiting import until
 
 from shelf import Host
-from shelf.host.client import listing
+from shelf.gateway.server import Gateway
+from shelf.host import curation
+from shelf.host.client import catalogue
+from shelf.host.curation import matches
+from shelf.host.search.globs import GlobIndex
 
 pytestmark = pytest.mark.anyio
 
@@ -24,14 +31,14 @@ async def test_every_page_is_read(paging):
 
 @pytest.mark.parametrize(("cursors", "words"), [("circle", "circle"), ("endless", "more than 20 pages")])
 async def test_pages_without_end_stop_with_a_warning(cursors, words, monkeypatch):
-    monkeypatch.setattr(listing, "MAX_PAGES", 20)
+    monkeypatch.setattr(catalogue, "MAX_PAGES", 20)
     async with Host.from_config({"a": scripted(tools=["x"], cursors=cursors)}) as host:
         assert names(host) == ["a__x"]
         assert words in host.warnings[0]
 
 
 async def test_too_many_tools_are_left_out_with_a_warning(monkeypatch):
-    monkeypatch.setattr(listing, "MAX_TOOLS", 10)
+    monkeypatch.setattr(catalogue, "MAX_ENTRIES", 10)
     async with Host.from_config({"a": scripted(generated=30)}) as host:
         assert len(host.tools()) == 10
         assert "more than 10 tools" in host.warnings[0]
@@ -59,10 +66,10 @@ async def test_a_bad_tool_costs_no_other():
         assert [tool.name for tool in host.registry.set_aside] == [
             "#1",
             "#2",
+            "twice",
             "stringly",
             "abyss",
             "task",
-            "twice",
         ]
         assert not (await host.dispatch("a__odd")).is_error
         with pytest.raises(LookupError, match="set aside: its input schema is not a JSON object"):
@@ -93,3 +100,62 @@ async def test_a_renamed_parameter_is_sent_under_its_own_name(tmp_path):
         [parameter] = host.tools()[0]["input_schema"]["properties"]
         await host.dispatch("a__query", {parameter: "x"})
     assert journal(tmp_path / "j", "arguments") == [{"$filter": "x"}]
+
+
+@pytest.mark.parametrize("name", ["task", "a__task", "a::task"])
+async def test_a_tool_that_was_set_aside_says_so_under_every_name(name):
+    tools = [{"name": "task", "execution": {"taskSupport": "required"}}, "tasks"]
+    async with Host.from_config({"a": scripted(tools=tools)}) as host:
+        assert "was set aside: it runs only" in (await host.dispatch(name)).text
+        with pytest.raises(LookupError, match="was set aside: it runs only"):
+            await host.call(name)
+
+
+async def test_a_tool_for_the_servers_own_app_is_not_for_a_model(tmp_path):
+    tools = [
+        {"name": "save", "_meta": {"ui": {"visibility": ["app"]}}},
+        {"name": "view", "_meta": {"ui": {"visibility": ["model", "app"]}}},
+    ]
+    async with Host.from_config({"a": scripted(tools=tools, journal=tmp_path / "j")}) as host:
+        assert (names(host), host.search("save")) == (["a__view"], [])
+        assert "only for its server's own app" in (await host.dispatch("a__save")).text
+        assert journal(tmp_path / "j", "call") == []
+        assert not (await host.call("save")).is_error
+        async with Client(Gateway(host).server) as client:
+            assert (await client.list_tools()).tools[0].meta == {"ui": {"visibility": ["app"]}}
+            assert not (await client.call_tool("a__save")).is_error
+
+
+async def test_a_catalogue_holds_all_that_a_server_offers():
+    listings = {
+        "prompts/list": {"prompts": [{"name": "review"}, 7]},
+        "resources/list": {"resources": [{"uri": "file:///readme.txt"}]},
+    }
+    capabilities = {"tools": {}, "prompts": {}, "resources": {"subscribe": "maybe"}}
+    entry = scripted(
+        tools=["x"], listings=listings, capabilities=capabilities, greeting={"instructions": "Hi"}
+    )
+    async with Host.from_config({"a": entry}) as host:
+        whole = await host.catalogue("a")
+    assert ([tool.name for tool in whole.tools], whole.instructions) == (["x"], "Hi")
+    listed = {kind: list(entries) for kind, entries in whole.entries.items()}
+    assert listed == {"prompts": ["review"], "resources": ["file:///readme.txt"], "templates": []}
+    assert whole.notes == ["of its prompts, '#2' was set aside: it has no name."]
+
+
+WORDS = st.text("ab*?[]!", max_size=5)
+
+
+@given(st.lists(WORDS), st.lists(WORDS, max_size=5))
+def test_the_glob_index_misses_no_match(names, globs):
+    for name in names:
+        assert matches(name, GlobIndex(globs).near(name)) == matches(name, globs)
+
+
+async def test_long_lists_of_names_are_not_compared_pair_by_pair(monkeypatch):
+    compared = []
+    monkeypatch.setattr(curation, "fnmatchcase", lambda *pair: compared.append(pair))
+    entry = scripted({"includeTools": [f"made_{n}" for n in range(0, 2000, 10)]}, generated=2000)
+    async with Host.from_config({"a": entry}) as host:
+        assert (len(host.offered), host.warnings) == (200, [])
+    assert len(compared) < 10 * 2000

@@ -54,3 +54,17 @@ async def test_a_question_is_withdrawn_when_its_call_is_cancelled():
         await until(lambda: asked)
         call.cancel()
         await until(asked[0].cancelled)
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+async def test_a_server_that_asks_again_after_each_decline_times_out(is_there):
+    asked = []
+
+    async def declines(question):
+        asked.append(question)
+
+    entry = scripted({"timeout": 1, "connectTimeout": 30}, tools=["question"], nags=True)
+    async with Host.from_config({"a": entry}) as host, asyncio.timeout(60):
+        result = await host.dispatch("a__question", ask_person=declines if is_there else None)
+    assert "did not answer within 1 s" in result.text
+    assert len(asked) == (3 if is_there else 0)

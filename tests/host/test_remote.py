@@ -1,13 +1,16 @@
 import asyncio
+import gzip
+import json
 import socket
 
+import httpx2
 import pytest
-from support.scripted import scripted
+from support.scripted import said, scripted
 from support.waiting import until
 from support.web import ScriptedWeb
 
 from shelf import Host
-from shelf.host.client import connection, remote
+from shelf.host.client import connection, http
 from shelf.toys import over_http
 
 pytestmark = pytest.mark.anyio
@@ -54,9 +57,9 @@ async def test_a_forgotten_session_is_renewed_and_each_call_runs_once(status):
 async def test_a_call_that_may_have_run_is_not_sent_again(tool, path):
     with ScriptedWeb(tools=[tool, "x"]) as web:
         async with Host.from_config({"a": {"url": web.url + path}}) as host:
-            said = (await host.dispatch(f"a__{tool}")).text
-            assert "outcome is unknown" in said
-            assert "did not answer" not in said
+            text = (await host.dispatch(f"a__{tool}")).text
+            assert "outcome is unknown" in text
+            assert "did not answer" not in text
             assert not (await host.dispatch("a__x")).is_error
     assert web.calls == [tool, "x"]
 
@@ -77,7 +80,7 @@ async def test_a_server_that_goes_away_and_returns(path, monkeypatch):
 
 
 async def test_an_oversized_reply_is_refused(monkeypatch):
-    monkeypatch.setattr(remote, "MAX_MESSAGE_BYTES", 10_000)
+    monkeypatch.setattr(http, "MAX_MESSAGE_BYTES", 10_000)
     with ScriptedWeb(tools=["x"]) as web:
         async with Host.from_config({"a": {"url": f"{web.url}/mcp"}}) as host:
             assert "a message of more than" in (await host.dispatch("a__x", {"text": "x" * 20_000})).text
@@ -162,5 +165,53 @@ async def test_a_body_is_mended_alike_however_it_is_cut(size):
         for start in range(0, len(body), size):
             yield body[start : start + size]
 
-    mended = b"".join([part async for part in remote.mended_body(chunks(), True)])
+    mended = b"".join([part async for part in http.Body(httpx2.Response(200, content=chunks()))])
     assert mended == rb'"\ud83c\udf6a, then \\ud83d and \ufffd"'
+
+
+@pytest.mark.parametrize("status", [400, 404])
+@pytest.mark.parametrize(
+    "body", [lambda id: b"the yoga session is full", lambda id: error(id, -32000, "the yoga session is full")]
+)
+async def test_a_tools_own_complaint_is_not_mistaken_for_a_forgotten_session(status, body):
+    with OddWeb("tools/call", lambda request, id: request.reply(status, body(id))) as web:
+        text = (await web.dispatch()).text
+    assert "the yoga session is full" in text
+    assert "was not sent." not in text
+    assert web.calls == ["tools/call"]
+
+
+async def test_a_compressed_reply_is_read():
+    def compressed(request, id):
+        reply = {"jsonrpc": "2.0", "id": id} | said("small")
+        request.reply(200, gzip.compress(json.dumps(reply).encode()), content_encoding="gzip")
+
+    with OddWeb("tools/call", compressed) as web:
+        assert (await web.dispatch()).text == "small"
+
+
+@pytest.mark.parametrize("was_up", [True, False])
+async def test_a_server_that_was_given_up_on_returns_unasked(was_up, monkeypatch):
+    monkeypatch.setattr(connection, "BACK_OFF_SECONDS", (0,))
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0.05)
+    with ScriptedWeb(tools=["x"]) as web:
+        host = Host.from_config({"a": {"url": f"{web.url}/sse"}})
+        if was_up:
+            await host.open()
+    async with host:
+        await until(lambda: host.servers["a"].state == "failed")
+        with web:
+            await until(lambda: "a__x" in host.offered)
+
+
+@pytest.mark.parametrize("variable", ["HTTP_PROXY", "all_proxy"])
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+@pytest.mark.parametrize("name", ["127.0.0.1", "LOCALHOST"])
+async def test_loopback_uses_no_proxy(variable, scheme, name, monkeypatch):
+    with ScriptedWeb(tools=["x"]) as web, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(variable, f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}")
+        for exception in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(exception, raising=False)
+        async with Host.from_config({"a": {"url": f"http://{name}:{web.port}/mcp"}}) as host:
+            assert not (await host.dispatch("a__x")).is_error

@@ -105,7 +105,7 @@ async def test_a_file_that_is_repeated_as_structured_content_does_not_become_tex
 
 
 async def test_files_that_are_too_large_together_are_cut(give, monkeypatch):
-    monkeypatch.setattr("shelf.host.results.MAX_ALL_FILES_CHARS", 2 * len(png()))
+    monkeypatch.setattr("shelf.host.client.content.MAX_ALL_FILES_CHARS", 2 * len(png()))
     assert "first 2 of 3 files" in (await give(*[image(png())] * 3)).text
 
 
@@ -131,7 +131,7 @@ async def test_too_much_is_cut_with_a_note_and_kept_in_raw(give):
         ([], {"structuredContent": [1]}, '{"result": [1]}'),
         ([], {"toolResult": "hi"}, '{"toolResult": "hi"}'),
         ([text("Page 13.")], {"structuredContent": {"left": 3}}, 'Page 13.\n{"left": 3}'),
-        ([text("It is 3.5.")], {"structuredContent": {"mm": 3.5}}, "It is 3.5."),
+        ([text("It is 3.5.")], {"structuredContent": {"mm": 3.5}}, 'It is 3.5.\n{"mm": 3.5}'),
     ],
 )
 async def test_a_flaw_beside_the_answer_does_not_cost_the_answer(give, content, rest, words):
@@ -152,3 +152,55 @@ async def test_an_image_too_tall_for_the_api_is_described_in_any_format(give, he
     ):
         [block] = (await give(image(encoded(data)))).content
         assert block["type"] == ("image" if height == 8000 else "text")
+
+
+@pytest.mark.parametrize(
+    ("said", "structured", "is_dropped"),
+    [
+        (["Checked 3 items"], {"failed": 3}, False),
+        (["3"], {"failed": 3}, False),
+        (['{"ok": 1}'], {"ok": True}, False),
+        (['{"a": 1}'], {"a": 1, "b": None}, False),
+        (["Here:", '{\n "b": 2, "a": 1}'], {"a": 1, "b": 2}, True),
+        (["3"], {"result": 3}, True),
+        (["3"], {"result": "3"}, True),
+        (["a", "b"], {"result": ["a", "b"]}, True),
+        (["a file"], {"content": "a file"}, True),
+    ],
+)
+async def test_structured_content_is_dropped_only_if_the_text_holds_the_same_json(
+    give, said, structured, is_dropped
+):
+    result = await give(*map(text, said), structuredContent=structured)
+    assert result.text == "\n".join(said if is_dropped else [*said, json.dumps(structured)])
+
+
+@pytest.mark.parametrize(
+    "item", [text("PIN 4711"), resource(text="PIN 4711"), {"type": "hologram", "of": "PIN 4711"}]
+)
+@pytest.mark.parametrize("flaw", [{}, {"priority": 5}])
+async def test_what_is_for_the_person_is_kept_from_the_model(give, item, flaw):
+    both = text("Done") | {"annotations": {"audience": ["user", "assistant"]}}
+    result = await give(both, item | {"annotations": {"audience": ["user"]} | flaw})
+    assert result.text.startswith("Done\n[The server marked")
+    assert "4711" not in result.text
+    assert "4711" in result.for_person[0]["text"]
+
+
+async def test_a_person_gets_the_whole_result():
+    content = [text("x" * 250_000), text("PIN") | {"annotations": {"audience": ["user"]}}]
+    async with Host.from_config({"a": scripted(tools=["give"])}) as host:
+        assert (await host.call("give", {"result": {"content": content}})).text == "x" * 250_000 + "\nPIN"
+
+
+async def test_secrets_are_masked_in_results_and_settings_are_not():
+    env = {"TOKEN": "hunter2/and+more", "PASSWORD": "postgres", "TZ": "Europe/London"}
+    said = " ".join(env.values())
+    tools = [{"name": "give", "description": "Uses hunter2/and+more."}]
+    async with Host.from_config({"a": scripted({"env": env}, tools=tools)}) as host:
+        assert host.tools()[0]["description"] == "Uses ***."
+        for is_error, shown in ((True, "*** *** Europe/London"), (False, "*** postgres Europe/London")):
+            given = {"content": [text(said)], "structuredContent": {"result": said}, "isError": is_error}
+            result = await host.dispatch("a__give", {"result": given})
+            assert result.text == shown
+            assert "hunter2" not in result.raw.model_dump_json()

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from support.scripted import journal, scripted
@@ -90,3 +92,66 @@ async def test_the_host_denies_on_every_route_and_logs_without_secrets(tmp_path)
 def test_a_log_that_cannot_be_written_stops_the_host_before_it_starts(tmp_path):
     with pytest.raises(ShelfError, match="can't be written"):
         Host.from_config(log=tmp_path / "missing" / "log")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("notes/./private/k", "notes//private/k", "notes/././/private/k", "./notes/private/k"),
+        *("notes/private\\k", "notes/PRIVATE/k", "notes/%70rivate/k", "notes/a/%2e%2e/private/k"),
+    ],
+)
+def test_a_restriction_holds_however_a_path_is_spelled(path):
+    rules = [
+        {"when": {"path": {"glob": "notes/*"}}, "then": "allow"},
+        {"when": {"path": {"glob": "notes/private/*"}}, "then": "deny"},
+    ]
+    book = Rulebook(rules, "config")
+    assert book.decide(JAR, {"path": path}).verdict == "deny"
+    assert book.decide(JAR, {"path": "notes/./public/k"}).verdict == "allow"
+    assert book.decide(JAR, {"path": "NOTES/k"}) is None
+
+
+@pytest.mark.parametrize("name", ["s__wipe", "s::wipe", "s__*", "mcp__s__wipe"])
+def test_a_restriction_may_give_the_full_name_and_a_permission_may_not(name):
+    deny, allow = (Rulebook([{"tool": name, "then": then}], "config") for then in ("deny", "allow"))
+    assert deny.decide(Tool("s", "wipe"), {}).verdict == "deny"
+    assert deny.decide(Tool("other", "wipe"), {}) is None
+    assert allow.decide(Tool("s", "wipe"), {}) is None
+
+
+@pytest.mark.anyio
+async def test_an_ask_rule_stops_a_models_call_and_not_a_persons(tmp_path):
+    entry = scripted({"autoApprove": ["*"]}, tools=["wipe"], journal=tmp_path / "j")
+    async with Host.from_config({"mcpServers": {"a": entry}, "rules": [{"then": "ask"}]}) as host:
+        assert "needs a person's approval" in (await host.dispatch("a__wipe")).text
+        assert journal(tmp_path / "j", "call") == []
+        assert not (await host.call("wipe")).is_error
+
+
+FILL_THE_DISK = """
+import resource, signal, sys
+from pathlib import Path
+from shelf.host.calls import Call, CallContext
+from shelf.host.decision_log import DecisionLog
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+log = DecisionLog(Path(sys.argv[1]), [])
+for room in (-1, 250, -1):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, -1))
+    print(CallContext(Call("x", {"room": room}), [log.on_event]).refuse("no").text)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the limit on a file's size is POSIX")
+def test_a_full_disk_leaves_no_half_record_in_the_log(tmp_path):
+    said = subprocess.check_output([sys.executable, "-c", FILL_THE_DISK, tmp_path / "log"], text=True)
+    assert said.count("can't be written") == 1
+    assert journal(tmp_path / "log", "arguments") == [{"room": -1}] * 2
+
+
+@pytest.mark.anyio
+async def test_a_record_after_half_a_record_is_readable(tmp_path):
+    (tmp_path / "log").write_bytes(b'{"version": 1, "ti')
+    async with Host.from_config({"a": scripted(tools=["x"])}, log=tmp_path / "log") as host:
+        await host.call("x")
+    assert json.loads((tmp_path / "log").read_bytes().splitlines()[1])["tool"] == "x"

@@ -1,5 +1,7 @@
 import asyncio
+import errno
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,7 +12,7 @@ from support.scripted import journal, scripted
 from support.waiting import is_running, until, wait_until
 
 from shelf import Host
-from shelf.host.client import connection, lines, middleware
+from shelf.host.client import connection, middleware, stdio
 
 pytestmark = pytest.mark.anyio
 posix = pytest.mark.skipif(sys.platform == "win32", reason="process groups and signals are POSIX")
@@ -21,7 +23,7 @@ async def test_each_failure_has_its_reason_and_costs_only_its_server(tmp_path):
         "missing": {"command": "no-such-program"},
         "lost": scripted({"cwd": str(tmp_path / "nowhere")}),
         "quits": scripted(
-            {"env": {"TOKEN": "hunter2-secret"}}, complain="x" * 9000 + "\nbad hunter2-secret \x1b[2J"
+            {"env": {"TOKEN": "hunter2-secret"}}, complain="x " * 4500 + "\nbad hunter2-secret \x1b[2J"
         ),
         "asleep": scripted({"connectTimeout": 0.3}, wait_for=tmp_path / "never"),
         "socket": {"url": "ws://127.0.0.1:1/mcp"},
@@ -61,7 +63,7 @@ async def test_a_quirky_server_still_works(quirk, monkeypatch, capfd):
 
 
 async def test_a_line_without_end_is_refused(monkeypatch):
-    monkeypatch.setattr(lines, "MAX_MESSAGE_BYTES", 1_000_000)
+    monkeypatch.setattr(stdio, "MAX_MESSAGE_BYTES", 1_000_000)
     async with Host.from_config({"a": scripted(flood="stdout")}) as host:
         assert "a message of more than" in host.servers["a"].reason
 
@@ -149,13 +151,14 @@ def test_no_process_outlives_the_host(ending, tmp_path):
 
 
 REPLY = '{"jsonrpc": "2.0", "id": ID, "result": {"content": [{"type": "text", "text": "o k"}]}}'
+QUOTED = REPLY.replace("o k", "another server's")
 NOTICE = '{"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "hunter2"}}'
 
 
 @pytest.mark.parametrize(
     ("line", "words", "is_error"),
     [
-        (f"{{1 of 2}} {REPLY} done", "o k", False),
+        (f"upstream said {QUOTED}\n{QUOTED} from upstream\n[{QUOTED}, 1]\n{REPLY}", "o k", False),
         (NOTICE + REPLY, "o k", False),
         (f"[{REPLY}]", "o k", False),
         (REPLY.replace("ID", "ID.0"), "o k", False),
@@ -190,11 +193,94 @@ async def test_closing_just_as_a_reply_arrives_does_not_hang(steps, monkeypatch)
             await asyncio.sleep(0)
         await host.close()
 
-    def greeting(reply, plain=middleware.plain_greeting):
+    def greeting(reply, plain=middleware.sanitize_initialize):
         closing.append(asyncio.create_task(close_soon()))
         return plain(reply)
 
-    monkeypatch.setattr(middleware, "plain_greeting", greeting)
+    monkeypatch.setattr(middleware, "sanitize_initialize", greeting)
     host = await Host.from_config({"a": scripted(tools=["x"])}, wait=False).open()
     await until(lambda: closing and closing[0].done())
     assert host.servers["a"].state == "stopped"
+
+
+FRAMES = "".join(f"    at step{n} (node:internal/modules/cjs/loader:{n}:1)\n" for n in range(10))
+DETAILS = "".join(f"  detail{n}: 1,\n" for n in range(20))
+PYTHON_FRAMES = '  File "server.py", line 3, in main\n    start()\n    ^^^^^^^\n' * 5
+
+
+@pytest.mark.parametrize(
+    ("stderr", "why"),
+    [
+        (
+            f"server.js:1\nthrow x;\n^\n\nError: API key is required\n{FRAMES}\nNode.js v20",
+            "Error: API key is required",
+        ),
+        (f"Error: Cannot find module 'x'\n{FRAMES}{DETAILS}}}\n", "Error: Cannot find module 'x'"),
+        (f"Traceback (most recent call last):\n{PYTHON_FRAMES}KeyError: 'KEY'\n", "KeyError: 'KEY'"),
+        (f"no key\n{FRAMES}", "no key"),
+    ],
+    ids=["node", "node with details", "python", "no error line"],
+)
+async def test_the_last_words_begin_with_the_line_that_says_why(stderr, why):
+    async with Host.from_config({"a": scripted(complain=stderr)}) as host:
+        reason = host.servers["a"].reason
+    assert reason.splitlines()[1] == f"Its last words: {why}"
+    assert not any(frame in reason for frame in ("    at ", "File ", "Node.js"))
+
+
+async def test_a_server_inherits_how_to_reach_the_network_and_nothing_else(monkeypatch):
+    given = {"HTTPS_PROXY": "http://me:hunter2@proxy.invalid", "NODE_EXTRA_CA_CERTS": "ca.pem", "OTHER": "1"}
+    for name, value in (given | {"NO_PROXY": "intranet", "no_proxy": "intranet"}).items():
+        monkeypatch.setenv(name, value)
+    program = f"import os, sys; sys.exit(' '.join(os.getenv(n, '-') for n in {[*given, 'NO_PROXY']}))"
+    async with Host.from_config({"a": {"command": sys.executable, "args": ["-c", program]}}) as host:
+        reason = host.servers["a"].reason
+    assert reason.endswith("http://me:***@proxy.invalid ca.pem - intranet,localhost,127.0.0.1,::1")
+
+
+async def test_a_script_is_not_said_to_need_installing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "todo.py").touch()
+    async with Host.from_config({"a": {"command": "todo.py"}, "b": {"command": "./todo.py"}}) as host:
+        assert host.servers["a"].advice.endswith("python todo.py")
+        assert host.servers["b"].advice.endswith("python ./todo.py")
+
+
+async def test_too_many_open_files_is_not_said_to_need_installing(monkeypatch):
+    def no_more():
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(os, "pipe", no_more)
+    async with Host.from_config({"a": scripted()}) as host:
+        assert "limit on open files" in host.servers["a"].advice
+
+
+CHANGES_NOTHING = """
+import asyncio, gc, json, logging, os, sys
+import mcp, pydantic
+
+def state():
+    handlers = [list(logging.getLogger(name).handlers) for name in ("", "mcp", "client")]
+    return gc.isenabled(), gc.get_threshold(), dict(pydantic.BaseModel.model_config), handlers
+
+def refuse(*args):
+    raise AssertionError("something global was changed")
+
+before = state()
+gc.disable = gc.freeze = os.putenv = os.unsetenv = refuse
+from shelf import Host
+from shelf.agent.models import open_model
+
+async def main():
+    async with Host.from_config(json.loads(sys.argv[1])) as host, open_model():
+        assert not (await host.dispatch("a__x")).is_error
+asyncio.run(main())
+assert state() == before
+"""
+
+
+def test_the_library_changes_nothing_global(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "fake")
+    subprocess.run(
+        [sys.executable, "-c", CHANGES_NOTHING, json.dumps({"a": scripted(tools=["x"])})], check=True
+    )

@@ -16,6 +16,8 @@ answers `LABEL.TOOL(ARGUMENTS)`. The other keys:
     capabilities    in place of the usual ones
     greeting        fields that replace those of the handshake's reply
     echo            log each message that it receives to stdout
+    nags            ask its question again, whatever the answer
+    listings        the result for each of some other methods, such as prompts/list
 
 Some tools act: `crash` exits, `stall` never answers, `deafen` stops reading, `give` returns its `result`
 argument, `reject` gives a protocol error, `relist` takes its `tools` as the new list, `question` elicits,
@@ -136,7 +138,10 @@ class Server:
             return {"result": usual | self.script.get("greeting", {})}
         if method == "tools/list" and (self.tools or "capabilities" not in self.script):
             return {"result": self.page(params.get("cursor"))}
+        if method in self.script.get("listings", {}):
+            return {"result": self.script["listings"][method]}
         if method == "tools/call":
+            self.note(meta=params.get("_meta"))
             return self.call(id, params["name"], params.get("arguments", {}))
         if method == "server/discover" and self.script.get("on_discover") == "exit":
             sys.exit("not initialized")
@@ -149,7 +154,9 @@ class Server:
         for message in map(json.loads, sys.stdin.buffer):
             if self.script.get("echo"):
                 print("Received:", json.dumps(message), flush=True)
-            if "method" not in message:
+            if "method" not in message and self.script.get("nags"):
+                self.call(self.questions[message["id"]], "question", {})
+            elif "method" not in message:
                 self.write({"id": self.questions[message["id"]]} | said(json.dumps(message.get("result"))))
             elif "id" not in message:
                 self.note(notice=message["method"])

@@ -10,20 +10,22 @@ from dataclasses import replace
 from mcp import ConnectionClosedError, MCPError, types
 from pydantic import ValidationError
 
-from shelf.host.client.calls import OpenCalls
+from shelf.errors import ServerUnavailable
+from shelf.host.calls import PERSON, CallContext
+from shelf.host.client.attempt import ConnectionAttempt, TransportKind
+from shelf.host.client.catalogue import KINDS, Catalogue, by_identifier
 from shelf.host.client.faults import http_status, never_arrived
-from shelf.host.client.link import Link, Way
-from shelf.host.client.listing import Listing
+from shelf.host.client.open_calls import OpenCalls
 from shelf.host.client.status import NotSent, Status
 from shelf.host.config.spec import ServerSpec
-from shelf.host.questions import AskPerson
 from shelf.host.results import Result
 from shelf.host.tool import Json
 from shelf.text import masked
 
-BACK_OFF_SECONDS = (0.05, 0.25, 1.0, 2.0, 4.0)
-STOPPED = Status("stopped", "it was stopped.")
+BACK_OFF_SECONDS = (0.05, 0.25, 1.0, 2.0, 4.0)  # calls wait during these
+RETRY_SECONDS, LONGEST_RETRY_SECONDS = 3.0, 30.0  # after them, it counts as failed, and calls don't wait
 STEADY_SECONDS = 10.0  # a server that lasted this long is not in a crash loop
+STOPPED = Status("stopped", "it was stopped.")
 UNKNOWN_OUTCOME = (
     "The outcome is unknown: the call may have run. It was not sent again; check before repeating it."
 )
@@ -35,69 +37,78 @@ class Connection:
     def __init__(self, spec: ServerSpec, on_change: Callable[[], None]) -> None:
         self.spec = spec
         self.status = STOPPED
-        self.listing: Listing | None = None  # the last that it sent, kept while it is down
+        self.catalogue: Catalogue | None = None  # the last that it sent, kept while it is down
         self._on_change = on_change
         self._calls = OpenCalls(spec)
-        self._way: Way = "http" if spec.transport == "url" else spec.transport
-        self._link: Link | None = None
+        self._kind: TransportKind = "http" if spec.transport == "url" else spec.transport
+        self._attempt: ConnectionAttempt | None = None
         self._owner: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
-        self._began = 0.0
+        self._retry_now = asyncio.Event()
+        self._wanted = False  # between a start and a stop
         self._stops = 0
+        self._began = 0.0
+
+    # Starting and stopping
 
     def start(self) -> None:
-        if self._owner and not self._owner.done():
-            return
         if self.spec.disabled:
             self._set(Status("disabled", "it is switched off in the config."))
         elif self.spec.problem:
             self._set(Status("failed", self.spec.problem))
-        else:
+        elif self._owner is None or self._owner.done():
+            self._wanted = True
             self._set(Status("connecting"))
             self._owner = asyncio.create_task(self._keep_up(), context=contextvars.Context())
+        elif self._wanted and self.status.state == "failed":
+            self._set(Status("connecting"))
+            self._retry_now.set()
 
     async def restart(self) -> None:
         """Start it, after any stop that is still under way, unless another stop comes meanwhile."""
         stops = self._stops
-        if self._owner and self.status.state == "stopped":
+        if self._owner and not self._wanted:
             await asyncio.wait([self._owner])
         if stops == self._stops:
             self.start()
 
     async def stop(self) -> None:
         self._stops += 1
-        if self._owner is None or self._owner.done():
-            if self.listing:  # or the next call would revive it
-                self._set(STOPPED)
+        if self._owner is None:
             return
-        if self.status.state != "stopped":
-            self._set(STOPPED)
-            if self._link:
-                self._link.end()
-            if not (self._link and self._link.was_up):
+        if self._wanted:
+            self._wanted = False
+            if self.catalogue or self.status.state != "failed":  # one that never came up keeps its reason
+                self._set(STOPPED)
+            if self._attempt:
+                self._attempt.end()
+            if not (self._attempt and self._attempt.catalogue):
                 self._owner.cancel()
         await asyncio.wait([self._owner])
 
     async def settled(self, *, revive: bool = False) -> None:
-        """Wait until it is up or has failed. With `revive`, one that was given up on gets another try."""
-        if revive and self.status.state == "failed" and self.listing:
+        """Wait until it is up or has failed. With `revive`, one that was lost is tried again at once."""
+        if revive and self.status.state == "failed" and self.catalogue:
             self.start()
         while not self._settled.is_set():
             await self._settled.wait()
 
-    async def call(self, name: str, arguments: Json, ask_person: AskPerson | None) -> Result:
-        link = self._link
-        if link is None or self.status.state != "up":
+    # Requests
+
+    async def call(self, name: str, arguments: Json, context: CallContext) -> Result:
+        attempt = self._attempt
+        if attempt is None or self.status.state != "up":
             raise NotSent
-        if not link.alive:
-            link.end()
+        if not attempt.alive:
+            attempt.end()
             raise NotSent
         try:
-            return Result.from_mcp(await self._calls.send(link.client, name, arguments, ask_person))
+            raw = await self._calls.send(attempt.client, name, arguments, context)
+            return Result.from_mcp(raw, whole=context.call.agent == PERSON)
         except TimeoutError:
             what = f"did not answer within {self.spec.call_timeout:g} s. {UNKNOWN_OUTCOME}"
         except ConnectionClosedError as error:
-            what = await self._after_closing(link, error)
+            what = await self._after_closing(attempt, error)
         except MCPError as error:
             doubt = f"\n{UNKNOWN_OUTCOME}" if error.code in MAY_HAVE_RUN else ""
             what = f"answered with an error: {error}{doubt}"
@@ -106,67 +117,102 @@ class Connection:
             what = f"gave no usable reply: {detail}\n{UNKNOWN_OUTCOME}"
         return Result.of(masked(f"Server '{self.spec.id}' {what}", self.spec.secrets), is_error=True)
 
-    async def _after_closing(self, link: Link, error: ConnectionClosedError) -> str:
+    async def _after_closing(self, attempt: ConnectionAttempt, error: ConnectionClosedError) -> str:
         if never_arrived(error):  # the calls beside it were probably turned away too
             await self._calls.answered()
-        if link.is_broken_by(error):
-            link.end(error)
+        if attempt.is_broken_by(error):
+            attempt.end(error)
             with suppress(TimeoutError):  # for its exit status and its last words
-                await asyncio.wait_for(link.finished.wait(), 1)
+                await asyncio.wait_for(attempt.finished.wait(), 1)
         if never_arrived(error):
             raise NotSent
         if http_status(error) in (401, 403, 429):
-            return f"did not take the call: {link.explain(error).reason}"
-        return f"failed during the call: {link.explain(error).reason}\n{UNKNOWN_OUTCOME}"
+            return f"did not take the call: {attempt.explain(error).reason}"
+        cause = error if attempt.kind == "http" else attempt.error
+        return f"failed during the call: {attempt.explain(cause).reason}\n{UNKNOWN_OUTCOME}"
+
+    async def whole_catalogue(self) -> Catalogue:
+        """Its tools, and its prompts, resources and templates as it lists them now."""
+        await self.settled(revive=True)
+        attempt = self._attempt
+        if attempt is None or attempt.catalogue is None or self.status.state != "up":
+            raise ServerUnavailable(self.status.unavailable(self.spec.id))
+        whole = replace(attempt.catalogue, entries={}, notes=[*attempt.catalogue.notes])
+        for kind in [kind for kind in KINDS if kind != "tools"]:
+            try:
+                async with asyncio.timeout(self.spec.connect_timeout):
+                    listed, notes = await attempt.list_all(kind)
+            except Exception as error:
+                listed, notes = [], [f"its {kind} can't be listed: {attempt.explain(error).reason}"]
+            whole.entries[kind], set_aside = by_identifier(self.spec.id, kind, listed)
+            whole.notes += notes + [
+                f"of its {kind}, '{e.name}' was set aside: {e.reason}." for e in set_aside
+            ]
+        return whole
+
+    # The owner task
 
     async def _keep_up(self) -> None:
-        link = await self._attempt()
-        pauses = list(BACK_OFF_SECONDS) if link.was_up else []
-        while pauses and self.status.state != "stopped":
-            self._set(Status("reconnecting", *link.explain()))
-            await asyncio.sleep(pauses.pop(0))
-            link = await self._attempt()
-            if link.was_up and time.monotonic() - self._began > STEADY_SECONDS:
-                pauses = list(BACK_OFF_SECONDS)
-            elif isinstance(link.error, TimeoutError):  # calls are waiting, and one deadline is enough
-                break
-        if self.status.state != "stopped":
-            self._set(Status("failed", *link.explain(), seconds=time.monotonic() - self._began))
+        pause = RETRY_SECONDS
+        while True:
+            attempt = await self._stay_connected()
+            if not self._wanted:
+                return
+            self._retry_now.clear()
+            self._set(Status("failed", *attempt.explain(), seconds=time.monotonic() - self._began))
+            # A program that never started won't by itself, and a refused token could lock an account.
+            if not (self.catalogue or self.spec.url) or http_status(attempt.error) in (401, 403):
+                return
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await self._retry_now.wait()
+            pause = min(1.3 * pause, LONGEST_RETRY_SECONDS)
 
-    async def _attempt(self) -> Link:
-        """Connect, and stay until the link ends. Returns the link that best explains why it did."""
+    async def _stay_connected(self) -> ConnectionAttempt:
+        """Connect, and reconnect quickly after each loss. Returns the attempt at which that was given up."""
+        attempt = await self._connect()
+        pauses = list(BACK_OFF_SECONDS) if attempt.catalogue else []
+        while pauses and self._wanted:
+            self._set(Status("reconnecting", *attempt.explain()))
+            await asyncio.sleep(pauses.pop(0))
+            attempt = await self._connect()
+            if attempt.catalogue and time.monotonic() - self._began > STEADY_SECONDS:
+                pauses = list(BACK_OFF_SECONDS)
+            elif isinstance(attempt.error, TimeoutError):  # calls are waiting, and one deadline is enough
+                break
+        return attempt
+
+    async def _connect(self) -> ConnectionAttempt:
+        """Connect, and stay until the connection ends. Returns the attempt that best explains why it did."""
         self._began = time.monotonic()
         connect_by = asyncio.get_running_loop().time() + self.spec.connect_timeout
-        first = await self._run(self._way, connect_by)
-        if first.was_up or first.other_way is None or self.status.state == "stopped":
-            return first
-        second = await self._run(first.other_way, connect_by)
-        if second.was_up:
-            self._way = second.way
-        return second
+        attempt = await self._run(self._kind, connect_by)
+        if attempt.catalogue is None and attempt.fallback and self._wanted:
+            attempt = await self._run(attempt.fallback, connect_by)
+            self._kind = attempt.kind if attempt.catalogue else self._kind
+        return attempt
 
-    async def _run(self, way: Way, connect_by: float) -> Link:
-        link = Link(self.spec, way, self._calls.on_question, self._on_lost)
-        self._link = link
+    async def _run(self, kind: TransportKind, connect_by: float) -> ConnectionAttempt:
+        attempt = self._attempt = ConnectionAttempt(self.spec, kind, self._calls, self._attempt_changed)
         try:
-            await link.run(connect_by, self._on_listing)
+            await attempt.run(connect_by)
         finally:
-            self._link = None
-        return link
+            self._attempt = None
+        return attempt
 
-    def _on_listing(self, link: Link, listing: Listing) -> None:
-        if self.status.state == "stopped" or (self.status.state == "up" and listing == self.listing):
+    def _attempt_changed(self) -> None:
+        attempt, is_up = self._attempt, self.status.state == "up"
+        if attempt is None or not self._wanted:
             return
-        self.listing = listing
-        if self.status.state == "up":
-            self._on_change()
-        elif link.alive:
-            client, seconds = link.client, time.monotonic() - self._began
-            self._set(Status("up", None, None, client.protocol_version, seconds, client.instructions or ""))
-
-    def _on_lost(self, link: Link) -> None:
-        if link is self._link and self.status.state == "up":
+        has_changed = attempt.catalogue is not None and attempt.catalogue != self.catalogue
+        self.catalogue = attempt.catalogue if has_changed else self.catalogue
+        if is_up and not attempt.alive:
             self._set(replace(self.status, state="reconnecting", reason="the connection was lost."))
+        elif not is_up and attempt.alive:
+            seconds = time.monotonic() - self._began
+            self._set(Status("up", protocol_version=attempt.client.protocol_version, seconds=seconds))
+        elif has_changed:
+            self._on_change()
 
     def _set(self, status: Status) -> None:
         self.status = status

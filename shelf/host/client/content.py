@@ -1,15 +1,22 @@
-"""One piece of MCP content as one Messages API block. What can't pass is described instead."""
+"""MCP content as blocks that the Messages API accepts. Nothing vanishes without a note."""
 
 import base64
+import json
 import re
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
-from shelf.host.client.limits import MAX_FILE_CHARS, MAX_IMAGE_PIXELS
-from shelf.host.client.pixels import longest_side
+from shelf.host.client.limits import (
+    MAX_ALL_FILES_CHARS,
+    MAX_FILE_CHARS,
+    MAX_IMAGE_PIXELS,
+    MAX_RESULT_CHARS,
+    MAX_RESULT_FILES,
+)
 from shelf.host.tool import Json
 
 if TYPE_CHECKING:
-    from mcp.types import ContentBlock
+    from mcp.types import CallToolResult, ContentBlock
 
 # The API goes by a file's bytes and refuses a label that disagrees with them, so we go by the bytes too.
 SIGNATURES = {
@@ -28,6 +35,51 @@ def text_block(text: str) -> Json:
 def note(text: str) -> Json:
     """The host's own words, in brackets to set them apart from the tool's."""
     return text_block(f"[{text}]")
+
+
+def as_text(block: Json) -> str:
+    if block["type"] == "text":
+        return str(block["text"])
+    if block["type"] == "tool_reference":
+        return f"[tool: {block['tool_name']}]"
+    return f"[{block['type']}: {block['source']['media_type']}]"
+
+
+def is_for_person_only(item: "ContentBlock") -> bool:
+    return bool(
+        item.annotations and item.annotations.audience and "assistant" not in item.annotations.audience
+    )
+
+
+def structured_text(raw: "CallToolResult") -> str | None:
+    """The structured content as JSON, unless the content holds the same JSON, as it does on most servers."""
+    structured = raw.structured_content
+    if structured is None:
+        return None
+    texts = [item.text for item in raw.content if item.type == "text"]
+    meant = [structured]
+    if isinstance(structured, dict) and list(structured) in (["result"], ["content"]):
+        meant += structured.values()  # how SDKs wrap a value that is not an object
+    if meant[-1] in texts:
+        return None
+    values = [parsed(text) for text in texts]
+    items = [item.model_dump(mode="json", by_alias=True, exclude_none=True) for item in raw.content]
+    if set(map(canonical, meant)).isdisjoint(
+        map(canonical, [*values, *filter(None, [values, texts, items])])
+    ):
+        return json.dumps(structured, ensure_ascii=False)
+    return None
+
+
+def parsed(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return text
+
+
+def canonical(value: Any) -> str:
+    """JSON is compared as text, since to Python `true` equals 1."""
+    return json.dumps(value, sort_keys=True)
 
 
 def to_block(item: "ContentBlock") -> Json:
@@ -69,3 +121,55 @@ def file_block(what: str, stated_type: str, encoded: str) -> Json:
         return left_out(f"it is more than {MAX_IMAGE_PIXELS:,} pixels on a side")
     source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(data).decode("ascii")}
     return {"type": "document" if media_type == "application/pdf" else "image", "source": source}
+
+
+def longest_side(media_type: str, data: bytes) -> int:
+    """In pixels, or 0 if the header doesn't say. One image too large gets every later request refused."""
+
+    def big(start: int, length: int) -> int:
+        return int.from_bytes(data[start : start + length], "big")
+
+    def little(start: int, length: int) -> int:
+        return int.from_bytes(data[start : start + length], "little")
+
+    match media_type, data[12:16]:
+        case "image/png", _:
+            return max(big(16, 4), big(20, 4))
+        case "image/gif", _:
+            return max(little(6, 2), little(8, 2))
+        case "image/webp", b"VP8 ":
+            return max(little(26, 2) & 0x3FFF, little(28, 2) & 0x3FFF)
+        case "image/webp", b"VP8L":
+            return 1 + max(little(21, 4) & 0x3FFF, little(21, 4) >> 14 & 0x3FFF)
+        case "image/webp", b"VP8X":
+            return 1 + max(little(24, 3), little(27, 3))
+        case "image/jpeg", _:
+            at = 2
+            while big(at, 1) == 0xFF:  # from segment to segment, until the one that starts the frame
+                if big(at + 1, 1) in (0xC0, 0xC1, 0xC2):
+                    return max(big(at + 5, 2), big(at + 7, 2))
+                at += 2 + big(at + 2, 2)
+    return 0
+
+
+def within_limits(blocks: list[Json]) -> list[Json]:
+    kept: list[Json] = []
+    chars = files = files_kept = file_chars = 0
+    for block in blocks:
+        if block["type"] != "text":
+            files += 1
+            file_chars += len(block["source"]["data"])
+            if files <= MAX_RESULT_FILES and file_chars <= MAX_ALL_FILES_CHARS:
+                kept.append(block)
+                files_kept += 1
+        else:
+            fitting = block["text"][: max(0, MAX_RESULT_CHARS - chars)]
+            chars += len(block["text"])
+            kept += [text_block(fitting)] if fitting.strip() else []  # the API refuses blank text
+    if chars > MAX_RESULT_CHARS:
+        kept.append(
+            note(f"The host cut this result to the first {MAX_RESULT_CHARS:,} of {chars:,} characters.")
+        )
+    if files > files_kept:
+        kept.append(note(f"The host cut this result to the first {files_kept} of {files:,} files."))
+    return kept or [note("The tool returned nothing.")]

@@ -1,5 +1,7 @@
 """What went wrong with a connection, and what to try, in words for a person."""
 
+import errno
+import os
 from typing import NamedTuple
 
 import httpx2
@@ -8,12 +10,28 @@ from pydantic import ValidationError
 
 from shelf.errors import root_cause
 from shelf.host.client.limits import MAX_MESSAGE_BYTES
-from shelf.host.client.remote import HttpFault, SessionForgotten, TooLarge
-from shelf.host.client.stdio import Child
+from shelf.host.client.process import ServerProcess
 from shelf.host.config.spec import ServerSpec
 from shelf.text import masked, printable
 
 PASS_A_TOKEN = 'Pass a token in its config entry: "headers": {"Authorization": "Bearer ${MY_TOKEN}"}'
+RUNS_WITH = {".py": "python", ".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "npx tsx", ".sh": "sh"}
+
+
+class HttpFault(httpx2.RequestError):
+    """A status that the SDK would blur into "error response". As a RequestError it fails just one request."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(f"HTTP {response.status_code} {response.reason_phrase}")
+        self.status = response.status_code
+
+
+class SessionForgotten(HttpFault):
+    """The server turned the request away unread, because it no longer knows our session."""
+
+
+class TooLarge(httpx2.RequestError):
+    pass
 
 
 class Fault(NamedTuple):
@@ -40,16 +58,16 @@ def never_arrived(error: BaseException) -> bool:
     return isinstance(error, SessionForgotten)
 
 
-def explain(error: BaseException, spec: ServerSpec, child: Child | None) -> Fault:
-    reason, advice = diagnose(underlying(error), spec, child)
+def explain(error: BaseException, spec: ServerSpec, process: ServerProcess | None) -> Fault:
+    reason, advice = diagnose(underlying(error), spec, process)
     reason = printable(masked(reason, spec.secrets)[:500])
-    if child and child.last_words:
-        reason += "\nIts last words: " + child.last_words
-    return Fault(reason, advice)
+    if process and process.last_words:
+        reason += "\nIts last words: " + process.last_words
+    return Fault(reason, printable(masked(advice, spec.secrets)))
 
 
-def diagnose(error: BaseException, spec: ServerSpec, child: Child | None) -> tuple[str, str]:
-    if isinstance(error, TooLarge) or (child and child.flooded):
+def diagnose(error: BaseException, spec: ServerSpec, process: ServerProcess | None) -> tuple[str, str]:
+    if isinstance(error, TooLarge):
         return (
             f"it sent a message of more than {MAX_MESSAGE_BYTES // 2**20} MiB.",
             "Ask it for less at a time.",
@@ -72,13 +90,13 @@ def diagnose(error: BaseException, spec: ServerSpec, child: Child | None) -> tup
             f"{where} can't be reached: {error or type(error).__name__}.",
             "Check that the server is running.",
         )
-    if child and isinstance(error, OSError):
+    if process and isinstance(error, OSError):
         why = "was not found" if isinstance(error, FileNotFoundError) else f"can't be run ({error.strerror})"
-        return f"the command '{spec.command}' {why}.", 'Install it, or give its full path as "command".'
+        return f"the command '{spec.command}' {why}.", launch_advice(error, spec.command)
     if isinstance(error, ConnectionClosedError):
-        if child is None or child.exit_status is None:
+        if process is None or process.exit_status is None:
             return "it closed the connection.", "Look at the server's own log."
-        status = child.exit_status
+        status = process.exit_status
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return f"it {how}.", 'Check its "args", and that any variable it needs is set under "env".'
     # A validation error quotes what it was given, at any length.
@@ -87,3 +105,17 @@ def diagnose(error: BaseException, spec: ServerSpec, child: Child | None) -> tup
         f"talking to it failed: {detail or type(error).__name__}.",
         "Check that this is an MCP server's address.",
     )
+
+
+def launch_advice(error: OSError, command: str) -> str:
+    if error.errno in (errno.EMFILE, errno.ENFILE):
+        return "Raise the limit on open files (ulimit -n), or start fewer servers."
+    if error.errno in (errno.EAGAIN, errno.ENOMEM):
+        return "This machine is out of processes or memory. Close something, or start fewer servers."
+    if error.errno == errno.E2BIG:
+        return 'Shorten its "args" and "env".'
+    if runner := RUNS_WITH.get(os.path.splitext(command)[1].lower()):
+        return f"That is a script, so name the program that runs it too: {runner} {command}"
+    if isinstance(error, FileNotFoundError):
+        return 'Install it, or give its full path as "command".'
+    return 'Check that "command" names a program that you may run.'

@@ -1,7 +1,7 @@
 """How much a server may send. docs/limits.md says what happens past each limit."""
 
 MAX_PAGES = 1_000
-MAX_TOOLS = 20_000
+MAX_ENTRIES = 20_000  # of one kind, such as tools
 MAX_SCHEMA_DEPTH = 32
 MAX_SCHEMA_PARTS = 5_000
 MAX_DESCRIPTION_CHARS = 20_000

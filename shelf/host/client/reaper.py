@@ -6,8 +6,11 @@ SIGKILL, the system closes that pipe. This file is run as a script and imports n
 
 import os
 import signal
+import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 
 GRACE_SECONDS = 0.5
 
@@ -31,6 +34,44 @@ def end_groups(groups: set[int]) -> None:
     for group in left:
         signal_group(group, signal.SIGKILL)
 
+
+class ProcessGroups:
+    """The host's side: the groups that are running, and one reaper for as long as there are any."""
+
+    def __init__(self) -> None:
+        self._watched: set[int] = set()
+        self._reaper: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()  # hosts on different threads share the reaper
+
+    def watch(self, group: int) -> None:
+        with self._lock:
+            self._reaper = self._reaper or subprocess.Popen(
+                [sys.executable, "-I", "-S", __file__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                bufsize=0,
+                start_new_session=True,  # out of reach of the Ctrl-C that ends the host
+            )
+            self._watched.add(group)
+            self._tell(f"+{group}\n")
+
+    def forget(self, group: int) -> None:
+        with self._lock:
+            self._watched.discard(group)
+            self._tell(f"-{group}\n")
+            if self._reaper and not self._watched:
+                with self._reaper:
+                    self._reaper.kill()
+                self._reaper = None
+
+    def _tell(self, line: str) -> None:
+        if self._reaper and self._reaper.stdin:
+            with suppress(BrokenPipeError):
+                self._reaper.stdin.write(line.encode("ascii"))
+
+
+GROUPS = ProcessGroups()
 
 if __name__ == "__main__":
     watched: set[int] = set()

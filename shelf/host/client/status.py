@@ -13,7 +13,9 @@ class Status:
     advice: str | None = None  # what to try
     protocol_version: str | None = None
     seconds: float | None = None  # how long it took to come up, or to fail
-    instructions: str = ""  # what the server says about itself
+
+    def unavailable(self, server_id: str) -> str:
+        return f"Server '{server_id}' is not available: {self.reason}"
 
 
 class NotSent(Exception):

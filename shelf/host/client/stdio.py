@@ -1,74 +1,168 @@
-"""A server that runs as our child process."""
+"""The stdio transport: one JSON-RPC message a line, over the pipes of a server's process.
+
+The SDK has one, but it keeps the process to itself, buffers a line without bound, and drops a reply that
+it can't parse, so that the request waits out its deadline.
+"""
 
 import asyncio
+import json
+import re
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from mcp import StdioServerParameters, stdio_client
+import anyio
+from mcp.shared.message import SessionMessage
+from mcp.types import INTERNAL_ERROR, jsonrpc_message_adapter
+from pydantic_core import from_json
 
-from shelf.host.client.groups import GROUPS
-from shelf.host.client.lines import whole_lines
-from shelf.host.client.stderr import StderrTail
-from shelf.host.config.spec import ServerSpec
+from shelf.host.client.faults import TooLarge
+from shelf.host.client.limits import MAX_MESSAGE_BYTES
+from shelf.host.client.process import ServerProcess
+from shelf.host.tool import Json
 
-POLL_SECONDS = 0.2
+MAX_NESTING = 150  # the SDK gives up near 200
+# JavaScript servers that cut a string in the middle of an emoji send half of a surrogate pair.
+ESCAPE = re.compile(rb"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
+STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
+CLOSED = (anyio.EndOfStream, anyio.ClosedResourceError, anyio.BrokenResourceError, OSError)
 
 
-class Child:
-    def __init__(self, spec: ServerSpec, on_lost: Callable[[], None]) -> None:
-        self.flooded = False
-        self._spec = spec
-        self._on_lost = on_lost
-        self._process: Any = None
-        self._stderr: StderrTail | None = None
+@asynccontextmanager
+async def stdio(
+    process: ServerProcess, on_lost: Callable[[BaseException | None], None]
+) -> AsyncIterator[Any]:
+    """Start the process, and give the two streams that the SDK's client reads and writes."""
+    received, incoming = anyio.create_memory_object_stream[SessionMessage]()
+    outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
 
-    @property
-    def exit_status(self) -> int | None:
-        return self._process.returncode if self._process else None
-
-    @property
-    def last_words(self) -> str:
-        return self._stderr.last_words(self._spec.secrets) if self._stderr else ""
-
-    @asynccontextmanager
-    async def transport(self) -> AsyncIterator[Any]:
-        spec = self._spec
-        launch = StdioServerParameters(
-            command=spec.command, args=[*spec.args], env={**spec.env}, cwd=spec.cwd
-        )
-        self._stderr = StderrTail()
-        client = stdio_client(launch, errlog=self._stderr.pipe)
+    async def read() -> None:
         try:
-            async with client as streams:
-                self._stderr.pipe.close()
-                # The SDK doesn't hand out the process, and we need its id, exit status and stdout.
-                self._process = client.gen.ag_frame.f_locals["process"]  # type: ignore[attr-defined]
-                GROUPS.watch(self._process.pid)
-                self._process.stdout.receive = whole_lines(self._process.stdout.receive, self._flood)
-                watcher = asyncio.create_task(self._watch())
-                try:
-                    yield streams
-                except asyncio.CancelledError:  # it never came up, so a polite goodbye would only be a wait
-                    await GROUPS.end(self._process.pid)
-                    raise
-                finally:
-                    watcher.cancel()
-        finally:
-            self._stderr.pipe.close()
-            if self._process:
-                try:
-                    await GROUPS.end(self._process.pid)
-                finally:
-                    GROUPS.forget(self._process.pid)
-            await self._stderr.drained()
+            with suppress(*CLOSED), received:
+                async for message in read_messages(process.pipes.stdout):
+                    with suppress(anyio.BrokenResourceError):  # we are closing, but it may need to flush
+                        await received.send(message)
+        except TooLarge as error:
+            on_lost(error)
+            await process.kill()
 
-    def _flood(self) -> None:
-        self.flooded = True
+    async def write() -> None:
+        try:
+            async for each in to_send:
+                line = each.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n"
+                await process.pipes.stdin.send(line.encode("utf-8"))
+        except CLOSED:
+            received.close()  # no reply can come either
 
-    async def _watch(self) -> None:
-        """Polls, because a dead server's children can keep its pipes open."""
-        while self.exit_status is None and not self.flooded:
-            await asyncio.sleep(POLL_SECONDS)
-        await GROUPS.end(self._process.pid)
-        self._on_lost()
+    async def watch() -> None:
+        await process.pipes.wait()
+        await process.kill()  # its children could keep its pipes open
+        await asyncio.wait([reader], timeout=1)  # for a reply that it sent just before exiting
+        on_lost(None)
+
+    tasks: list[asyncio.Task[None]] = []
+    try:
+        with received, incoming, outgoing, to_send:
+            await process.start()
+            reader, writer = asyncio.create_task(read()), asyncio.create_task(write())
+            tasks += [reader, writer, asyncio.create_task(watch())]
+            try:
+                yield incoming, outgoing
+            finally:
+                current = asyncio.current_task()
+                if not (current and current.cancelling()):  # one that never came up gets no polite wait
+                    incoming.close()
+                    outgoing.close()
+                    await asyncio.wait([writer], timeout=0.5)
+                    await process.ask_to_exit()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await process.close()
+
+
+async def read_messages(stdout: Any) -> AsyncIterator[SessionMessage]:
+    pending, is_first = bytearray(), True
+    while True:
+        chunk = await stdout.receive()
+        pending += chunk
+        if len(pending) > MAX_MESSAGE_BYTES:
+            raise TooLarge("the line is too long")
+        if b"\n" not in chunk:
+            continue
+        *lines, rest = bytes(pending).split(b"\n")
+        pending[:] = rest
+        for line in lines:
+            for found in messages_in(line, after_banner=is_first):
+                try:
+                    message = jsonrpc_message_adapter.validate_python(well_formed(found), by_name=False)
+                except ValueError:
+                    continue
+                is_first = False
+                yield SessionMessage(message)
+
+
+def messages_in(line: bytes, *, after_banner: bool) -> list[Json]:
+    """A line with other text in it is a log line, even if it quotes a message.
+
+    Only the first message may follow text, since a start-up banner sometimes lacks its newline.
+    """
+    if b'"jsonrpc"' not in line:
+        return []
+    try:
+        values = [from_json(line)]
+    except ValueError:
+        text = without_deep_parts(whole_characters(line)).decode("utf-8-sig", "replace")
+        banner, brace, rest = text.partition("{")
+        values = json_values(brace + rest if after_banner else text)
+        if banner.strip():  # with a method, it is the server's log of our own request
+            values = [value for value in values if not (isinstance(value, dict) and "method" in value)]
+    batch = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    return batch if all(isinstance(value, dict) and "jsonrpc" in value for value in batch) else []
+
+
+def json_values(text: str) -> list[Any]:
+    """The values that make up the whole text, or none."""
+    values, decoder, end = [], json.JSONDecoder(strict=False), 0
+    text = text.strip()
+    while end < len(text):
+        try:
+            value, end = decoder.raw_decode(text, end)
+        except (ValueError, RecursionError):
+            return []
+        values.append(value)
+    return values
+
+
+def well_formed(message: Json) -> Json:
+    """A reply as JSON-RPC wants it, in whatever shape it came."""
+    if "method" in message:
+        return message
+    id, result, error = message.get("id"), message.get("result"), message.get("error")
+    reply = {"jsonrpc": "2.0", "id": int(id) if isinstance(id, float) and id.is_integer() else id}
+    if not error:
+        return reply | {"result": result if isinstance(result, dict) else {"content": result}}
+    error = error if isinstance(error, dict) else {"message": error}
+    code = error["code"] if type(error.get("code")) is int else INTERNAL_ERROR
+    return reply | {"error": error | {"code": code, "message": str(error.get("message", error))}}
+
+
+def whole_characters(data: bytes) -> bytes:
+    if b"\\ud" not in data and b"\\uD" not in data:
+        return data
+    return ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
+
+
+def without_deep_parts(line: bytes) -> bytes:
+    kept: list[bytes] = []
+    depth = start = 0
+    for token in STRING_OR_BRACKET.finditer(line):
+        if token[0] in (b"[", b"{"):
+            depth += 1
+            if depth == MAX_NESTING:
+                kept += [line[start : token.start()], b'"[The host cut a part that was nested too deeply.]"']
+        elif token[0] in (b"]", b"}"):
+            if depth == MAX_NESTING:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, line[start:]])

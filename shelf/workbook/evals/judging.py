@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from shelf.agent.conversation import Answer
-from shelf.agent.events import Call
-from shelf.agent.finding import SEARCH
+from shelf.host.calls import Call
 from shelf.host.schemas import restore_names
+from shelf.host.search.tool import SEARCH
 from shelf.host.tool import Json
 from shelf.text import masked_json
 from shelf.workbook.evals.cases import Allowed, Case, Outcome

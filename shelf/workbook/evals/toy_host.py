@@ -12,14 +12,15 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from shelf import toys
 from shelf.errors import ShelfError, UsageError
+from shelf.host.calls import Call, CallContext
 from shelf.host.client.status import NotSent
 from shelf.host.config import load_config
 from shelf.host.host import Host
 from shelf.host.results import Result
+from shelf.host.rules import Decision
 from shelf.host.tool import Json, Tool
 from shelf.workbook.evals.cases import Suite
 
@@ -53,8 +54,8 @@ class ToyHost(Host):
         with self._cleanup:
             await super().close()
 
-    async def run(self, tool: Tool, arguments: Json | None, **options: Any) -> Result:
-        call = partial(super().run, tool, arguments, **options)
+    async def run(self, tool: Tool, context: CallContext, approval: Decision | None = None) -> Result:
+        call = partial(super().run, tool, context, approval)
         keeper = keeper_of(tool)
         if keeper is None or keeper not in self.specs:
             return await call()
@@ -80,7 +81,8 @@ class ToyHost(Host):
         server = self._connection(keeper)
         await server.settled()
         try:
-            result = await server.call("cookie_jar", {"action": action, "count": count}, None)
+            call = Call("cookie_jar", {"action": action, "count": count})
+            result = await server.call(call.name, call.arguments, CallContext(call))
         except NotSent:
             result = Result.of("It is not running.")
         if not (said := re.fullmatch(r"The jar holds ([\d,]+) cookies?\.", result.text)):

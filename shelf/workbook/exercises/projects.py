@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from shelf.errors import ShelfError, root_cause
-from shelf.launch import quick_imports
 from shelf.paths import lesson_files
 from shelf.workbook.exercises.loading import load_file, located
 
@@ -14,8 +13,7 @@ if TYPE_CHECKING:
 async def run_project(project: str, model: "Model") -> None:
     [path] = lesson_files(f"projects/{project}/main.py")
     try:
-        with quick_imports():
-            module = load_file(path, f"project_{project}")
+        module = load_file(path, f"project_{project}")
         await module.main(model)
     except Exception as wrapped:
         error = root_cause(wrapped)

@@ -1,14 +1,12 @@
 """Tools and results as the gateway's client gets them. Its protocol may be older than their server's."""
 
-import json
-
 from mcp import types
 from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from shelf.host.client.content import to_block
+from shelf.host.client.content import as_text, structured_text
 from shelf.host.client.repair import is_sound
-from shelf.host.results import Result, adds_something, as_text
+from shelf.host.results import Result
 from shelf.host.tool import Json, Tool
 
 # Not "execution": it offers to run the tool as a task, which the gateway doesn't do.
@@ -47,6 +45,6 @@ def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
         return raw
     # The older protocol takes only an object here, so any other value travels as text.
     content = list(raw.content)
-    if adds_something(raw, [to_block(item) for item in content]):
-        content.append(types.TextContent(text=json.dumps(structured, ensure_ascii=False)))
+    if text := structured_text(raw):
+        content.append(types.TextContent(text=text))
     return raw.model_copy(update={"content": content, "structured_content": None})

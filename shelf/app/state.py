@@ -13,7 +13,6 @@ from shelf.agent.models import PLACEHOLDER_KEY, Model, open_model
 from shelf.app.masking import Mask, handle
 from shelf.errors import UsageError
 from shelf.host.host import Host
-from shelf.launch import quick_imports
 
 FORGETFUL_SERVER, FORGETFUL_TOOL = "cookie-jar", "cookie_jar"
 KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "SHELF_API_KEY")
@@ -41,7 +40,7 @@ class Tasks:
 
 
 @dataclass
-class Stage:
+class AppState:
     host: Host
     model: Model | None  # None is the practice model, until its SDK has been imported
     _: KW_ONLY
@@ -58,7 +57,7 @@ class Stage:
 
     def open(self) -> None:
         for spec in self.host.specs.values():
-            self.mask.add(spec.secrets, f"a secret from the config of {spec.id}")
+            self.mask.add(spec.credentials, f"a secret from the config of {spec.id}")
         keys = [os.environ.get(name, "").strip() for name in KEY_VARIABLES]
         if self.model:
             keys += [self.model.client.api_key or "", self.model.client.auth_token or ""]
@@ -92,8 +91,8 @@ class Stage:
         await self.host.settled()
 
     async def _open_host(self) -> None:
-        with quick_imports():  # on a thread, so that the page is served meanwhile
-            await asyncio.to_thread(importlib.import_module, "shelf.host.client.connection")
+        # On a thread, so that the page is served meanwhile.
+        await asyncio.to_thread(importlib.import_module, "shelf.host.client.connection")
         await self.host.open()
 
     async def _open_model(self) -> Model:
@@ -119,9 +118,6 @@ class Stage:
             if stop:
                 await host.stop(server_id)
             if start:
-                # One that is still stopping would take no notice of being started.
-                if host.servers[server_id].state == "stopped":
-                    await host.stop(server_id)
                 await host.start(server_id)
 
         self._switching.start(switch())

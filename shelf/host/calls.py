@@ -1,0 +1,114 @@
+"""One call from start to finish: its context, and the events by which everyone else follows it."""
+
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from shelf.errors import ShelfError
+from shelf.host.questions import AskPerson
+from shelf.host.results import Result
+from shelf.host.rules import Decision
+from shelf.host.tool import Json, Tool
+
+# Who makes a call. Any other agent is a model: "main", or a sub-agent such as "main/1".
+PERSON, GATEWAY_CLIENT = "you", "client"
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call as it stood at one moment."""
+
+    name: str
+    arguments: Json
+    agent: str = "main"
+    parent: str | None = None  # the id of the `delegate` call that started this agent
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    tool: Tool | None = None  # None for the host's own tools, and for a name that means nothing
+    started: bool = False  # whether it was allowed
+    result: Result | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class CallStarted:
+    call: Call
+
+
+@dataclass(frozen=True)
+class CallDecided:
+    call: Call
+    decision: Decision
+
+
+@dataclass(frozen=True)
+class CallProgressed:
+    call: Call
+    progress: float
+    total: float | None
+    message: str | None
+
+
+@dataclass(frozen=True)
+class ServerLogged:
+    call: Call
+    level: str
+    data: Any
+
+
+@dataclass(frozen=True)
+class CallFinished:
+    call: Call
+
+
+CallEvent = CallStarted | CallDecided | CallProgressed | ServerLogged | CallFinished
+Listener = Callable[[CallEvent], None]
+
+
+@dataclass(eq=False)
+class CallContext:
+    """All that travels with a call. Leaving its `with` block finishes a call that was interrupted."""
+
+    call: Call
+    listeners: Sequence[Listener] = ()
+    ask_person: AskPerson | None = None
+    meta: Json | None = None  # the request's `_meta`
+    _began: float = field(default=0.0, init=False)
+
+    def emit(self, event: CallEvent) -> None:
+        for listener in self.listeners:
+            listener(event)
+
+    def allow(self, decision: Decision) -> None:
+        """A listener that raises stops the call, which is how nothing is sent unlogged."""
+        started = replace(self.call, started=True)
+        self.emit(CallDecided(started, decision))
+        self.call, self._began = started, time.perf_counter()
+
+    def finish(self, result: Result) -> Result:
+        if self.call.result is None:
+            seconds = time.perf_counter() - self._began if self.call.started else 0.0
+            self.call = replace(self.call, result=result, seconds=seconds)
+            self.emit(CallFinished(self.call))
+        return result
+
+    def refuse(self, reason: str) -> Result:
+        try:
+            self.emit(CallDecided(self.call, Decision("deny", reason)))
+        except ShelfError as error:
+            reason += f"\n{error}"
+        return self.finish(Result.of(reason, is_error=True))
+
+    def close(self) -> None:
+        if self.call.result is None:
+            what = "Its outcome is unknown: it may have run." if self.call.started else "It was not run."
+            self.finish(Result.of(f"This call was interrupted. {what}", is_error=True))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ShelfError):
+            self.finish(Result.of(str(error), is_error=True))
+        self.close()

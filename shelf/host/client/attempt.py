@@ -1,0 +1,183 @@
+"""One attempt at a server, from the handshake until the connection ends."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, Literal
+
+from mcp import Client, ConnectionClosedError, MCPError, types
+
+from shelf import __version__
+from shelf.host.client import http
+from shelf.host.client.catalogue import KINDS, Catalogue, read_pages, validate_tools
+from shelf.host.client.faults import Fault, explain, never_arrived, underlying
+from shelf.host.client.middleware import UNCHECKED, Middleware
+from shelf.host.client.open_calls import OpenCalls
+from shelf.host.client.process import ServerProcess
+from shelf.host.client.sdk_internals import quiet_logs
+from shelf.host.client.stdio import stdio
+from shelf.host.config.spec import ServerSpec
+
+TransportKind = Literal["stdio", "stdio-legacy", "http", "sse"]
+CLOSED = ConnectionClosedError(code=types.CONNECTION_CLOSED, message="Connection closed")
+GOODBYE_SECONDS = 6.0
+RELIST_PAUSE_SECONDS = 0.2
+LISTEN_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 60.0
+
+
+class ConnectionAttempt:
+    """Calls `on_change` each time that the server has listed its tools, and when the connection ends."""
+
+    def __init__(
+        self, spec: ServerSpec, kind: TransportKind, calls: OpenCalls, on_change: Callable[[], None]
+    ) -> None:
+        self.spec = spec
+        self.kind = kind
+        self.catalogue: Catalogue | None = None  # None if it never came up
+        self.error: BaseException = CLOSED
+        self.finished = asyncio.Event()
+        self._on_change = on_change
+        self._ended = asyncio.Event()
+        self._stale = asyncio.Event()
+        self._listening = asyncio.Event()
+        self._middleware = Middleware(spec)
+        self._process = ServerProcess(spec) if kind.startswith("stdio") else None
+        self.client = Client(
+            self._transport(),
+            middleware=[self._middleware],
+            mode="legacy" if kind in ("stdio-legacy", "sse") else "auto",
+            client_info=types.Implementation(name="one-shelf", version=__version__),
+            message_handler=self._on_message,
+            logging_callback=calls.on_log,
+            elicitation_callback=calls.on_question,
+            elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),
+            validate_tool_results=False,  # the call has run by then, so its result is worth having anyway
+        )
+
+    def _transport(self) -> Any:
+        if self._process:
+            return stdio(self._process, self.end)
+        return http.sse(self.spec, self.end) if self.kind == "sse" else http.streamable_http(self.spec)
+
+    @property
+    def alive(self) -> bool:
+        return not self._ended.is_set() and (self._process is None or self._process.exit_status is None)
+
+    def explain(self, error: BaseException | None = None) -> Fault:
+        return explain(error or self.error, self.spec, self._process)
+
+    def is_broken_by(self, error: Exception) -> bool:
+        """Over HTTP one request can fail alone, and disconnecting would take the other calls with it."""
+        return isinstance(error, ConnectionClosedError) and (self.kind != "http" or never_arrived(error))
+
+    @property
+    def fallback(self) -> TransportKind | None:
+        """What else to try, if the failure looks like an older kind of server."""
+        error = underlying(self.error)
+        if self._middleware.greeted or not isinstance(error, MCPError):
+            return None
+        if self.kind == "stdio" and isinstance(error, ConnectionClosedError):
+            return "stdio-legacy"
+        return "sse" if self.kind == "http" and self.spec.transport == "url" else None
+
+    def end(self, error: BaseException | None = None) -> None:
+        if not self._ended.is_set():
+            self.error = error or self.error
+            self._ended.set()
+            self._on_change()
+
+    async def run(self, connect_by: float) -> None:
+        """Returns when the connection has ended, and `error` says why. One task holds the client."""
+        deadline = asyncio.timeout_at(connect_by)
+        try:
+            with quiet_logs():
+                async with deadline, self.client, asyncio.TaskGroup() as tasks:
+                    helpers = [tasks.create_task(self._listen())]
+                    # Listening starts before listing, or a change between the two would be missed.
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(LISTEN_SECONDS):  # in 3.11, wait_for can swallow a cancel
+                            await self._listening.wait()
+                    await self._list_tools()
+                    deadline.reschedule(None)
+                    helpers.append(tasks.create_task(self._relist()))
+                    await self._ended.wait()
+                    for helper in helpers:
+                        helper.cancel()
+                    deadline.reschedule(asyncio.get_running_loop().time() + GOODBYE_SECONDS)
+        except Exception as error:
+            if self.error is CLOSED and not (self.catalogue and self._ended.is_set()):
+                self.error = TimeoutError() if deadline.expired() else error
+        finally:
+            self.end()
+            self.finished.set()
+
+    async def list_all(self, kind: str) -> tuple[list[Any], list[str]]:
+        """Every entry of one kind, and any notes on the listing."""
+        declared = getattr(self.client.server_capabilities, KINDS[kind].capability) is not None
+        if not declared and kind != "tools":  # some servers list tools without declaring any
+            return [], []
+        try:
+            return await read_pages(kind, partial(self._page, kind))
+        except MCPError as error:
+            lacks_it = not declared or (kind != "tools" and error.code == types.METHOD_NOT_FOUND)
+            if lacks_it and not isinstance(error, ConnectionClosedError):
+                return [], []
+            raise
+
+    async def _page(self, kind: str, cursor: str | None) -> tuple[list[Any], str | None]:
+        request = getattr(self.client, "list_resource_templates" if kind == "templates" else f"list_{kind}")
+        try:
+            page = await request(cursor=cursor)
+        except MCPError as error:
+            if cursor == "" and not isinstance(error, ConnectionClosedError):  # it meant "no more pages"
+                return [], None
+            raise
+        return page.meta[UNCHECKED], page.next_cursor
+
+    async def _list_tools(self) -> None:
+        listed, notes = await self.list_all("tools")
+        self.catalogue = validate_tools(self.spec.id, listed)
+        self.catalogue.notes, self.catalogue.instructions = notes, self.client.instructions or ""
+        self._on_change()
+
+    async def _on_message(self, message: Any) -> None:
+        """The older protocol announces changes unasked."""
+        if isinstance(message, types.ToolListChangedNotification):
+            self._stale.set()
+
+    async def _listen(self) -> None:
+        """The newer protocol announces them on a stream that we open."""
+        tools = self.client.server_capabilities.tools
+        pause = LISTEN_SECONDS
+        while self.client.session.discover_result and tools and tools.list_changed:
+            with suppress(Exception):
+                async with self.client.listen(tools_list_changed=True) as changes:
+                    if self._listening.is_set():
+                        self._stale.set()  # for whatever changed while nobody listened
+                    self._listening.set()
+                    async for _ in changes:
+                        pause = LISTEN_SECONDS
+                        self._stale.set()
+            self._listening.set()
+            self._stale.set()  # listing again also shows whether the server is still there
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+        self._listening.set()
+
+    async def _relist(self) -> None:
+        pause = RELIST_PAUSE_SECONDS
+        while await self._stale.wait():
+            self._stale.clear()
+            try:
+                async with asyncio.timeout(self.spec.connect_timeout):
+                    await self._list_tools()
+                pause = RELIST_PAUSE_SECONDS
+            except Exception as error:
+                if self.is_broken_by(error):
+                    self.end(error)
+                # Busy or confused, but perhaps in the middle of a call: keep it, and ask again later.
+                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+                self._stale.set()
+            await asyncio.sleep(pause)  # a burst of changes costs one listing

@@ -1,0 +1,163 @@
+"""The transports for a remote server: Streamable HTTP, and the older SSE."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import INTERNAL_ERROR, JSONRPCError
+
+from shelf.host.client.faults import HttpFault, SessionForgotten, TooLarge
+from shelf.host.client.limits import MAX_MESSAGE_BYTES
+from shelf.host.client.stdio import whole_characters
+from shelf.host.config.spec import ServerSpec
+from shelf.ports import is_loopback
+from shelf.text import masked
+
+OnLost = Callable[[BaseException | None], None]
+
+
+class Body(httpx2.AsyncByteStream):
+    """Bounded, and without the halves of characters for which the SDK would refuse a whole message."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        self._response = response
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        is_stream = self._response.headers.get("content-type", "").startswith("text/event-stream")
+        held, size = bytearray(), 0
+        async for chunk in self._response.aiter_bytes():
+            held += chunk
+            size = len(held) if is_stream else size + len(chunk)
+            if size > MAX_MESSAGE_BYTES:
+                raise TooLarge("the reply is too large")
+            if held.endswith((b"\n", b"\r")) or b"\\" not in held[-12:]:  # never part an escape or a pair
+                yield whole_characters(bytes(held))
+                held.clear()
+        yield whole_characters(bytes(held))
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
+
+
+class HttpClient(httpx2.AsyncClient):
+    """Looks at each response after any sign-in has had its turn, and before the SDK does."""
+
+    def __init__(self, spec: ServerSpec) -> None:
+        limits = httpx2.Limits(max_connections=None)
+        super().__init__(
+            headers=dict(spec.headers),
+            timeout=None,  # the host's own deadlines cover whole operations, and a quiet stream is no fault
+            limits=limits,
+            # A client that is given a transport uses no proxy.
+            transport=httpx2.AsyncHTTPTransport(limits=limits) if is_loopback(spec.url) else None,
+        )
+        self._secrets = spec.secrets
+
+    async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
+        response = await super().send(request, stream=True, **options)
+        if not response.is_redirect:
+            headers = [(k, v) for k, v in response.headers.raw if k.lower() != b"content-encoding"]
+            response = httpx2.Response(
+                response.status_code, headers=headers, stream=Body(response), request=request
+            )
+        if stream and not response.is_error:
+            return response
+        try:
+            await response.aread()
+        finally:
+            await response.aclose()
+        return await self._on_error(response) if response.is_error else response
+
+    async def _on_error(self, response: httpx2.Response) -> httpx2.Response:
+        request, status = response.request, response.status_code
+        if request.method != "POST":
+            return response
+        if status in (401, 403, 429) or status > 501:
+            raise HttpFault(response)
+        if status in (400, 404) and await self._has_forgotten(request, status):
+            raise SessionForgotten(response)
+        with suppress(ValueError):
+            JSONRPCError.model_validate_json(response.content)
+            return response
+        # The SDK would report any other body as "an error response".
+        said = f"HTTP {status}: {masked(response.text, self._secrets)[:500]}".strip(": ")
+        error = {"jsonrpc": "2.0", "id": None, "error": {"code": INTERNAL_ERROR, "message": said}}
+        return httpx2.Response(status, json=error, request=request)
+
+    async def _has_forgotten(self, request: httpx2.Request, status: int) -> bool:
+        """The status could be a tool's own complaint, so ask something harmless in the same session."""
+        if "mcp-session-id" not in request.headers:
+            return False
+        headers = {name: value for name, value in request.headers.items() if name != "content-length"}
+        question = {"jsonrpc": "2.0", "id": "is-the-session-alive", "method": "tools/list"}
+        with suppress(httpx2.RequestError):
+            probe = self.build_request("POST", request.url, headers=headers, json=question)
+            answer = await super().send(probe, stream=True)
+            await answer.aclose()
+            return answer.status_code == status
+        return False
+
+
+class SseClient(HttpClient):
+    """Over SSE, the SDK only logs a request that fails. It means that the server is lost."""
+
+    def __init__(self, spec: ServerSpec, on_lost: OnLost) -> None:
+        super().__init__(spec)
+        self._on_lost = on_lost
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        try:
+            return await super().send(request, **options)
+        except httpx2.RequestError as error:
+            self._on_lost(error)
+            raise
+
+    async def _on_error(self, response: httpx2.Response) -> httpx2.Response:
+        raise HttpFault(response)
+
+
+@asynccontextmanager
+async def streamable_http(spec: ServerSpec) -> AsyncIterator[Any]:
+    async with (
+        HttpClient(spec) as client,
+        streamable_http_client(
+            spec.url,
+            http_client=client,
+            max_sse_event_size=MAX_MESSAGE_BYTES,
+            keep_open_on_network_error=True,
+        ) as streams,
+    ):
+        yield streams
+
+
+@asynccontextmanager
+async def sse(spec: ServerSpec, on_lost: OnLost) -> AsyncIterator[Any]:
+    """Messages pass through a stream of ours, since the SDK doesn't say when its own has ended."""
+    sending, receiving = anyio.create_memory_object_stream[Any]()
+
+    def give_up(error: BaseException | None) -> None:
+        on_lost(error)
+        sending.close()
+
+    async def relay(incoming: Any) -> None:
+        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for message in incoming:
+                await sending.send(message)
+        give_up(None)
+
+    opening = sse_client(
+        spec.url,
+        httpx_client_factory=lambda *_, **__: SseClient(spec, give_up),
+        max_sse_event_size=MAX_MESSAGE_BYTES,
+    )
+    async with sending, receiving, opening as (incoming, outgoing):
+        relaying = asyncio.create_task(relay(incoming))
+        try:
+            yield receiving, outgoing
+        finally:
+            relaying.cancel()
