@@ -22,7 +22,7 @@ from shelf.text import MASK, masked, shown_name, visible
 class Person:
     def __init__(self, secrets: Sequence[str] = ()) -> None:
         self.is_there = sys.stdin is not None and sys.stdin.isatty()
-        self._secrets = [*secrets, *(json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets)]
+        self._secrets = secrets
         self._reading: Future[str] | None = None
         self._one_question = asyncio.Lock()
         self._held: list[tuple[str, str | None]] | None = None

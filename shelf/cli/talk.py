@@ -17,6 +17,7 @@ from shelf.host.calls import Call, CallFinished, CallStarted
 from shelf.host.host import Host
 from shelf.host.results import Result
 from shelf.host.tool import Json
+from shelf.text import masked, shown_name
 
 SHOWN_CHARS = 400
 
@@ -86,13 +87,18 @@ class Talk:
                 self._mid_line = not text.endswith("\n")
             case CallStarted(call):
                 self._end_line()
-                self._trace(call, f"-> {one_line(call_line(call), SHOWN_CHARS)}", "cyan")
+                self._trace(call, f"-> {one_line(self._masked(call_line(call)), SHOWN_CHARS)}", "cyan")
             case CallFinished(call) if call.result:
                 # A refusal is shown whole, since its end says how to allow the call.
                 said = one_line(call.result.text, SHOWN_CHARS) if call.started else call.result.text
-                self._trace(call, f"<- {call.name}: {said}", "red" if call.result.is_error else "green")
+                self._trace(
+                    call, f"<- {shown_name(call.name)}: {said}", "red" if call.result.is_error else "green"
+                )
                 if call.result.for_person:
                     self._trace(call, f"   For you only: {Result(call.result.for_person).text}", "yellow")
+
+    def _masked(self, text: str) -> str:
+        return masked(text, self._conversation.host.credentials)
 
     def _trace(self, call: Call, line: str, style: str) -> None:
         self.person.notice(indented(line, 2 * call.agent.count("/")), style)

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 STRICT_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 BY_HAND = Decision("allow", "the person made the call")
+NOT_DENIED = Decision("allow", "no rule denies it")
+LEFT_TO_THE_CLIENT = Decision("allow", "approval is left to the gateway's client")
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
@@ -47,6 +49,7 @@ class Host:
         self.config = config
         self.specs: dict[str, ServerSpec] = {spec.id: spec for spec in config.servers}
         self.secrets = [secret for spec in config.servers for secret in spec.secrets]
+        self.credentials = [secret for spec in config.servers for secret in spec.credentials]
         self.rulebook = Rulebook(config.rules, str(config.path or "The config"))
         self._log = DecisionLog(Path(log), self.secrets) if log else None
         self._wait = wait
@@ -264,7 +267,7 @@ class Host:
                 f"The host denied this call: it needs a person's approval, because {ruled.reason}, and"
                 " nobody can be asked here. Make the call with `shelf call`, or change the rule.",
             )
-        return approval or ruled or Decision("allow", "no rule denies it")
+        return approval or ruled or (LEFT_TO_THE_CLIENT if call.agent == GATEWAY_CLIENT else NOT_DENIED)
 
     def _refusal_reason(self, tool: Tool, call: Call) -> str | None:
         listed = self.registry.tools.get(tool.key)
