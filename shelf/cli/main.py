@@ -15,6 +15,7 @@ COMMANDS = {
         "lab": ("lab:lab", "Open your own copies of the notebooks in JupyterLab."),
         "run": ("run:run", "Run a project, on the finished code or on yours."),
         "check": ("exercises:check", "Check your exercises."),
+        "grade": ("grade:grade", "Test your own host from the outside, stage by stage."),
         "hint": ("exercises:hint", "Get a nudge on an exercise; ask again for more."),
         "solution": ("exercises:solution", "Show the host's own answer to an exercise."),
         "reset": ("exercises:reset", "Start an exercise afresh, keeping a copy of your work."),

@@ -22,6 +22,7 @@ NPM = {
     "sdk": "1.32.3",  # the official TypeScript client, for the older protocol
     "client": "2.6.0",  # its successor, for both
 }
+ANTHROPIC_SDK = "@anthropic-ai/sdk@1.25.0"
 GIT_SERVER = "mcp-server-git==2026.10.19"
 
 
@@ -61,7 +62,7 @@ def git():
 
 @pytest.fixture(scope="session")
 def npm_folder():
-    pins = [f"@modelcontextprotocol/{name}@{version}" for name, version in NPM.items()]
+    pins = [f"@modelcontextprotocol/{name}@{version}" for name, version in NPM.items()] + [ANTHROPIC_SDK]
     options = ["--ignore-scripts", "--no-audit", "--no-fund"]
     return installed(pins, lambda folder: run(program("npm"), "install", "--prefix", folder, *options, *pins))
 

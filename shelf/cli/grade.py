@@ -1,0 +1,101 @@
+"""The `shelf grade` command."""
+
+import os
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from shelf.cli.options import AsJson, Repeated
+from shelf.cli.output import err, indented, out, out_json
+from shelf.errors import UsageError
+from shelf.text import counted
+from shelf.workbook.folder import mine
+from shelf.workbook.stages import Stage, grading, select_stages, start_host
+from shelf.workbook.stages.grading import Verdict
+
+
+def grade(*command: str, stage: Repeated | None = None, watch: bool = False, as_json: AsJson = False) -> int:
+    """Test your own host from the outside. The first run makes mine/host.py.
+
+    Parameters
+    ----------
+    command
+        After --, a program to grade in place of mine/host.py, such as: -- node host.mjs
+    stage
+        Only this stage, such as tool-error, or this project's, such as 2. Repeatable.
+    watch
+        Grade again at each save, until they all pass.
+    """
+    stages, host = select_stages(stage or []), None if command else mine() / "host.py"
+    if host:
+        if start_host(host):
+            err(f"Made {host}. The guide to it is projects/your_own_host/README.md")
+        command = sys.executable, str(host)
+    elif program := shutil.which(command[0]):  # on Windows this finds npx.cmd, which Popen would not
+        command = program, *command[1:]
+    else:
+        raise UsageError(
+            f"There is no program '{command[0]}' to grade. Give a command, as in: -- python host.py"
+        )
+    # The programs are in sessions of their own, so being told to stop must unwind, as Ctrl-C does.
+    for number in signal.valid_signals():
+        if getattr(number, "name", "") in ("SIGTERM", "SIGHUP"):
+            signal.signal(number, signal.default_int_handler)
+    if watch:
+        keep_grading(command, stages, host, as_json)
+        return 0
+    return 1 if first_failure(command, stages, host, as_json) else 0
+
+
+def first_failure(
+    command: Sequence[str], stages: Sequence[Stage], host: Path | None, as_json: bool
+) -> Stage | None:
+    """Grade, and show the verdicts. None if every stage passed."""
+    verdicts: list[Verdict] = []
+    with closing(grading.grade(command, stages)) as running:
+        for verdict in running:
+            verdicts.append(verdict)
+            if not as_json:
+                show(verdict)
+                if not verdict.passed:
+                    break
+    if as_json:
+        out_json({"stages": [{"id": v.stage.id, "passed": v.passed, "message": v.message} for v in verdicts]})
+    else:
+        out(f"\n{sum(verdict.passed for verdict in verdicts)} of {counted(len(stages), 'stage')} passed.")
+    return next((verdict.stage for verdict in verdicts if not verdict.passed), None)
+
+
+def show(verdict: Verdict) -> None:
+    state, style = ("passed", "green") if verdict.passed else ("failed", "red")
+    out(f"{state}  {verdict.stage.id:<14} {verdict.stage.title}", style)
+    if verdict.message:
+        out("\n" + indented(verdict.message))
+
+
+def keep_grading(command: Sequence[str], stages: Sequence[Stage], host: Path | None, as_json: bool) -> None:
+    files = [Path(word) for word in command if os.path.isfile(word)]
+    err("Each save is graded. Ctrl-C stops.", "dim")
+    failed = None
+    while True:
+        graded = stamps(files)  # before grading, since a save may come meanwhile
+        # The stage in hand goes first: it is the one to fail, and the rest take a while.
+        failed = (failed and first_failure(command, [failed], host, as_json)) or first_failure(
+            command, stages, host, as_json
+        )
+        if not failed:
+            return
+        while stamps(files) in (graded, None):
+            time.sleep(0.1)
+        err("\nSaved. Grading again.", "dim")
+
+
+def stamps(files: Sequence[Path]) -> list[int] | None:
+    """None while an editor has a file out of place."""
+    with suppress(OSError):
+        return [file.stat().st_mtime_ns for file in files]
+    return None

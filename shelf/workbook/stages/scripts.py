@@ -1,0 +1,350 @@
+"""What the model and the servers do in each stage, and what the program must do in return.
+
+A stage asks for nothing that a later one teaches, so that a host with one mistake fails at one place.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+
+from shelf.workbook.stages import steps
+from shelf.workbook.stages.relay import TOKEN
+from shelf.workbook.stages.servers import PROCESS_EVENTS, SCHEMA, Crash, Server, Tool, fresh_word
+from shelf.workbook.stages.steps import ToolUse, likely, require
+from shelf.workbook.stages.trial import Failure, Trial
+
+MIN_TURNS, MAX_TURNS = 10, 25
+PATIENT = {"connectTimeout": 600}  # so that no deadline can hide a wait that should not happen
+SCRIPTS: dict[str, Callable[[Trial], None]] = {}
+
+
+def stage(id: str) -> Callable[[Callable[[Trial], None]], None]:
+    return lambda script: SCRIPTS.update({id: script})
+
+
+def crash_at(moment: str, last_words: str) -> Callable[[str], None]:
+    def before(event: str) -> None:
+        if event == moment:
+            raise Crash(last_words)
+
+    return before
+
+
+@stage("ask")
+def ask(trial: Trial) -> None:
+    trial.start(Server())
+    with likely("The question must go to messages.create as a user message, with a model and max_tokens."):
+        steps.expect_request(trial)
+    steps.finish(trial)
+
+
+@stage("list")
+def list_tools(trial: Trial) -> None:
+    trial.start(server := Server([Tool(), Tool()]))
+    steps.expect_request(trial)
+    for tool in server.tools:
+        schema = steps.expect_offer(trial, server, tool)["input_schema"]
+        require(
+            schema.get("properties", {}).keys() >= SCHEMA["properties"].keys() and schema.get("required"),
+            f"{tool.name} was offered with the schema {schema}, not the server's {SCHEMA}.",
+            "The schema is how the model learns a tool's arguments. Pass it on whole, as input_schema.",
+        )
+    steps.finish(trial)
+
+
+@stage("call")
+def call_one(trial: Trial) -> None:
+    trial.start(server := Server([Tool(), Tool()]))
+    steps.expect_request(trial)
+    call = steps.plan_call(trial, server, server.tools[1])
+    with likely("A model runs nothing. Call the tool, then send its reply back, followed by a tool_result."):
+        steps.send_calls(trial, call)
+    steps.expect_routed(trial, call, server, server.tools[1])
+    steps.finish(trial)
+
+
+@stage("parallel")
+def parallel(trial: Trial) -> None:
+    def answer_the_first_last(event: str) -> None:
+        # No verdict rests on this wait. It only shows up a host that pairs results by when they came.
+        if event == "tools/call" and first.acquire(blocking=False):
+            time.sleep(0.1)
+
+    first = threading.Lock()
+    trial.start(server := Server([Tool(), Tool()], before=answer_the_first_last))
+    steps.expect_request(trial)
+    tools = [*server.tools, server.tools[0]]
+    calls = [steps.plan_call(trial, server, tool) for tool in tools]
+    with likely("One reply can hold text and several calls. Answer every tool_use block, in one message."):
+        trial.reply([{"type": "text", "text": "I will read all three."}, *(call.block for call in calls)])
+        steps.expect_request(trial, "sending the model its results")
+        for call in calls:
+            steps.expect_result(trial, call)
+    for call, tool in zip(calls, tools, strict=True):
+        steps.expect_routed(trial, call, server, tool)
+    steps.finish(trial)
+
+
+@stage("chain")
+def chain(trial: Trial) -> None:
+    trial.start(server := Server([Tool(), Tool(), Tool()]))
+    steps.expect_request(trial)
+    calls = [steps.use(trial, server, server.tools[0])]
+    with likely(
+        "A result can lead to another call. Loop until the model stops, and offer the tools each time."
+    ):
+        calls += [steps.use(trial, server, tool) for tool in server.tools[1:]]
+    with likely("The API remembers nothing. Keep one list of messages, and send all of it each time."):
+        for call in calls:
+            steps.expect_result(trial, call)
+    steps.finish(trial)
+
+
+@stage("tool-error")
+def tool_error(trial: Trial) -> None:
+    trial.start(server := Server([Tool(fails=True), Tool()]))
+    steps.expect_request(trial)
+    with likely("A tool's failure is a result too. Send its words to the model, which may try another way."):
+        call = steps.use(trial, server, server.tools[0])
+    steps.expect_error(trial, call)
+    steps.use(trial, server, server.tools[1])
+    steps.finish(trial)
+
+
+@stage("turn-limit")
+def turn_limit(trial: Trial) -> None:
+    trial.start(server := Server())
+    steps.expect_request(trial)
+    name = steps.expect_offer(trial, server, server.tools[0])["name"]
+    for turn in range(1, MAX_TURNS + 1):
+        trial.reply([ToolUse(name).block])
+        if not trial.next_request():
+            seen = f"The program gave up after {turn} turns."
+            require(turn >= MIN_TURNS, seen, f"Real tasks take many turns. Allow at least {MIN_TURNS}.")
+            return
+    raise Failure(
+        f"The model never stops calling, and the program asked it for turn {MAX_TURNS + 1}.",
+        f"The loop has no limit, or too high a one, and each turn is paid for. Stop by turn {MAX_TURNS}.",
+    )
+
+
+@stage("collision")
+def collision(trial: Trial) -> None:
+    name = Tool().name
+    trial.start(Server([Tool(name)]), Server([Tool(name)]))
+    with likely(
+        "Both servers have a tool of this name. Connect to each, and put its id in its tools' names."
+    ):
+        steps.expect_request(trial)
+        for server in trial.servers:
+            steps.expect_offer(trial, server, server.tools[0])
+    with likely("The offered name must lead back to one server, and to that server's own name for the tool."):
+        steps.use_all(trial)
+    steps.finish(trial)
+
+
+@stage("separator")
+def separator(trial: Trial) -> None:
+    word = fresh_word()
+    trial.start(Server([Tool(f"read__{word}"), Tool(f"_read-{word}__all"), Tool("read")]), Server())
+    with likely('A tool\'s own name may hold "__". Split only at the first, or look names up in a table.'):
+        steps.expect_request(trial)
+        steps.use_all(trial)
+    steps.finish(trial)
+
+
+@stage("legal-names")
+def legal_names(trial: Trial) -> None:
+    word = fresh_word()
+    long = f"read_{word}_".ljust(127, "x")  # MCP allows 128 characters, and dots
+    tools = [Tool(f"read.{word}"), Tool(f"read_{word}"), Tool(long + "a"), Tool(long + "b")]
+    trial.start(Server(tools), Server(id=f"my {fresh_word()}.v2"), Server(id=f"team__{fresh_word()}"))
+    with likely(
+        "The API takes only letters, digits, _ and - in a name, and 128 at most. Clean and shorten the rest,"
+        " and add a digest of the original, since cleaning can make two names equal."
+    ):
+        steps.expect_request(trial)
+        for server in trial.servers:
+            for tool in server.tools:
+                steps.expect_offer(trial, server, tool)
+    with likely("A cleaned name can't be split back. Keep a table from each offered name to the original."):
+        steps.use_all(trial)
+    steps.finish(trial)
+
+
+@stage("dead")
+def dead(trial: Trial) -> None:
+    exits = Server(settings=PATIENT, before=crash_at("start", "fatal: the database is missing"))
+    missing = Server(settings=PATIENT | {"command": f"no-such-program-{fresh_word()}", "args": []})
+    trial.start(exits, healthy := Server(), missing)
+    with likely(
+        "One server exits at once, and another's command does not exist. Catch each server's failure by"
+        " itself, as soon as it happens, and go on with the rest."
+    ):
+        steps.expect_request(trial)
+        steps.expect_offer(trial, healthy, healthy.tools[0])
+    steps.use(trial, healthy, healthy.tools[0])
+    steps.finish(trial)
+    steps.expect_reported(trial, exits)
+    steps.expect_reported(trial, missing)
+
+
+@stage("sleeping")
+def sleeping(trial: Trial) -> None:
+    def never_answer(event: str) -> None:
+        if event not in PROCESS_EVENTS:
+            trial.over.wait()
+
+    sleeper = Server(settings={"connectTimeout": 1}, before=never_answer)
+    trial.start(sleeper, healthy := Server())
+    with likely(
+        "A server that never answers raises nothing. Give each its own deadline: its connectTimeout."
+    ):
+        steps.expect_request(trial)
+        steps.expect_offer(trial, healthy, healthy.tools[0])
+    steps.use(trial, healthy, healthy.tools[0])
+    steps.finish(trial)
+    steps.expect_reported(trial, sleeper)
+
+
+@stage("together")
+def together(trial: Trial) -> None:
+    def wait_for_the_others(event: str) -> None:
+        while event not in PROCESS_EVENTS and not all(server.started for server in trial.servers):
+            if trial.over.wait(0.01):
+                return
+
+    trial.start(*(Server(settings=PATIENT, before=wait_for_the_others) for _ in range(3)))
+    with likely(
+        "These servers answer only once all three have been started, and the program waits for one before"
+        " it starts the next. Give each connection a task of its own."
+    ):
+        steps.expect_request(trial)
+        for server in trial.servers:
+            steps.expect_offer(trial, server, server.tools[0])
+    steps.use_all(trial)
+    steps.finish(trial)
+
+
+@stage("dies-in-call")
+def dies_in_call(trial: Trial) -> None:
+    doomed = Server(before=crash_at("tools/call", "fatal: out of memory"))
+    trial.start(doomed, healthy := Server())
+    steps.expect_request(trial)
+    call = steps.plan_call(trial, doomed, doomed.tools[0])
+    with likely("When its server dies, call_tool raises. Catch that, and give the model an error result."):
+        steps.send_calls(trial, call)
+    steps.expect_error(trial, call)
+    with likely("One server's death must leave the other connections, and the program, as they were."):
+        steps.use(trial, healthy, healthy.tools[0])
+        steps.finish(trial)
+
+
+@stage("clean-exit")
+def clean_exit(trial: Trial) -> None:
+    stubborn = Server(before=lambda event: event == "stdin-closed" and trial.over.wait())
+    trial.start(stubborn, Server())
+    steps.expect_request(trial)
+    steps.use_all(trial)
+    mistake = (
+        "Not every server exits when its stdin closes. Leave each Client's `async with`, which ends its"
+        " server, and wait for that before the program exits."
+    )
+    with likely(mistake):
+        answer = steps.send_answer(trial)
+    for _ in range(30):  # one that has been told to end may need a moment
+        if not trial.program.running_servers():
+            break
+        time.sleep(0.1)
+    require(not trial.program.running_servers(), "The program exited, and left a server running.", mistake)
+    steps.expect_printed(trial, answer)
+    require(
+        "Traceback (most recent call last)" not in trial.program.stderr.text,
+        "Nothing went wrong with any server, but the program printed a traceback.",
+        "Something fails while the connections close. The traceback says what.",
+    )
+
+
+@stage("hidden")
+def hidden(trial: Trial) -> None:
+    secret, shown = Tool(), Tool()
+    curated = Server([secret, shown], settings={"excludeTools": [secret.name]})
+    trial.start(curated, other := Server([Tool(secret.name)]))
+    steps.expect_request(trial)
+    require(
+        not steps.find_offer(trial, secret),
+        f"{curated.id} has {secret.name} in its excludeTools, but the model was offered it.",
+        "Leave out each tool whose own name, without your prefix, is in its server's excludeTools.",
+    )
+    with likely("A server's excludeTools hides only the tools that it names, and only on that server."):
+        steps.use(trial, curated, shown)
+        steps.use(trial, other, other.tools[0])
+    steps.finish(trial)
+
+
+@stage("hidden-called")
+def hidden_called(trial: Trial) -> None:
+    shown, secret = Tool(), Tool()
+    server = Server([shown, secret])
+    # Only the program knows what it would call the tool, so a first run, with nothing hidden, finds out.
+    trial.start(server)
+    steps.expect_request(trial)
+    name = steps.expect_offer(trial, server, secret)["name"]
+    steps.finish(trial)
+    server.settings = {"excludeTools": [secret.name]}
+    trial.start(server)
+    steps.expect_request(trial)
+    for guess in dict.fromkeys([name, secret.name]):
+        with likely("A model can write any name. Answer one that you did not offer with an error result."):
+            steps.send_calls(trial, call := ToolUse(guess))
+        require(
+            not server.calls,
+            f"The model called {guess}, which it was not offered, and the call reached {server.id}.",
+            "Leaving a tool out of the list hides it, but does not stop a call. Check again when one comes.",
+        )
+        steps.expect_error(trial, call)
+    steps.use(trial, server, shown)
+    steps.finish(trial)
+
+
+@stage("env")
+def env(trial: Trial) -> None:
+    def need_token(event: str) -> None:
+        if event == "start" and server.token != token:
+            raise Crash(f"fatal: {TOKEN} is not set")
+
+    token = fresh_word()
+    trial.start(server := Server(settings={"env": {TOKEN: token}}, before=need_token), other := Server())
+    with likely(
+        "A server inherits almost none of the host's variables. Pass its entry's env when you start it."
+    ):
+        steps.expect_request(trial)
+        steps.expect_offer(trial, server, server.tools[0])
+    require(
+        other.token is None,
+        f"{other.id} was given {server.id}'s token.",
+        "An entry's env is for that server alone. Don't put it in the host's own environment.",
+    )
+    steps.use_all(trial)
+    steps.finish(trial)
+
+
+@stage("pages")
+def pages(trial: Trial) -> None:
+    trial.start(server := Server([Tool() for _ in range(5)], page_size=2))
+    with likely("A list of tools comes in pages. Ask again with each nextCursor, until there is none."):
+        steps.expect_request(trial)
+        for tool in server.tools:
+            steps.expect_offer(trial, server, tool)
+    steps.use(trial, server, server.tools[-1])
+    steps.finish(trial)
+
+
+@stage("http")
+def http(trial: Trial) -> None:
+    trial.start(remote := Server(over_http=True), Server())
+    with likely("An entry with a url has no command to start. Connect to it, over Streamable HTTP."):
+        steps.expect_request(trial)
+        steps.expect_offer(trial, remote, remote.tools[0])
+    steps.use_all(trial)
+    steps.finish(trial)
