@@ -1,4 +1,4 @@
-"""Time every interface: python benchmarks/run.py [--rounds N] [commands|library|notebooks|page ...]
+"""Time every interface: python benchmarks/run.py [--rounds N] [commands|grading|library|notebooks|page ...]
 
 Each ratio compares two things measured in turn in the same run, so it means more than either time.
 """
@@ -9,13 +9,20 @@ import platform
 import tempfile
 
 import commands
+import grading
 import library
 import page
 
 import notebooks
 
 HEADINGS = "| What | Median | Against | Median | Ratio | Goal |\n|---|---|---|---|---|---|"
-PARTS = {"commands": commands.rows, "library": library.rows, "notebooks": notebooks.rows, "page": page.rows}
+PARTS = {
+    "commands": commands.rows,
+    "grading": grading.rows,
+    "library": library.rows,
+    "notebooks": notebooks.rows,
+    "page": page.rows,
+}
 
 
 def main() -> None:

@@ -12,6 +12,8 @@ from shelf.workbook.exercises import copies, loading, wording
 from shelf.workbook.exercises.checking import Verdict, check_folder, check_solutions
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import mine
+from shelf.workbook.stages import STAGES, Stage
+from shelf.workbook.stages.solutions import solution_lines
 
 STYLES = {"passed": "green", "failed": "red"}
 
@@ -102,9 +104,10 @@ def hint(exercise: str | None = None, /) -> None:
     Parameters
     ----------
     exercise
-        Its id, such as split_name. By default, the one that you are on.
+        Its id, such as split_name, or a stage of your own host. By default, the one that you are on.
     """
-    out(wording.next_hint(meant(exercise, "hint", only_if_started=False), Progress(mine())))
+    chosen = stage_meant(exercise) or meant(exercise, "hint", only_if_started=False)
+    out(wording.next_hint(chosen, Progress(mine())))
 
 
 def solution(exercise: str | None = None, /) -> None:
@@ -113,8 +116,13 @@ def solution(exercise: str | None = None, /) -> None:
     Parameters
     ----------
     exercise
-        Its id, such as split_name. By default, the one that you are on, if you have had a go at it.
+        Its id, such as split_name, or a stage of your own host. By default, the one that you are on, if you
+        have had a go at it.
     """
+    if stage := stage_meant(exercise):
+        for line, is_new in solution_lines(stage):
+            out(line, "bold green" if is_new else None)
+        return
     chosen = meant(exercise, "solution", only_if_started=True)
     out(f"# From {chosen.home}", "dim")
     out(loading.solution(chosen))
@@ -134,6 +142,10 @@ def reset(exercise: str | None = None, /) -> None:
     learner.set_hints_seen(chosen, 0)
     learner.move_to(chosen)
     out(f"{wording.short_path(chosen.copy_in(learner.folder))} is a fresh starter.")
+
+
+def stage_meant(name: str | None) -> Stage | None:
+    return Progress(mine()).current_stage() if name is None else STAGES.get(name)
 
 
 def meant(name: str | None, command: str, *, only_if_started: bool) -> Exercise:

@@ -13,6 +13,7 @@ from shelf.cli.options import AsJson, Repeated
 from shelf.cli.output import err, indented, out, out_json
 from shelf.errors import UsageError
 from shelf.text import counted
+from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import mine
 from shelf.workbook.stages import Stage, grading, select_stages, start_host
 from shelf.workbook.stages.grading import Verdict
@@ -42,9 +43,9 @@ def grade(*command: str, stage: Repeated | None = None, watch: bool = False, as_
             f"There is no program '{command[0]}' to grade. Give a command, as in: -- python host.py"
         )
     # The programs are in sessions of their own, so being told to stop must unwind, as Ctrl-C does.
-    for number in signal.valid_signals():
-        if getattr(number, "name", "") in ("SIGTERM", "SIGHUP"):
-            signal.signal(number, signal.default_int_handler)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     if watch:
         keep_grading(command, stages, host, as_json)
         return 0
@@ -63,6 +64,8 @@ def first_failure(
                 show(verdict)
                 if not verdict.passed:
                     break
+    if host:
+        Progress(host.parent).remember_stages({verdict.stage: verdict.passed for verdict in verdicts})
     if as_json:
         out_json({"stages": [{"id": v.stage.id, "passed": v.passed, "message": v.message} for v in verdicts]})
     else:
@@ -78,15 +81,14 @@ def show(verdict: Verdict) -> None:
 
 
 def keep_grading(command: Sequence[str], stages: Sequence[Stage], host: Path | None, as_json: bool) -> None:
-    files = [Path(word) for word in command if os.path.isfile(word)]
+    files = [Path(word) for word in command if os.path.isfile(word)]  # a compiled host is the first word
     err("Each save is graded. Ctrl-C stops.", "dim")
-    failed = None
+    failed: Stage | None = None
     while True:
         graded = stamps(files)  # before grading, since a save may come meanwhile
-        # The stage in hand goes first: it is the one to fail, and the rest take a while.
-        failed = (failed and first_failure(command, [failed], host, as_json)) or first_failure(
-            command, stages, host, as_json
-        )
+        # The stage in hand goes first, since it is the likeliest to fail. JSON always holds them all.
+        failed = first_failure(command, [failed], host, as_json) if failed and not as_json else None
+        failed = failed or first_failure(command, stages, host, as_json)
         if not failed:
             return
         while stamps(files) in (graded, None):

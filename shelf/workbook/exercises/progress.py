@@ -1,7 +1,7 @@
 """Where a learner is: what passes, which exercise they are on, and how many hints they have had."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from shelf.files import Record
 from shelf.workbook.course import BY_ID, EXERCISES, Exercise
 from shelf.workbook.exercises.checking import Checker, Verdict, check_folder
 from shelf.workbook.exercises.copies import is_started, make_copies
+from shelf.workbook.stages import STAGES, Stage
 
 STATE_FILE = ".progress.json"
 
@@ -87,12 +88,24 @@ class Progress:
         return last if last and not self.is_solved(last) else self.upcoming()
 
     def move_to(self, exercise: Exercise) -> None:
-        self._record.update({"current": exercise.id})
+        self._record.update({"current": exercise.id, "current stage": None})
 
-    def hints_seen(self, exercise: Exercise) -> int:
+    def has_passed(self, stage: Stage) -> bool:
+        """When it was last graded. Grading takes too long to do unasked."""
+        return self._record.get(f"stage {stage.id}", bool)
+
+    def remember_stages(self, passed: Mapping[Stage, bool]) -> None:
+        failed = next((stage.id for stage in passed if not passed[stage]), None)
+        self._record.update({f"stage {s.id}": passed[s] for s in passed} | {"current stage": failed})
+
+    def current_stage(self) -> Stage | None:
+        """The stage that failed last, unless the learner has turned to an exercise since."""
+        return STAGES.get(self._record.get("current stage", str))
+
+    def hints_seen(self, exercise: Exercise | Stage) -> int:
         return max(0, self._record.get(f"hints {exercise.id}", int))
 
-    def set_hints_seen(self, exercise: Exercise, count: int) -> None:
+    def set_hints_seen(self, exercise: Exercise | Stage, count: int) -> None:
         self._record.update({f"hints {exercise.id}": count})
 
     @property

@@ -11,6 +11,7 @@ from shelf.workbook.course import EXERCISES, PROJECTS, Exercise, number_of
 from shelf.workbook.exercises.checking import Verdict
 from shelf.workbook.exercises.copies import is_started
 from shelf.workbook.exercises.progress import Progress
+from shelf.workbook.stages import STAGES, Stage
 
 
 def short_path(path: Path, start: Path | None = None) -> str:
@@ -74,6 +75,9 @@ def report(
 def after_passing(last: Exercise, upcoming: Exercise | None) -> str:
     project = number_of(last.project)
     lines = [f"Run the host on your code: {shelf_command('run', str(project), '--mine')}"]
+    own_stages = any(stage.project == last.project for stage in STAGES.values())
+    if own_stages and (upcoming is None or upcoming.side_trip or upcoming.project != last.project):
+        lines.append(f"Add to your own host: {shelf_command('grade', '--stage', str(project))}")
     if upcoming:
         reading = "" if upcoming.notebook == last.notebook else f", after the notebook {upcoming.notebook}"
         optional = " (optional)" if upcoming.side_trip else ""
@@ -90,7 +94,21 @@ def overview(progress: Progress) -> str:
         row = f"  {number_of(project)}  {title:<16} {marks:<5}  {marks.count('#')} of {len(marks)}"
         side_trips = ", ".join(e.id + " (solved)" * (e in solved) for e in own if e.side_trip)
         lines.append(f"{row}   optional: {side_trips}" if side_trips else row)
-    return "\n".join([*lines, "", _next_step(progress)])
+    marks = "".join("#" if progress.has_passed(stage) else "." for stage in STAGES.values())
+    lines += ["", f"  Your own host       {marks}  {marks.count('#')} of {len(marks)} stages"]
+    return "\n".join([*lines, "", _next_stage(progress) or _next_step(progress)])
+
+
+def _next_stage(progress: Progress) -> str | None:
+    """A project's route ends with its stages, so they come before the next project's exercises."""
+    stage = next((stage for stage in STAGES.values() if not progress.has_passed(stage)), None)
+    exercise = progress.upcoming()
+    if stage is None or (exercise and not exercise.side_trip and exercise.project <= stage.project):
+        return None
+    return (
+        f"Next, your own host's stage {stage.id} (about {stage.minutes} minutes):"
+        f" {shelf_command('grade', '--watch')}\n\nIf you leave that for later:\n{_next_step(progress)}"
+    )
 
 
 def _next_step(progress: Progress) -> str:
@@ -111,9 +129,12 @@ def _next_step(progress: Progress) -> str:
     )
 
 
-def next_hint(exercise: Exercise, progress: Progress) -> str:
+def next_hint(exercise: Exercise | Stage, progress: Progress) -> str:
     """The hints that the learner has had, and one more."""
-    hints = exercise.hints.read_text(encoding="utf-8").strip().split("\n\n")
+    if isinstance(exercise, Stage):
+        hints = exercise.hints
+    else:
+        hints = exercise.hints.read_text(encoding="utf-8").strip().split("\n\n")
     count = min(progress.hints_seen(exercise) + 1, len(hints))
     progress.set_hints_seen(exercise, count)
     given = [f"Hint {n + 1} of {len(hints)} for {exercise.id}:\n{hints[n]}" for n in range(count)]

@@ -90,7 +90,8 @@ class Program:
     @property
     def status(self) -> int | None:
         """None while it runs."""
-        return self._process.poll()
+        status: int | None = self._process.poll()
+        return status
 
     def heard_from(self) -> None:
         self._idle_left = IDLE_SECONDS

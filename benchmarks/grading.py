@@ -1,0 +1,51 @@
+"""What the grader adds to a program's own run, and whether all the stages keep every core busy."""
+
+import os
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import Row, process_seconds
+
+from shelf.workbook.stages import TRACK
+
+HOST = TRACK / "plain_host.py"
+# Runs the host, and notes how long it took and how much CPU it used. Its own start counts against the grader.
+TIMER = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[2:])
+with open(sys.argv[1], "a") as notes:
+    print(time.perf_counter() - began, sum(os.times()[2:4]), file=notes)
+sys.exit(status)
+"""
+
+
+def graded(*options: str) -> tuple[float, float, float]:
+    """The seconds that `shelf grade` took, and the seconds and CPU seconds of the host's runs within it."""
+    with tempfile.TemporaryDirectory() as folder:
+        notes = Path(folder) / "notes"
+        command = [sys.executable, "-S", "-c", TIMER, notes, sys.executable, HOST]
+        whole = process_seconds("-m", "shelf", "grade", *options, "--", *command)
+        runs = [[*map(float, line.split())] for line in notes.read_text(encoding="utf-8").splitlines()]
+    return whole, sum(run[0] for run in runs), sum(run[1] for run in runs)
+
+
+def rows(rounds: int) -> Iterator[Row]:
+    for stage in ("ask", "chain", "together", "http"):
+        whole, own, _ = map(
+            statistics.median, zip(*(graded("--stage", stage) for _ in range(rounds)), strict=True)
+        )
+        yield Row(f"`shelf grade --stage {stage}`", whole, "the program's own run", own, 1.25)
+    whole, _, cpu = graded()
+    cores = os.cpu_count() or 1
+    if cpu:  # Windows does not report a child's CPU time
+        yield Row(
+            "`shelf grade`, all 20 stages",
+            whole,
+            f"their CPU time, shared by {cores} cores",
+            cpu / cores,
+            1.25,
+        )
