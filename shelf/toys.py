@@ -35,16 +35,15 @@ def script(server_id: str) -> Path:
     )
 
 
-def launcher(path: Path) -> list[str]:
-    """Python's arguments for running a server script. With -P, a learner's own mcp.py shadows nothing."""
-    return ["-P", *LAUNCHER, str(path)]
-
-
 def toy(server_id: str, *args: object, **keys: Any) -> dict[str, Any]:
     """A toy server's entry under "mcpServers". `args` go to its script and `keys` into the entry."""
     return {
         "command": sys.executable,
-        "args": [*launcher(script(server_id)), *map(str, args)],
+        "args": [
+            "-P",
+            *LAUNCHER,
+            *map(str, [script(server_id), *args]),
+        ],  # -P: a learner's mcp.py hides nothing
         "autoApprove": ["*"],
         **keys,
         "env": ENVIRONMENT | keys.get("env", {}),

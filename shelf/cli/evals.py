@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from shelf.agent.models import Model
     from shelf.host.host import Host
     from shelf.workbook.evals.cases import Suite
-    from shelf.workbook.evals.scores import Run, Score
+    from shelf.workbook.evals.scores import CaseRun, Score
 
 MAX_REPEATS = 1_000
 
@@ -59,7 +60,7 @@ class EvalOptions:
             raise UsageError("--concurrency takes a number from 1 up.")
 
 
-ONCE = EvalOptions()
+DEFAULTS = EvalOptions()
 
 
 async def evaluate(
@@ -69,13 +70,13 @@ async def evaluate(
     /,
     *,
     as_json: AsJson = False,
-    options: EvalOptions = ONCE,
+    options: EvalOptions = DEFAULTS,
     servers: ShelfOptions = BUNDLED,
     model: ModelOptions = PRACTICE,
 ) -> int:
     """Score a model on a shelf, by the calls that it makes."""
     from shelf.workbook.evals import SHELVES, ToyHost, load_suite
-    from shelf.workbook.evals.checking import check_settings, check_tools
+    from shelf.workbook.evals.running import check_settings, check_tools
 
     options.check()
     if file is None and not servers.is_bundled:
@@ -138,32 +139,21 @@ async def run_shelves(
 ) -> list["Score"]:
     from shelf.workbook.evals import run_suite
 
-    total = len(suite.cases) * options.repeats * len(shelves)
-    done: list[Run] = []
+    total, done = len(suite.cases) * options.repeats * len(shelves), 0
     with progress_bar(total) as advance:
 
-        def on_run(run: "Run") -> None:
-            done.append(run)
+        def on_run(_: object) -> None:
+            nonlocal done
+            done += 1
             advance()
 
+        run = partial(
+            run_suite, repeats=options.repeats, concurrency=options.concurrency, allow=options.allow
+        )
         try:
-            return [
-                await run_suite(
-                    suite,
-                    host,
-                    model,
-                    shelf=shelf,
-                    repeats=options.repeats,
-                    concurrency=options.concurrency,
-                    allow=options.allow,
-                    on_run=on_run,
-                )
-                for shelf in shelves
-            ]
+            return [await run(suite, host, model, shelf=shelf, on_run=on_run) for shelf in shelves]
         except ShelfError as error:
-            stopped = (
-                f"The eval stopped after {len(done):,} of {counted(total, 'run')}, so there is no score."
-            )
+            stopped = f"The eval stopped after {done:,} of {counted(total, 'run')}, so there is no score."
             raise ShelfError(f"{error}\n{stopped}") from None
 
 
@@ -224,7 +214,7 @@ def score_as_json(score: "Score", secrets: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def run_as_json(run: "Run", secrets: Sequence[str]) -> dict[str, Any]:
+def run_as_json(run: "CaseRun", secrets: Sequence[str]) -> dict[str, Any]:
     return {
         "id": run.case.id,
         "ask": run.case.ask,

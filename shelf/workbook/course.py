@@ -68,9 +68,7 @@ BY_ID = {exercise.id: exercise for exercise in EXERCISES}
 
 def _project_called(name: str, among: Iterable[str] = PROJECTS) -> str | None:
     name = Path(name).name  # a shell completes a folder to projects/02_many_servers/
-    return next(
-        (project for project in among if name in (project, project[:2], project[:2].lstrip("0"))), None
-    )
+    return next((id for id in among if name in (id, id[:2], id[:2].lstrip("0"))), None)
 
 
 def find_project(name: str) -> str:
@@ -97,16 +95,21 @@ def find_exercise(name: str) -> Exercise:
 
 def select(names: tuple[str, ...] = (), *, core: bool = False) -> list[Exercise]:
     """The exercises meant by some projects, notebooks and ids, in the course's order. No names means all."""
-    chosen: set[Exercise] = set() if names else set(EXERCISES)
-    for name in names:
-        project = _project_called(name)
-        found = [e for e in EXERCISES if e.project == project or name in (e.notebook, e.notebook[:3])]
-        if not found and (project or any(name in (notebook, notebook[:3]) for notebook in NOTEBOOKS)):
-            raise UsageError(f"{project or name} has no exercises.")
-        if not found and name[:1].isdigit() and Path(name).stem not in BY_ID:
-            find_project(name)
-        chosen.update(found or [find_exercise(name)])
+    chosen = {exercise for name in names for exercise in _exercises_called(name)} if names else EXERCISES
     if selected := [e for e in EXERCISES if e in chosen and (e.core or not core)]:
         return selected
     ids = ", ".join(exercise.id for exercise in EXERCISES if exercise.core)
     raise UsageError(f"None of those is in the core, which is: {ids}.")
+
+
+def _exercises_called(name: str) -> list[Exercise]:
+    if notebooks := [notebook for notebook in NOTEBOOKS if name in (notebook, notebook[:3])]:
+        found = [exercise for exercise in EXERCISES if exercise.notebook in notebooks]
+    elif Path(name).name[:1].isdigit():
+        project = find_project(name)
+        found = [exercise for exercise in EXERCISES if exercise.project == project]
+    else:
+        return [find_exercise(name)]
+    if not found:
+        raise UsageError(f"{name} has no exercises.")
+    return found

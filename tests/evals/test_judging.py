@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shelf.workbook.evals.cases import Case
-from shelf.workbook.evals.judging import Made, difference, judge_calls
+from shelf.workbook.evals.judging import ObservedCall, difference, judge_calls
 from shelf.workbook.evals.scores import wilson
 
 SHELF = {"a::x", "b::x"}
@@ -13,7 +13,7 @@ WANTED = {"tool": "a::x", "arguments": {"n": 1}, "result": "fine"}
 
 
 def made(tool="a::x", outcome="ok", result="fine", by="main", **arguments):
-    return Made(tool, arguments, outcome, result, by)
+    return ObservedCall(tool, arguments, outcome, result, by)
 
 
 def case(calls, may_call=()):

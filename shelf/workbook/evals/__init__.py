@@ -1,8 +1,7 @@
 """Evals: put the same requests to a model on a shelf, and score the calls that it makes."""
 
 from shelf.workbook.evals.loading import load_suite
-from shelf.workbook.evals.running import run_suite
-from shelf.workbook.evals.shelves import SHELVES
+from shelf.workbook.evals.running import SHELVES, run_suite
 from shelf.workbook.evals.toy_host import ToyHost
 
 __all__ = ["SHELVES", "ToyHost", "load_suite", "run_suite"]

@@ -12,50 +12,50 @@ from shelf.text import did_you_mean
 FORMAT_VERSION = 1
 DEFAULT_TURNS = 8  # fewer than a chat gets, since every case multiplies the bill
 
-Outcome = Literal["ok", "error", "refused"]  # "refused": the host never sent it
-Words = Annotated[str, StringConstraints(pattern=r"\S")]
+CallOutcome = Literal["ok", "error", "refused"]  # "refused": the host never sent it
+NonBlank = Annotated[str, StringConstraints(pattern=r"\S")]
 Cookies = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
-class Table(BaseModel):
+class StrictModel(BaseModel):
     # A misspelt key would otherwise check nothing, and its case would pass.
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
 
-class Allowed(Table):
+class CallPattern(StrictModel):
     """A description of a call. What it leaves out can be anything, but for the outcome."""
 
-    tool: Words
+    tool: NonBlank
     arguments: dict[str, JsonValue] = {}
-    outcome: Outcome = "ok"
+    outcome: CallOutcome = "ok"
     result: str | None = None
-    result_has: Words | None = None
+    result_has: NonBlank | None = None
     by: Literal["main", "sub-agent"] | None = None
 
 
-class Expected(Allowed):
+class ExpectedCall(CallPattern):
     times: int = Field(default=1, ge=1, le=100)
 
 
-class Allowance(Table):
+class CaseLimits(StrictModel):
     turns: int | None = Field(default=None, ge=1, le=1_000)
     calls: int | None = Field(default=None, ge=0)
     tokens: int | None = Field(default=None, ge=1)
     seconds: float | None = Field(default=None, gt=0)
 
 
-class Case(Table):
-    id: Words
-    ask: Words
-    calls: list[Expected] = Field(max_length=100)  # required, so that "no calls" is said and not forgotten
-    may_call: list[Allowed] = []
+class Case(StrictModel):
+    id: NonBlank
+    ask: NonBlank
+    calls: list[ExpectedCall] = Field(max_length=100)  # required, so that "no calls" is never an oversight
+    may_call: list[CallPattern] = []
     ends: Literal["answer", "budget"] = "answer"
     jar: Cookies | None = None
     jar_after: Cookies | None = None
-    limits: Allowance = Allowance()
+    limits: CaseLimits = CaseLimits()
 
     @property
-    def expected(self) -> list[Expected]:
+    def expected(self) -> list[ExpectedCall]:
         return [call for call in self.calls for _ in range(call.times)]
 
     @property
@@ -63,20 +63,20 @@ class Case(Table):
         return [key for key in ("jar", "jar_after") if getattr(self, key) is not None]
 
 
-class Toy(Table):
+class ToyEntry(StrictModel):
     args: list[str | int] = []
     includeTools: list[str] | None = None
     excludeTools: list[str] = []
 
 
-class CaseFile(Table):
+class CaseFile(StrictModel):
     version: int
     about: str = ""
     labels: str = ""
     threshold: float = Field(default=1.0, ge=0, le=1)
-    toys: dict[str, Toy] | None = Field(default=None, min_length=1)
+    toys: dict[str, ToyEntry] | None = Field(default=None, min_length=1)
     rules: list[Any] = []
-    limits: Allowance = Allowance()
+    limits: CaseLimits = CaseLimits()
     search: bool = False
     delegate: bool = False
     cases: list[Case] = Field(alias="case", min_length=1)

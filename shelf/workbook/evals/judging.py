@@ -8,11 +8,11 @@ from typing import Any
 
 from shelf.agent.conversation import Answer
 from shelf.host.calls import Call
-from shelf.host.schemas import restore_names
+from shelf.host.schemas import effective_arguments
 from shelf.host.search.tool import SEARCH
 from shelf.host.tool import Json
 from shelf.text import masked_json
-from shelf.workbook.evals.cases import Allowed, Case, Outcome
+from shelf.workbook.evals.cases import CallOutcome, CallPattern, Case
 
 SHOWN_CHARS = 300
 PAST = {"ok": "succeeded", "error": "gave an error", "refused": "was refused by the host"}
@@ -20,25 +20,22 @@ INFINITIVE = {"ok": "succeed", "error": "give an error", "refused": "be refused"
 
 
 @dataclass(frozen=True)
-class Made:
+class ObservedCall:
     """A call in a case's terms: by key, whatever the shelf named it, and with its defaults filled in."""
 
     tool: str
     arguments: Json
-    outcome: Outcome
+    outcome: CallOutcome
     result: str
     by: str = "main"
 
     @classmethod
-    def of(cls, call: Call) -> "Made":
+    def of(cls, call: Call) -> "ObservedCall":
         assert call.result is not None
         key, arguments = call.name, call.arguments
         if tool := call.tool:
-            parameters = tool.input_schema.get("properties", {})
-            defaults = {name: schema["default"] for name, schema in parameters.items() if "default" in schema}
-            unsaid = {name: default for name, default in defaults.items() if name not in arguments}
-            key, arguments = tool.key, restore_names(arguments | unsaid, tool.renamed)
-        outcome: Outcome = "refused" if not call.started else "error" if call.result.is_error else "ok"
+            key, arguments = tool.key, effective_arguments(tool, arguments)
+        outcome: CallOutcome = "refused" if not call.started else "error" if call.result.is_error else "ok"
         by = "main" if call.agent == "main" else "sub-agent"
         return cls(key, arguments, outcome, call.result.text, by)
 
@@ -47,7 +44,7 @@ def judge(
     case: Case, answer: Answer, cookies: int, on_shelf: Container[str], secrets: Sequence[str]
 ) -> list[str]:
     """Everything that is wrong with one run of a case. With nothing, it passed."""
-    problems = judge_calls(case, [Made.of(call) for call in answer.calls], on_shelf, secrets)
+    problems = judge_calls(case, [ObservedCall.of(call) for call in answer.calls], on_shelf, secrets)
     if case.ends == "answer" and answer.problem:
         problems.append(f"It did not finish. {answer.problem}")
     if case.ends == "budget" and answer.stop_reason != "budget":
@@ -58,17 +55,17 @@ def judge(
 
 
 def judge_calls(
-    case: Case, made: Sequence[Made], on_shelf: Container[str], secrets: Sequence[str] = ()
+    case: Case, made: Sequence[ObservedCall], on_shelf: Container[str], secrets: Sequence[str] = ()
 ) -> list[str]:
-    def is_excused(call: Made) -> bool:
+    def is_allowed_extra(call: ObservedCall) -> bool:
         is_a_search = call.tool == SEARCH["name"] and call.outcome == "ok"  # it reaches no server
         return is_a_search or any(difference(allowed, call) is None for allowed in case.may_call)
 
     expected = case.expected
-    made = sorted(made, key=is_excused)  # so that an excused call takes no other's place
+    made = sorted(made, key=is_allowed_extra)  # so that an allowed extra call takes no other's place
     pairs = pair_up(expected, made)
     spare = [call for position, call in enumerate(made) if position not in pairs.values()]
-    extra = [call for call in spare if not is_excused(call)]
+    extra = [call for call in spare if not is_allowed_extra(call)]
 
     problems = []
     for wanted in (call for position, call in enumerate(expected) if position not in pairs):
@@ -87,7 +84,7 @@ def judge_calls(
     return list(dict.fromkeys(problems))
 
 
-def difference(wanted: Allowed, call: Made, secrets: Sequence[str] = ()) -> str | None:
+def difference(wanted: CallPattern, call: ObservedCall, secrets: Sequence[str] = ()) -> str | None:
     """The first way in which a call is not the one described."""
     shown = partial(quoted, secrets=secrets)
     if call.tool != wanted.tool:
@@ -110,7 +107,7 @@ def difference(wanted: Allowed, call: Made, secrets: Sequence[str] = ()) -> str 
     return None
 
 
-def pair_up(expected: Sequence[Allowed], made: Sequence[Made]) -> dict[int, int]:
+def pair_up(expected: Sequence[CallPattern], made: Sequence[ObservedCall]) -> dict[int, int]:
     """Position of an expected call -> position of the call that meets it, for as many as can be met.
 
     First come, first served would fail a right answer: a loose expectation could take the only call
@@ -133,11 +130,11 @@ def pair_up(expected: Sequence[Allowed], made: Sequence[Made]) -> dict[int, int]
     return pairs
 
 
-def nearest_miss(wanted: Allowed, calls: Sequence[Made]) -> Made | None:
+def nearest_miss(wanted: CallPattern, calls: Sequence[ObservedCall]) -> ObservedCall | None:
     """The call that was most likely meant as this one: to the same tool, or else to its namesake."""
     namesakes = [call for call in calls if call.tool.split("::")[-1] == wanted.tool.split("::")[-1]]
 
-    def likeness(call: Made) -> tuple[bool, int]:
+    def likeness(call: ObservedCall) -> tuple[bool, int]:
         same = sum(call.arguments.get(name) == value for name, value in wanted.arguments.items())
         return call.tool == wanted.tool, same
 

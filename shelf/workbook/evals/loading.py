@@ -19,16 +19,16 @@ from shelf.workbook.evals.cases import FORMAT_VERSION, CaseFile, Suite
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
-FIRST_HALF = "03_curated_shelf.toml"
+DEFAULT_FILE = "03_curated_shelf.toml"
 MAX_FILE_BYTES = 2**20
 MAX_FAULTS_SHOWN = 5
 
-TABLES: dict[str, type[cases.Table]] = {
+TABLES: dict[str, type[cases.StrictModel]] = {
     "case": cases.Case,
-    "calls": cases.Expected,
-    "may_call": cases.Allowed,
-    "limits": cases.Allowance,
-    "toys": cases.Toy,
+    "calls": cases.ExpectedCall,
+    "may_call": cases.CallPattern,
+    "limits": cases.CaseLimits,
+    "toys": cases.ToyEntry,
 }
 # Pydantic's own words for these speak of Python, and the reader wrote TOML.
 WORDING = {
@@ -49,9 +49,9 @@ ADVICE = {
 
 
 def load_suite(file: str | os.PathLike[str] | None = None) -> Suite:
-    """The cases in a file. With none: those of the course's first half."""
-    path = lesson_files(f"evals/{FIRST_HALF}")[0] if file is None else Path(os.path.expanduser(file))
-    source = FIRST_HALF if file is None else str(file)
+    """The cases in a file. With none: those of projects 01 to 04."""
+    path = lesson_files(f"evals/{DEFAULT_FILE}")[0] if file is None else Path(os.path.expanduser(file))
+    source = DEFAULT_FILE if file is None else str(file)
     try:
         written = parse(read_text(path, MAX_FILE_BYTES), Path("cases.toml"))  # TOML, whatever its name
     except ConfigError as error:
@@ -111,5 +111,5 @@ def problem(error: "ErrorDetails") -> str:
     return "there is no such key." + (did_you_mean(key, known) or f" The keys here are: {', '.join(known)}.")
 
 
-def keys_of(table: type[cases.Table]) -> list[str]:
+def keys_of(table: type[cases.StrictModel]) -> list[str]:
     return [field.alias or name for name, field in table.model_fields.items()]

@@ -1,7 +1,9 @@
-"""Running the cases: several at once, each in a conversation of its own."""
+"""Runs the cases on one shelf, several at once. They are checked first, so that a typo costs nothing."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import product
 
 from shelf.agent.approvals import Gate
@@ -9,15 +11,22 @@ from shelf.agent.conversation import Conversation
 from shelf.agent.delegation import DELEGATE
 from shelf.agent.finding import SEARCH
 from shelf.agent.models import Model
-from shelf.errors import UsageError, root_cause
+from shelf.errors import ShelfError, UsageError, root_cause
 from shelf.host.host import Host
-from shelf.workbook.evals.cases import Case, Suite
-from shelf.workbook.evals.checking import check_settings, check_tools
+from shelf.host.names import offered_name
+from shelf.host.schemas import restore_names
+from shelf.host.tool import Tool, registry_key
+from shelf.text import did_you_mean
+from shelf.workbook.evals.cases import CallPattern, Case, Suite
 from shelf.workbook.evals.judging import judge
-from shelf.workbook.evals.scores import Run, Score
-from shelf.workbook.evals.shelves import CURATED, arranged
+from shelf.workbook.evals.scores import CaseRun, Score
 from shelf.workbook.evals.toy_host import DURABLE, ToyHost, own_jars
+from shelf.workbook.flat import flat_shelf
 
+CURATED = "curated"
+SHELVES = ("flat", "namespaced", CURATED, "useless")  # all but the curated one are lesson props
+USELESS = "A handy tool."
+TOYS_ONLY = "it is for the toy servers. Remove it, or leave out --config and --server."
 TOYS_AT_ONCE = 8
 
 
@@ -31,7 +40,7 @@ async def run_suite(
     repeats: int = 1,
     concurrency: int | None = None,
     allow: Sequence[str] = (),
-    on_run: Callable[[Run], None] = lambda run: None,
+    on_run: Callable[[CaseRun], None] = lambda run: None,
 ) -> Score:
     """Score one shelf. A request that the model's endpoint fails is no verdict on a case, so it raises."""
     if concurrency is None:  # on real servers, one case can change what another sees
@@ -44,9 +53,9 @@ async def run_suite(
 
     gate = Gate(host, allow=allow)  # with nobody to ask, so that a score never depends on a person
     waiting = enumerate(product(suite.cases, range(1, repeats + 1)))
-    runs: dict[int, Run] = {}
+    runs: dict[int, CaseRun] = {}
 
-    async def run_case(case: Case, repeat: int) -> Run:
+    async def run_case(case: Case, repeat: int) -> CaseRun:
         conversation = Conversation(
             host,
             model,
@@ -59,7 +68,7 @@ async def run_suite(
         with own_jars(case.jar or 0) as jars:
             answer = await conversation.ask(case.ask)
         problems = judge(case, answer, jars[DURABLE], on_shelf, host.secrets)
-        return Run(case, repeat, problems, answer, conversation.messages)
+        return CaseRun(case, repeat, problems, answer, conversation.messages)
 
     async def work() -> None:
         for position, (case, repeat) in waiting:
@@ -86,3 +95,102 @@ def forecast(suite: Suite) -> tuple[int, int]:
         likely += min(turns, suite.search + len(case.expected) + reports + 1)  # the last is the answer
         most += turns
     return likely, most
+
+
+@contextmanager
+def arranged(host: Host, shelf: str, descriptions: Mapping[str, str]) -> Iterator[dict[str, Tool]]:
+    """The tools to offer, by name. `descriptions` gives new ones by key. The host is put back afterwards."""
+    uncurated = [] if shelf == CURATED else list(host.specs.values())
+    try:
+        for spec in uncurated:
+            host.curate(spec.id)
+        tools = flat_shelf(host.offered.values()) if shelf == "flat" else host.offered
+        keys = [tool.key for tool in tools.values()]
+        for key in descriptions.keys() - keys:
+            raise UsageError(f"The {shelf} shelf has no '{key}' to describe.{did_you_mean(key, keys)}")
+        wording = (dict.fromkeys(keys, USELESS) if shelf == "useless" else {}) | dict(descriptions)
+        yield {
+            name: replace(tool, description=wording.get(tool.key, tool.description))
+            for name, tool in tools.items()
+        }
+    finally:
+        for spec in uncurated:
+            host.curate(spec.id, include=spec.include_tools, exclude=spec.exclude_tools)
+
+
+def check_settings(suite: Suite, host: Host, shelf: str) -> None:
+    """What can be told without starting a server."""
+    if shelf not in SHELVES:
+        raise UsageError(f"There is no shelf called '{shelf}'. The shelves are: {', '.join(SHELVES)}.")
+    on_toys = isinstance(host, ToyHost)
+    if shelf != CURATED and not on_toys:
+        raise UsageError(
+            f"The {shelf} shelf misroutes calls on purpose and shows hidden tools, so it is for the toy"
+            " servers only. Leave out --shelf and --compare to score your own shelf as it is."
+        )
+    if shelf != CURATED and suite.search:
+        raise suite.fault(None, "search", "it searches the curated shelf. Leave out --shelf and --compare.")
+    # Above all, a rule in a case file must not approve a call on someone's real servers.
+    for key in ("toys", "rules"):
+        if getattr(suite, key) and not on_toys:
+            raise suite.fault(None, key, TOYS_ONLY)
+    for case in suite.cases:
+        if case.jar_keys and not on_toys:
+            raise suite.fault(case, case.jar_keys[0], TOYS_ONLY)
+        if case.jar_keys and DURABLE not in host.specs:
+            raise suite.fault(case, case.jar_keys[0], f"it needs the jar. Add {DURABLE} under [toys].")
+
+
+def check_tools(suite: Suite, host: Host) -> None:
+    """Every tool and argument that a case names must exist. A hidden tool exists."""
+    listed = host.registry.tools | host.registry.hidden
+    own = [SEARCH["name"]] * suite.search + [DELEGATE["name"]] * suite.delegate
+    down = [id for id, status in host.servers.items() if status.state != "up"]
+    for case in suite.cases:
+        if case.jar_keys and DURABLE in down:
+            raise not_up(suite, case, DURABLE)
+        for key, call in described_calls(case):
+            for server_id in down:
+                if call.tool.startswith(registry_key(server_id, "")):
+                    raise not_up(suite, case, server_id)
+            if call.tool in own:
+                continue
+            if call.tool not in listed:
+                raise suite.fault(case, f"{key}.tool", no_such_tool(call.tool, listed))
+            if problem := no_such_argument(call, listed[call.tool]):
+                raise suite.fault(case, f"{key}.arguments", problem)
+
+
+def described_calls(case: Case) -> Iterator[tuple[str, CallPattern]]:
+    for key, calls in (("calls", case.calls), ("may_call", case.may_call)):
+        for number, call in enumerate(calls, start=1):
+            yield f"{key}[{number}]", call
+
+
+def not_up(suite: Suite, case: Case, server_id: str) -> ShelfError:
+    return ShelfError(
+        f"{suite.source}, case '{case.id}' needs {server_id}, which is not up. Nothing was run."
+    )
+
+
+def no_such_tool(name: str, listed: Mapping[str, Tool]) -> str:
+    if name in (SEARCH["name"], DELEGATE["name"]):
+        setting = "search" if name == SEARCH["name"] else "delegate"
+        return f"the host offers '{name}' only if the file says: {setting} = true"
+    meant = [
+        key for key, tool in listed.items() if name in (tool.name, offered_name(tool.server_id, tool.name))
+    ]
+    if meant:
+        return f"a case names a tool by its key. Write {' or '.join(map(repr, meant))}."
+    return f"no server offers '{name}'.{did_you_mean(name, listed) or ' A key reads server::tool.'}"
+
+
+def no_such_argument(call: CallPattern, tool: Tool) -> str | None:
+    taken = list(restore_names(tool.input_schema.get("properties", {}), tool.renamed))
+    if not taken or tool.input_schema.get("additionalProperties"):
+        return None  # its schema doesn't say
+    for name in call.arguments:
+        if name not in taken:
+            advice = did_you_mean(name, taken) or f" It takes: {', '.join(taken)}."
+            return f"{tool.key} takes no '{name}'.{advice}"
+    return None

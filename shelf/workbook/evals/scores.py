@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from shelf.agent.conversation import Answer
 from shelf.host.tool import Json
 from shelf.workbook.evals.cases import Case
-from shelf.workbook.evals.judging import Made
+from shelf.workbook.evals.judging import ObservedCall
 
 Z_95 = 1.959964
 
@@ -22,7 +22,7 @@ def wilson(rate: float, size: int) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Run:
+class CaseRun:
     """One case, put to the model once."""
 
     case: Case
@@ -36,8 +36,8 @@ class Run:
         return not self.problems
 
     @property
-    def calls(self) -> list[Made]:
-        return [Made.of(call) for call in self.answer.calls]
+    def calls(self) -> list[ObservedCall]:
+        return [ObservedCall.of(call) for call in self.answer.calls]
 
     def spent(self, what: str) -> int:
         return int(self.answer.budget.used.get(what, 0))
@@ -46,7 +46,7 @@ class Run:
 @dataclass(frozen=True, repr=False)
 class Score:
     shelf: str
-    runs: Sequence[Run]
+    runs: Sequence[CaseRun]
 
     @property
     def passed(self) -> int:
@@ -74,7 +74,7 @@ class Score:
         return sum(run.spent("turns") for run in self.runs)
 
     @property
-    def failures(self) -> dict[str, list[Run]]:
+    def failures(self) -> dict[str, list[CaseRun]]:
         """The runs that failed, by case id."""
         failed = defaultdict(list)
         for run in self.runs:

@@ -26,7 +26,7 @@ from shelf.workbook.evals.cases import Suite
 
 DURABLE, FORGETFUL = "durable-jar", "cookie-jar"
 GIVEN_THE_JAR_FILE = (DURABLE, "note-board")
-MOST_IN_ONE_CALL = 1_000_000
+MAX_COOKIES_PER_CALL = 1_000_000
 
 Jars = dict[str, int]  # the id of the server that keeps a jar -> its cookies
 CURRENT_JARS: ContextVar[Jars] = ContextVar("current_jars")
@@ -47,7 +47,7 @@ class ToyHost(Host):
         self._cleanup = ExitStack()
         servers = toy_entries(suite, self._cleanup.enter_context(toys.temporary_jar()))
         super().__init__(load_config({"mcpServers": servers, "rules": suite.rules}), wait=wait, log=log)
-        self._turns = {DURABLE: asyncio.Lock(), FORGETFUL: asyncio.Lock()}
+        self._locks = {DURABLE: asyncio.Lock(), FORGETFUL: asyncio.Lock()}
         self._outside_any_case = {DURABLE: 0, FORGETFUL: 0}
 
     async def close(self) -> None:
@@ -56,29 +56,29 @@ class ToyHost(Host):
 
     async def run(self, tool: Tool, context: CallContext, approval: Decision | None = None) -> Result:
         call = partial(super().run, tool, context, approval)
-        keeper = keeper_of(tool)
-        if keeper is None or keeper not in self.specs:
+        jar_server = jar_server_of(tool)
+        if jar_server is None or jar_server not in self.specs:
             return await call()
-        async with self._turns[keeper]:
-            lending = asyncio.create_task(self._lend(keeper, call))
+        async with self._locks[jar_server]:
+            task = asyncio.create_task(self._call_on_own_jar(jar_server, call))
             try:
-                return await asyncio.shield(lending)
+                return await asyncio.shield(task)
             finally:
-                await asyncio.wait([lending])  # an interrupted call must not land in the next case's jar
+                await asyncio.wait([task])  # an interrupted call must not land in the next case's jar
 
-    async def _lend(self, keeper: str, call: Callable[[], Awaitable[Result]]) -> Result:
+    async def _call_on_own_jar(self, jar_server: str, call: Callable[[], Awaitable[Result]]) -> Result:
         jars = CURRENT_JARS.get(self._outside_any_case)
-        held = await self._tend(keeper, "count")
-        while lacking := jars[keeper] - held:
+        held = await self._use_jar(jar_server, "count")
+        while lacking := jars[jar_server] - held:
             action = "add" if lacking > 0 else "eat"
-            held = await self._tend(keeper, action, min(abs(lacking), MOST_IN_ONE_CALL))
+            held = await self._use_jar(jar_server, action, min(abs(lacking), MAX_COOKIES_PER_CALL))
         result = await call()
-        jars[keeper] = await self._tend(keeper, "count")
+        jars[jar_server] = await self._use_jar(jar_server, "count")
         return result
 
-    async def _tend(self, keeper: str, action: str, count: int = 0) -> int:
-        """Straight to the server: this sets the scene, so it is no call for the rules or the log."""
-        server = self._connection(keeper)
+    async def _use_jar(self, jar_server: str, action: str, count: int = 0) -> int:
+        """Straight to the server: this is our own setup, so the rules and the log don't see it."""
+        server = self._connection(jar_server)
         await server.settled()
         try:
             call = Call("cookie_jar", {"action": action, "count": count})
@@ -86,11 +86,11 @@ class ToyHost(Host):
         except NotSent:
             result = Result.of("It is not running.")
         if not (said := re.fullmatch(r"The jar holds ([\d,]+) cookies?\.", result.text)):
-            raise ShelfError(f"{keeper} could not give a case a jar of its own: {result.text}")
+            raise ShelfError(f"{jar_server} could not give a case a jar of its own: {result.text}")
         return int(said[1].replace(",", ""))
 
 
-def keeper_of(tool: Tool) -> str | None:
+def jar_server_of(tool: Tool) -> str | None:
     """The server whose jar this tool can reach."""
     if tool.server_id in GIVEN_THE_JAR_FILE:
         return DURABLE
