@@ -25,6 +25,6 @@ def pytest_runtest_setup(item):
     load = f"get_ipython().extension_manager.load_extension({EXTENSION!r})"
     reply = notebook.kernel.kc.execute(load, silent=True, reply=True, timeout=60)["content"]
     assert reply["status"] == "ok", f"{EXTENSION} did not load: {reply}"
-    # A timeline is never drawn the same twice. What a picture shows is compared in its text form.
-    notebook.skip_compare += ("image/svg+xml",)
+    # A timeline is never drawn the same twice. What a display shows is compared in its text form.
+    notebook.skip_compare += ("image/svg+xml", "text/html")
     return result

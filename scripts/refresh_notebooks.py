@@ -29,6 +29,7 @@ from nbformat import NotebookNode
 from shelf.errors import ShelfError
 from shelf.paths import PACKAGE, lesson_folder
 from shelf.workbook.kernel import KERNEL_ARGUMENTS, private_environment
+from shelf.workbook.notebooks import is_check
 from shelf.workbook.output import TIMED
 
 METADATA = {
@@ -110,6 +111,10 @@ def refresh(path: Path) -> bool:
         seen[cell.source] += 1
         cell.id = hashlib.sha256(f"{seen[cell.source]} {cell.source}".encode()).hexdigest()[:8]
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+        if is_check(cell):
+            cell.metadata["jupyter"] = {"source_hidden": True}
+            if cell.outputs:
+                raise ShelfError(f"Cell {number} is a check, so it must show nothing.")
         if cell.cell_type == "code":
             cell.outputs = merged_streams(cell.outputs)
             keep_timed_pictures(cell.outputs, old.outputs)

@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from shelf.host.tool import Json
 from shelf.paths import lesson_folder
 from shelf.text import shelf_command
+from shelf.workbook.notebooks import is_check
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -46,7 +47,8 @@ def lesson(request: Request) -> Response:
 def rendered(path: Path) -> str:
     if path.suffix == ".md":
         return markdown(path.read_text(encoding="utf-8-sig"))
-    return "\n".join(part for cell in json.loads(path.read_bytes())["cells"] for part in cell_parts(cell))
+    cells = json.loads(path.read_bytes())["cells"]
+    return "\n".join(part for cell in cells if not is_check(cell) for part in cell_parts(cell))
 
 
 def markdown(text: str) -> str:

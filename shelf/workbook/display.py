@@ -121,9 +121,15 @@ def _cell_text(value: object) -> str:
 
 
 def _html(text: str, *, code: bool) -> str:
+    marked = re.sub(r"[\w-]+", _on_one_line, escaped(text))
     # JupyterLab would set whatever stands between two dollar signs as mathematics.
-    marked = escaped(text).replace("\n", "<br>").replace("$", "<span>$</span>")
+    marked = marked.replace("\n", "<br>").replace("$", "<span>$</span>")
     return f"<code>{marked}</code>" if code and text else marked
+
+
+def _on_one_line(word: re.Match[str]) -> str:
+    """A browser would break a name such as cookie-jar at its hyphen."""
+    return f'<span style="white-space:nowrap">{word[0]}</span>' if "-" in word[0] else word[0]
 
 
 def _table(columns: list[str], cells: list[list[str]], marked: list[list[str]]) -> Output:

@@ -41,7 +41,7 @@ def workbook_root() -> Path:
 
 def mine() -> Path:
     """The folder for the learner's own work. Whoever writes there creates it."""
-    return workbook_root() / "mine"
+    return Path(os.environ.get("SHELF_MINE") or workbook_root() / "mine")  # set while a lesson is tested
 
 
 def lay_out(folder: Path) -> tuple[int, int]:

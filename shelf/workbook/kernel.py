@@ -10,34 +10,49 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from shelf.errors import ShelfError
 from shelf.launch import collect_garbage_rarely, defer_validators
+from shelf.text import printable
 
 EXTENSION = "shelf.workbook.kernel"
 KERNEL_ARGUMENTS = [f"--ext={EXTENSION}", "--InteractiveShellApp.reraise_ipython_extension_failures=True"]
 
 
 def load_ipython_extension(shell: Any) -> None:
-    def forget_last_error(_cell: object) -> None:
+    is_a_turn = False
+
+    def begin_cell(cell: Any) -> None:
+        nonlocal is_a_turn
+        is_a_turn = "lesson.verdict(" in cell.raw_cell
         shell._last_traceback = None
+
+    def show_error(_shell: object, _type: object, error: BaseException, *_: object, **__: object) -> None:
+        if is_a_turn or isinstance(error, BaseExceptionGroup | ShelfError):
+            _report(shell, error, briefly=is_a_turn)
+        else:
+            shell.showtraceback(running_compiled_code=True)
 
     def report_unreported_error(result: Any) -> None:
         error = result and (result.error_before_exec or result.error_in_exec)
         if error is not None and not shell._last_traceback:
             _report(shell, error)
 
-    shell.set_custom_exc((BaseExceptionGroup,), lambda shell, _type, group, *_, **__: _report(shell, group))
-    shell.events.register("pre_run_cell", forget_last_error)
+    shell.set_custom_exc((BaseExceptionGroup, Exception), show_error)
+    shell.events.register("pre_run_cell", begin_cell)
     shell.events.register("post_run_cell", report_unreported_error)
     _give_stderr_a_descriptor()
     collect_garbage_rarely()
     defer_validators()
 
 
-def _report(shell: Any, error: BaseException) -> None:
+def _report(shell: Any, error: BaseException, *, briefly: bool = False) -> None:
     """Fail the cell, with the error that matters and not the groups that hold nothing else."""
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
-    lines = "".join(traceback.format_exception(error)).splitlines()
+    if briefly or isinstance(error, ShelfError):
+        lines = printable(f"{type(error).__name__}: {error}").splitlines()
+    else:
+        lines = "".join(traceback.format_exception(error)).splitlines()
     shell._showtraceback(type(error), error, lines)  # private, so tests/notebooks keeps broken notebooks
 
 
@@ -50,9 +65,10 @@ def _give_stderr_a_descriptor() -> None:
 
 
 def private_environment(home: Path) -> dict[str, str]:
-    """The environment for checking a lesson: none of the user's keys, stored data or IPython settings."""
+    """The environment for checking a lesson: none of the user's keys, work, data or IPython settings."""
     # Under `uv run`, printed commands start with "uv run". Lessons are stored as a learner sees them.
     fixed = {"SHELF_HOME": str(home), "IPYTHONDIR": str(home / "ipython"), "UV_RUN_RECURSION_DEPTH": "1"}
+    fixed["SHELF_MINE"] = str(home / "mine")
     kept = {
         name: value
         for name, value in os.environ.items()

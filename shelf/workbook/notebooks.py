@@ -7,7 +7,7 @@ import posixpath
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from shelf.errors import ShelfError
 from shelf.files import Record, create_file, replace_file
@@ -22,6 +22,11 @@ LINK = re.compile(r"""(\]\(<?|^\[[^\]]+\]: +|\b(?:href|src)=["'])([^\s)>"'#]+)""
 NOT_A_NOTEBOOK = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 Change = Literal["copied", "refreshed", "put beside"]
+
+
+def is_check(cell: dict[str, Any]) -> bool:
+    """Whether a cell is there for the tests alone. A learner never sees one."""
+    return "check" in cell.get("metadata", {}).get("tags", ())
 
 
 def copy_notebooks(root: Path) -> dict[Path, Change]:
@@ -85,9 +90,10 @@ def _typed_in(copy: Path) -> str:
 
 
 def _learners_version(lesson: Path, root: Path) -> bytes:
-    """A lesson without the outputs that would spoil its predictions."""
+    """A lesson without the outputs and the checks that would spoil its predictions."""
     try:
         notebook = json.loads(lesson.read_bytes())
+        notebook["cells"] = [cell for cell in notebook["cells"] if not is_check(cell)]
         for cell in notebook["cells"]:
             cell.setdefault("metadata", {})
             if cell["cell_type"] == "code":

@@ -1,10 +1,14 @@
 """What a lesson's displays return: a rich form for the reader, and a text form for the tests."""
 
 import html
+import os
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from shelf.text import printable
+from shelf.workbook.folder import mine, workbook_root
 
 # In an output's metadata: the picture differs from run to run, though its text form does not.
 TIMED = "timing_dependent"
@@ -29,3 +33,18 @@ class Output:
 def escaped(value: object) -> str:
     """A value as text inside HTML or SVG."""
     return html.escape(printable(str(value)))
+
+
+def link_to_mine(*files: Path) -> None:
+    """In a notebook, show links that open these files of the learner's in JupyterLab's editor."""
+    ipython = sys.modules.get("IPython")
+    if not (files and ipython and ipython.get_ipython()):
+        return
+    names = [Path("mine", file.relative_to(mine())) for file in files]
+    targets = [Path(os.path.relpath(workbook_root() / name)).as_posix() for name in names]
+    links = [
+        f'<a href="{escaped(to)}">{escaped(file.name)}</a>' for file, to in zip(files, targets, strict=True)
+    ]
+    sentence = "Open {}, edit it, save it, and run this cell again."
+    text = sentence.format(", ".join(file.name for file in files))
+    ipython.display.display(Output(text, "text/html", f"<p>{sentence.format(', '.join(links))}</p>"))

@@ -9,13 +9,53 @@ import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
 from shelf.paths import lesson_folder
+from shelf.workbook.notebooks import is_check
 
 LESSONS = sorted(lesson_folder("notebooks").glob("*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+NOT_YET_CONVERTED = [
+    "00_async",
+    "01_one_client",
+    "02a_collision",
+    "02b_namespacing",
+    "02c_settle_all",
+    "03a_curation",
+    "03b_evals",
+    "04_server_id",
+    "05_ask_first",
+    "06_on_a_leash",
+    "07_crowded_shelf",
+    "08_your_own_shelf",
+]
+converted_lesson = pytest.mark.parametrize(
+    "path", [path for path in LESSONS if path.stem not in NOT_YET_CONVERTED], ids=lambda path: path.stem
+)
+slow = pytest.mark.skipif(not os.environ.get("CI"), reason="it adds minutes, so set CI=1 to run it")
+NO_PROCESS = "import psutil\nassert not psutil.Process().children(recursive=True), 'A process is left.'"
 
 
 def code_cells(path):
     return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+
+
+def nodes(cell, kind):
+    tree = ast.parse(TransformerManager().transform_cell(cell.source))
+    return [node for node in ast.walk(tree) if isinstance(node, kind)]
+
+
+def bound(cells):
+    names = set()
+    for cell in cells:
+        names |= {name.id for name in nodes(cell, ast.Name) if isinstance(name.ctx, ast.Store)}
+        names |= {alias.asname or alias.name for alias in nodes(cell, ast.alias)}
+        names |= {argument.arg for argument in nodes(cell, ast.arg)}
+        names |= {node.name for node in nodes(cell, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)}
+        names |= {handler.name for handler in nodes(cell, ast.ExceptHandler)}
+    return names
+
+
+def shown(outputs):
+    return "".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
 
 
 def test_there_are_lessons():
@@ -30,10 +70,40 @@ def test_it_is_stored_as_run_from_top_to_bottom(path):
     assert not [output for cell in cells for output in cell.outputs if output.output_type == "error"]
 
 
-@every_lesson
-def test_it_asserts_something(path):
-    trees = [ast.parse(TransformerManager().transform_cell(cell.source)) for cell in code_cells(path)]
-    assert any(isinstance(node, ast.Assert) for tree in trees for node in ast.walk(tree))
+@converted_lesson
+def test_its_asserts_are_in_check_cells(path):
+    asserting = [cell for cell in code_cells(path) if nodes(cell, ast.Assert)]
+    assert any(map(is_check, asserting))
+    assert [
+        c.source for c in asserting if not {"check", "teaches-assert"} & {*c.metadata.get("tags", ())}
+    ] == []
+    for cell in filter(is_check, code_cells(path)):
+        assert cell.metadata.jupyter.source_hidden and not cell.outputs, "Run scripts/refresh_notebooks.py"
+
+
+@converted_lesson
+def test_nothing_visible_uses_a_name_that_only_a_check_makes(path):
+    visible = [cell for cell in code_cells(path) if not is_check(cell)]
+    only_in_checks = bound(filter(is_check, code_cells(path))) - bound(visible)
+    assert not {name.id for cell in visible for name in nodes(cell, ast.Name)} & only_in_checks
+
+
+@converted_lesson
+def test_it_has_turns_and_each_is_checked(path):
+    visible = "\n".join(cell.source for cell in code_cells(path) if not is_check(cell))
+    checks = "\n".join(cell.source for cell in code_cells(path) if is_check(cell))
+    turns = re.findall(r'lesson\.verdict\("(\w+)"\)', visible)
+    assert turns and turns == re.findall(r'lesson\.check_answer\("(\w+)"\)', checks)
+    assert f'start_lesson("{path.stem}")' in visible and "await lesson.close()" in visible
+
+
+@converted_lesson
+def test_each_prediction_has_a_folded_answer(path):
+    prose = "\n".join(c.source for c in nbformat.read(path, as_version=4).cells if c.cell_type == "markdown")
+    assert [rest[:80] for rest in prose.split("**Predict:**")[1:] if "<details>" not in rest] == []
+    # Without the blank lines, what is inside is not read as Markdown.
+    folds = re.findall(r"<details>\n?<summary>[^\n]+</summary>\n\n.+?\n\n</details>", prose, re.DOTALL)
+    assert len(folds) == prose.count("<details>")
 
 
 @every_lesson
@@ -44,9 +114,22 @@ def test_no_cell_is_excused(path):
 
 
 @every_lesson
-@pytest.mark.skipif(not os.environ.get("CI"), reason="it adds minutes, so set CI=1 to run it")
+@slow
 def test_each_cell_survives_being_run_twice(path, refresher):
-    cells = [nbformat.v4.new_code_cell(cell.source) for cell in code_cells(path) for _ in range(2)]
-    notebook = nbformat.v4.new_notebook(cells=cells)
+    sources = [cell.source for cell in code_cells(path) if not is_check(cell) for _ in range(2)]
+    sources += [] if path.stem in NOT_YET_CONVERTED else [NO_PROCESS]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     refresher.execute(notebook, path.parent)  # raises on any error
     assert all(cell.execution_count for cell in notebook.cells if cell.source.strip())
+
+
+@converted_lesson
+@slow
+def test_half_run_and_then_run_from_the_top_it_shows_the_same_and_leaves_no_process(path, refresher):
+    """The checks are left out, as in a learner's copy, so this also shows that no output depends on one."""
+    cells = [cell for cell in code_cells(path) if not is_check(cell)]
+    sources = [cell.source for cell in cells[: len(cells) // 2] + cells] + [NO_PROCESS]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    refresher.execute(notebook, path.parent)
+    again = notebook.cells[len(cells) // 2 : -1]
+    assert [shown(cell.outputs) for cell in again] == [shown(cell.outputs) for cell in cells]

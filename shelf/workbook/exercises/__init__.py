@@ -1,20 +1,62 @@
-"""The exercises: the learner's copies, the checks, and the swap behind `run --mine`."""
+"""The exercises: the learner's copies, the checks, and the swap behind `run --mine`.
+
+The functions here are for notebooks. Each imports what it needs, because every toy server of a
+`run --mine` imports this package.
+"""
 
 
 def check(*names: str | int) -> None:
     """Check exercises from a notebook: `check("split_name")`, or `check(2)` for a whole project."""
-    # Imported here, because every toy server of a `run --mine` imports this package.
     from shelf.errors import ShelfError
     from shelf.text import printable
     from shelf.workbook.course import select
     from shelf.workbook.exercises.progress import Progress
     from shelf.workbook.exercises.wording import report
     from shelf.workbook.folder import mine
+    from shelf.workbook.output import link_to_mine
 
     try:
         progress = Progress(mine())
         verdicts = progress.check(select(tuple(map(str, names))))
-        text = report(verdicts, progress, relative_to=progress.folder.parent)
     except ShelfError as error:
-        text = str(error)
-    print(printable(text))
+        print(printable(str(error)))
+        return
+    print(printable(report(verdicts, progress, relative_to=progress.folder.parent)))
+    link_to_mine(*(verdict.file for verdict in verdicts if verdict.file and not verdict.passed))
+
+
+def hint(name: str) -> None:
+    """The next hint for an exercise or a stage: `hint("split_name")`."""
+    _shelf("hint", name)
+
+
+def grade(*stages: str | int) -> None:
+    """Grade mine/host.py from a notebook: `grade("dead")`, `grade(2)` for a project, or `grade()` for all."""
+    from shelf.workbook.folder import mine
+    from shelf.workbook.output import link_to_mine
+
+    _shelf("grade", *(f"--stage={stage}" for stage in stages))
+    link_to_mine(mine() / "host.py")
+
+
+def _shelf(*arguments: str) -> None:
+    import os
+    import subprocess
+    import sys
+
+    from shelf.workbook.folder import mine
+
+    with subprocess.Popen(
+        [sys.executable, "-m", "shelf", *arguments],
+        env=os.environ | {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1", "NO_COLOR": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    ) as command:
+        try:
+            for line in command.stdout or ():
+                print(line.replace(str(mine()), "mine"), end="")
+        except KeyboardInterrupt:
+            command.terminate()
+            raise

@@ -1,0 +1,93 @@
+"""A lesson prop: it holds what a notebook opens, so that running cells again leaves nothing behind."""
+
+import ast
+import sys
+import tempfile
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from pathlib import Path
+from typing import Any, TypeVar
+
+from IPython.core.error import InputRejected
+from IPython.core.getipython import get_ipython
+
+from shelf.errors import ShelfError
+from shelf.workbook import turns
+from shelf.workbook.kernel import EXTENSION
+from shelf.workbook.output import Output
+
+T = TypeVar("T")
+CLOSED = "This lesson's last cell has closed its servers. To go on, run the cells again from the top."
+
+
+class Closed(InputRejected):
+    def _render_traceback_(self) -> list[str]:
+        return [CLOSED]
+
+
+class Lesson(ast.NodeTransformer):
+    """IPython shows each cell to its transformers before running it, which is how a closed one refuses."""
+
+    def __init__(self, name: str, variables: dict[str, Any]) -> None:
+        self.name = name
+        self._variables = variables
+        self._held: dict[str, AsyncExitStack] = {}
+        self._is_closed = False
+
+    async def hold(self, name: str, thing: AbstractAsyncContextManager[T] | AbstractContextManager[T]) -> T:
+        """Enter a context manager, until the lesson closes or something else is held under this name."""
+        await self.release(name)
+        stack = self._held[name] = AsyncExitStack()
+        if isinstance(thing, AbstractAsyncContextManager):
+            return await stack.enter_async_context(thing)
+        return stack.enter_context(thing)
+
+    async def folder(self, name: str = "folder") -> Path:
+        """A new, empty folder, held like anything else."""
+        return Path(await self.hold(name, tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+
+    async def release(self, name: str) -> None:
+        if stack := self._held.pop(name, None):
+            await stack.aclose()
+
+    async def close(self) -> None:
+        """End every server that `connect` started, then close all that is held, newest first."""
+        self._is_closed = True
+        async with AsyncExitStack() as everything:
+            for stack in self._held.values():
+                everything.push_async_callback(stack.aclose)
+            if connections := sys.modules.get("shelf.workbook.connect"):  # importing it takes a second
+                await connections.disconnect()
+
+    async def verdict(self, name: str) -> Output:
+        """Judge what the learner has written under this name, in a "Your turn" cell."""
+        return turns.verdict(await turns.find_mistake(self.name, name, self._variables))
+
+    async def check_answer(self, name: str) -> None:
+        """For a check cell: the turn is unsolved as it stands, and its folded answer solves it."""
+        if not await turns.find_mistake(self.name, name, self._variables):
+            raise ShelfError(f"The turn '{name}' passes untouched.")
+        solved = await turns.run_folded_answer(self.name, name, self._variables)
+        if mistake := await turns.find_mistake(self.name, name, solved):
+            raise ShelfError(f"The folded answer to '{name}' does not pass: {mistake}")
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if self._is_closed and not any(
+            call in ast.unparse(node) for call in ("start_lesson(", "lesson.close(")
+        ):
+            for part in ast.walk(node):
+                is_held = isinstance(part, ast.Name) and part.id in self._held
+                if is_held or isinstance(part, ast.Await | ast.AsyncWith | ast.AsyncFor):
+                    raise Closed(CLOSED)
+        return node
+
+
+async def start_lesson(name: str) -> Lesson:
+    """Begin the notebook of this name, and close whatever an earlier run of it left open."""
+    shell: Any = get_ipython()
+    shell.extension_manager.load_extension(EXTENSION)  # `shelf lab` has, but another editor has not
+    for earlier in [each for each in shell.ast_transformers if isinstance(each, Lesson)]:
+        shell.ast_transformers.remove(earlier)
+        await earlier.close()
+    lesson = Lesson(name, shell.user_ns)
+    shell.ast_transformers.append(lesson)
+    return lesson

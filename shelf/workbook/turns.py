@@ -1,0 +1,75 @@
+"""The "Your turn" cells of a lesson. Their judges are in notebooks/turns/, in a file named after it.
+
+A judge has the name of the function or value that the learner writes. Its parameters name the notebook's
+variables that it needs.
+"""
+
+import ast
+import asyncio
+import inspect
+import itertools
+import json
+import re
+import runpy
+from typing import Any
+
+from shelf.errors import ShelfError, root_cause
+from shelf.paths import lesson_folder
+from shelf.workbook.exercises.expect import Mistake
+from shelf.workbook.output import Output, escaped
+
+SECONDS = 60  # a turn may start a server, on a slow laptop
+FOLDED_CODE = re.compile(r"<details>.*?```python\n(.*?)```", re.DOTALL)
+
+
+def expect(holds: object, otherwise: str) -> None:
+    """For a judge: stop here, with this explanation, unless it holds."""
+    if not holds:
+        raise Mistake(otherwise)
+
+
+async def find_mistake(lesson: str, name: str, variables: dict[str, Any]) -> str | None:
+    judge = runpy.run_path(str(lesson_folder("notebooks") / "turns" / f"{lesson}.py")).get(name)
+    if judge is None:
+        raise ShelfError(f"The lesson {lesson} has no turn called '{name}'.")
+    needed = inspect.signature(judge).parameters
+    if missing := [variable for variable in needed if variable not in variables]:
+        return f"Nothing is called `{missing[0]}`. Keep the names as given, and run the cells above first."
+    try:
+        async with asyncio.timeout(SECONDS) as deadline:
+            if inspect.isawaitable(judging := judge(*(variables[variable] for variable in needed))):
+                await judging
+    except (Mistake, Exception, BaseExceptionGroup) as wrapped:
+        if deadline.expired():
+            return f"It had not finished after {SECONDS} seconds. What is it waiting for?"
+        return explain(root_cause(wrapped))
+    return None
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, NotImplementedError):
+        return "Put your code in place of `raise NotImplementedError`, and run the cell again."
+    return str(error) if isinstance(error, Mistake) else f"That raised {type(error).__name__}: {error}"
+
+
+def verdict(mistake: str | None) -> Output:
+    heading, colour = ("Right.", "#2e9e5b") if mistake is None else ("Not yet.", "#d9901a")
+    words = re.sub("`([^`]+)`", r"<code>\1</code>", escaped(mistake or ""))
+    words = words.replace("\n", "<br>").replace("$", "<span>$</span>")
+    style = f"border-left:4px solid {colour};padding:0.3em 0.8em"
+    page = f'<div style="{style}"><b>{heading}</b> {words}</div>'
+    return Output(f"{heading} {mistake or ''}".rstrip(), "text/html", page)
+
+
+async def run_folded_answer(lesson: str, name: str, variables: dict[str, Any]) -> dict[str, Any]:
+    """A copy of the variables, after the code that is folded away in the cell below the turn has run."""
+    notebook = json.loads((lesson_folder("notebooks") / f"{lesson}.ipynb").read_bytes())
+    sources = ["".join(cell["source"]) for cell in notebook["cells"]]
+    below = (after for cell, after in itertools.pairwise(sources) if f'.verdict("{name}")' in cell)
+    answer = FOLDED_CODE.search(next(below, ""))
+    if answer is None:
+        raise ShelfError(f"The cell below the turn '{name}' has no folded Python.")
+    solved = dict(variables)
+    if running := eval(compile(answer[1], "<answer>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), solved):
+        await running
+    return solved
