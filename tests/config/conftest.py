@@ -38,3 +38,12 @@ def server():
         return first
 
     return read
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Some hosts keep restrictions in the home folder, and the real one is no business of a test."""
+    folder = tmp_path_factory.mktemp("home")
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    return folder

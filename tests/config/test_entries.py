@@ -81,15 +81,16 @@ def test_a_bad_entry_costs_one_server(server, entry, expected):
         ("$WORD", "open sesame"),
         ("pa$WORD ${1}", "pa$WORD ${1}"),
         ("${LOOP}", "${WORD}"),
-        ("${userHome}${/}", os.path.expanduser("~") + os.sep),
-        ("~/x", os.path.expanduser("~") + "/x"),
+        ("${userHome}${/}", "HOME" + os.sep),
+        ("~/x", "HOME/x"),
         ("~x", "~x"),
         (8080, "8080"),
         (True, "true"),
         (Path("a"), "a"),
     ],
 )
-def test_env_values(server, written, expected):
+def test_env_values(server, home, written, expected):
+    expected = expected.replace("HOME", str(home))
     assert server({"command": "x", "env": {"KEY": written}}).env == {"KEY": expected}
 
 
@@ -147,9 +148,10 @@ def test_an_existing_path_with_spaces_is_not_split(server, saved):
     ("keys", "connect", "call"),
     [
         ({}, 30, 120),
-        ({"timeout": 5}, 5, 5),
+        ({"timeout": 1}, 30, 1),
         ({"timeout": "3600"}, 30, 3600),
-        ({"timeout": 5000}, 5, 5),
+        ({"timeout": 7200}, 30, 7200),
+        ({"connectTimeout": 7200}, 7200, 120),
         ({"timeout": 5, "connectTimeout": 90}, 90, 5),
         ({"startup_timeout_sec": 2.5, "tool_timeout_sec": 7200}, 2.5, 7200),
         ({"startup_timeout_ms": 500}, 0.5, 120),

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -8,7 +9,6 @@ from hypothesis import strategies as st
 
 from shelf.errors import ConfigError
 from shelf.host.config import files, load_config
-from shelf.host.config.jsonc import parse_json
 
 ENTRY = {"command": "run", "args": ["café", "http://x/*y*/,]"]}
 SERVERS = {"a": ENTRY}
@@ -95,7 +95,7 @@ def test_a_server_outside_its_section_is_reported():
     ("text", "expected"),
     [
         ('{"a": {"command": "hunter2"},\n "a": {}}', "repeats the key 'a' at line 2, column 2"),
-        ('// x\n{"a": {"url": "hunter2", "\\u0075rl": ""},}', "'url' at line 2, column 26"),
+        ('// x\n{"a": {"url": "hunter2", "url": ""},}', "'url' at line 2, column 26"),
         ("{a: {command: 'hunter2'}, 'a': 1}", "repeats the key 'a' at line 1, column 27"),
         ('{"a": {"command": "hunter2"\n "args": []}}', "line 2, column 2"),
         ('{"a": {"command": "hunter2}\n}', "left open"),
@@ -136,15 +136,31 @@ def test_refusals_name_the_place_and_quote_nothing(refusal, text, expected):
         *(r".\tools", r"src\run.py", r"\\nas\films", r"${workspaceFolder}\build", r"%APPDATA%\npm"),
     ],
 )
-def test_single_backslashes_are_refused(refusal, path):
+def test_single_backslashes_are_refused(saved, path):
     for text in (
         f'{{"a": {{"command": "x",\n"args": ["{path}"]}}}}',
         f'// note\n{{"a": {{"command": "x", "env": {{"DIR": "{path}"}},}}}}',
         f'[mcp_servers.a]\ncwd = "{path}"\ncommand = "x"\n',
     ):
-        message = refusal(text)
+        try:
+            message = load_config(saved(text)).servers[0].problem
+        except ConfigError as error:
+            message = str(error)
+            assert "line 2" in message
         assert "single backslash" in message
-        assert "line 2" in message
+
+
+def test_a_mangled_path_costs_only_its_server(server):
+    assert "'DIR' has a single backslash" in server({"command": "x", "env": {"DIR": "C:\new\tools"}}).problem
+
+
+@pytest.mark.parametrize(
+    "text", ["Q:\nhello", "A:\nyes\nB:\nno", "Pick A:\nor B", "${UNSET_NAME:-you}\nhello"]
+)
+def test_lines_of_text_are_no_windows_path(saved, text):
+    document = {"a": {"command": "x", "env": {"PROMPT": text}}}
+    for source in (document, saved(document)):
+        assert load_config(source).servers[0].env == {"PROMPT": text.replace("${UNSET_NAME:-you}", "you")}
 
 
 @pytest.mark.parametrize("text", [r"C:\new\tools", "cd ..\nnpm start", "for x in y:\n\tprint(x)", "one\ntwo"])
@@ -180,6 +196,16 @@ KEYS = st.sampled_from(
         *("command", "args", "env", "url", "type", "headers", "cwd", "timeout", "transport", "path", "mcp"),
         *("disabled", "tools", "excludeTools", "includeTools", "env_vars", "bearer_token_env_var"),
         *("agent", "profiles", "tool_permissions", "projects", "rules", "servers"),
+        *("permissions", "permission", "action", "effect", "deny", "ask", "core", "admin", "enabled", "a_*"),
+        *(
+            "sandbox",
+            "sandboxEnabled",
+            "approval_mode",
+            "environment_id",
+            "context_servers",
+            "default",
+            "then",
+        ),
     ]
 )
 
@@ -192,7 +218,7 @@ def documents(keys):
 @given(documents(WORDS))
 def test_comments_change_nothing(value):
     text = json.dumps([value], indent=1, ensure_ascii=False)
-    assert parse_json(text[:-1].replace("\n", " // it's \"\n/* , */") + ",]") == [value]
+    assert files.parse(text[:-1].replace("\n", " // it's \"\n/* , */") + ",]", Path("a.json")) == [value]
 
 
 @given(st.dictionaries(KEYS, documents(KEYS), max_size=4), st.dictionaries(KEYS, documents(KEYS), max_size=2))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from shelf.errors import UsageError
 from shelf.host.config import server_from_text
-from shelf.host.config.ids import derived_id
+from shelf.host.config.load import derived_id
 from shelf.host.names import server_half
 
 

@@ -102,3 +102,9 @@ def test_what_only_might_be_secret_is_no_credential(server):
     spec = server({"command": "x", "args": ["ssh://git@example.com", f"{URL}?project=garden"], "env": env})
     assert spec.credentials == ()
     assert set(env.values()) <= set(spec.secrets)
+
+
+@pytest.mark.parametrize("weak", ["123", "test", "development"])
+def test_a_weak_password_is_masked_in_errors_only(server, weak):
+    spec = server({"command": "x", "env": {"PASSWORD": weak}})
+    assert (spec.secrets, spec.credentials) == ((weak,), ())

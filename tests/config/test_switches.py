@@ -69,14 +69,16 @@ def test_other_hosts_keys_are_no_problem(server):
         "description",
         "source",
         "settings",
-        "sandboxEnabled",
         "dev",
         "gallery",
         "version",
         "required",
         "oauth",
+        "keepNames",
+        "roots",
     ]
-    assert server(RUN | dict.fromkeys(keys, "x")).problem is None
+    spec = server(RUN | dict.fromkeys(keys, "x"))
+    assert (spec.problem, spec.notes) == (None, ())
 
 
 def test_a_broken_server_keeps_its_curation(server):

@@ -21,9 +21,10 @@ SETTING_NAME = re.compile(
     r"_(file|path|dir|url|uri|endpoint|id|name|user(name)?|type|mode|method|limit|ttl)$"
 )
 PLAIN_NAME = re.compile(r"TZ|LANG(UAGE)?|LC_\w+|TERM|USER|LOGNAME|NO_PROXY|\w*(PATH|TIME_?ZONE|LOCALE)", re.I)
-PLAIN_VALUE = re.compile(
-    r"true|false|yes|no|on|off|none|null|auto|default|debug|info|warn(ing)?|error|critical|verbose|stdio|"
-    r"https?|json|production|development|test|localhost|127\.0\.0\.1|0\.0\.0\.0|([a-z_]+\.)?utf-?8|bearer",
+NO_VALUE = re.compile(r"true|false|yes|no|on|off|none|null|bearer", re.I)
+COMMON_WORD = re.compile(
+    r"auto|default|debug|info|warn(ing)?|error|critical|verbose|stdio|"
+    r"https?|json|production|development|test|localhost|127\.0\.0\.1|0\.0\.0\.0|([a-z_]+\.)?utf-?8",
     re.I,
 )
 PATH = re.compile(r"(/|~|\.\.?[/\\]|[A-Za-z]:[/\\]|\\\\)[^+=@]*")
@@ -40,14 +41,14 @@ def with_secrets(spec: ServerSpec, variables: Iterable[tuple[str, str]]) -> Serv
     found = list(_in_text(spec.url))
     for name, value in [*spec.env.items(), *spec.headers.items(), *variables]:
         found += [*_under_name(name, value), *_in_text(value)]
-    for flag, word in pairwise([spec.command, *spec.args]):
+    for flag, word in pairwise(["", spec.command, *spec.args]):
         found += _in_text(word)
         name, _, value = word.partition("=")
         if re.fullmatch(r"-[\w-]+", flag) and SUSPECT_NAME.search(flag) and not word.startswith("-"):
             found += _under_name(flag, word)
         elif re.fullmatch(r"[\w-]+", name) and SUSPECT_NAME.search(name):
             found += _under_name(name, value)
-        if _looks_random(word) and not os.path.exists(word):
+        if flag and _looks_random(word) and not os.path.exists(word):
             found.append((word, bool(TOKEN.fullmatch(word))))
     return replace(
         spec,
@@ -62,10 +63,13 @@ def _under_name(name: str, value: str) -> Found:
     telling = TELLING_NAME.search(words) and not SETTING_NAME.search(words)
     for part in [value, *value.splitlines(), *re.findall(r"(?i)^\s*(?:bearer|basic|token) +(\S+)", value)]:
         part = part.strip()
-        if PLAIN_VALUE.fullmatch(part) or PLAIN_NAME.fullmatch(name):
+        if NO_VALUE.fullmatch(part) or PLAIN_NAME.fullmatch(name):
             continue
-        if SUSPECT_NAME.search(name):
-            if len(part) >= 4 and not (PATH.fullmatch(part) and os.path.exists(part)):
+        if COMMON_WORD.fullmatch(part) or len(part) < 4:
+            if telling:
+                yield part, False  # a weak password, which results may hold as an ordinary word
+        elif SUSPECT_NAME.search(name):
+            if not (PATH.fullmatch(part) and os.path.exists(part)):
                 is_random_key = words.endswith("key") and _looks_random(part)
                 yield part, bool(telling or is_random_key or TOKEN.fullmatch(part))
         elif len(part) >= 6 and not PATH.fullmatch(part):

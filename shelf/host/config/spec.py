@@ -46,5 +46,5 @@ class ServerSpec:
 @dataclass(frozen=True)
 class Config:
     servers: Sequence[ServerSpec]
-    rules: Sequence[Any] = ()  # the top-level "rules" list, as written
+    rules: Sequence[Any] = ()  # the top-level "rules" list, then an ask rule for what other hosts always ask
     path: Path | None = None
