@@ -108,3 +108,8 @@ def test_what_only_might_be_secret_is_no_credential(server):
 def test_a_weak_password_is_masked_in_errors_only(server, weak):
     spec = server({"command": "x", "env": {"PASSWORD": weak}})
     assert (spec.secrets, spec.credentials) == ((weak,), ())
+
+
+def test_basic_credentials_in_an_argument(server):
+    spec = server({"command": "x", "args": ["--header=Authorization: Basic aHVudGVyMg"]})
+    assert "aHVudGVyMg" in spec.credentials

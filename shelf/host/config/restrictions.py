@@ -151,8 +151,10 @@ class Restrictions:
         return ["*"] if "*" in globs else globs
 
     def _names_a_server(self, rule: str) -> bool:
-        starts = (start for server in self.all_servers for start in (f"{server}__", f"mcp_{server}_"))
-        return rule.startswith("mcp__") or any(map(rule.startswith, starts))
+        cuts = [found.start() for found in re.finditer("_", rule[:MAX_GLOB_CHARACTERS])]
+        names = [rule[:cut] for cut in cuts if rule.startswith("__", cut)]  # server__tool
+        names += [rule[4:cut] for cut in cuts if rule.startswith("mcp_")]  # mcp_server_tool
+        return rule.startswith("mcp__") or any(name in self.all_servers for name in names)
 
     def _include_only(self, name: str, globs: list[str]) -> None:
         """A tool must be on every include list, and lists with globs can't be merged into one."""

@@ -30,9 +30,7 @@ COMMON_WORD = re.compile(
 PATH = re.compile(r"(/|~|\.\.?[/\\]|[A-Za-z]:[/\\]|\\\\)[^+=@]*")
 URL = re.compile(r"(?P<web>https?)?://(?P<authority>[^/?#\s]*)(?P<path>[^?#\s]*)(?P<query>\S*)")
 # --token=abc, TOKEN=abc, "token": "abc" and Authorization: Bearer abc
-SETTING = re.compile(
-    r"""(?<![\w-])(?=([\w-]++)["']?\s?[=:]\s?["']?(?!//)((?:Bearer |Basic )?[^\s"',;&]{1,4000}))"""
-)
+SETTING = re.compile(r"""(?<![\w-])([\w-]++)["']?\s?[=:]\s?["']?(?!//)((?:Bearer |Basic )?[^\s"',;&]+)""")
 TOKEN = re.compile(r"(sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|hf_|eyJ)[\w.=-]{8,}")
 
 
@@ -77,10 +75,12 @@ def _under_name(name: str, value: str) -> Found:
 
 
 def _in_text(text: str) -> Found:
-    for name, value in SETTING.findall(text):
+    settings = SETTING.findall(text)
+    inner = [found for _, value in settings for found in SETTING.findall(value)]  # --env=TOKEN=abc
+    for name, value in settings + inner:
         if SUSPECT_NAME.search(name) or _looks_random(value):
             yield from _under_name(name, value)
-    yield from ((token, True) for token in re.findall(r"""\bBearer +([^\s"',]{4,})""", text))
+    yield from ((token, True) for token in re.findall(r"""(?:\bBearer|:\s*Basic) +([^\s"',]{4,})""", text))
     for url in URL.finditer(text):
         userinfo = url["authority"].rpartition("@")[0]
         user, colon, password = userinfo.partition(":")
