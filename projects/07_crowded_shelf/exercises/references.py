@@ -4,7 +4,7 @@
 The API refuses a reference to any other, such as a tool that a server has added since.
 
 Return `Result(blocks)`, with a block for each of the best `limit` names that are declared.
-If there are none, return `Result.of(text)`, with a sentence that says so, such as NO_MATCH. That is not an error.
+If there are none, return `Result.of(text)`, with NO_MATCH or a sentence of your own. That is not an error.
 
     references(["new", "a", "b", "c"], {"a", "b", "c"}, 2)
         -> Result([{"type": "tool_reference", "tool_name": "a"},
