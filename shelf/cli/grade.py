@@ -39,9 +39,7 @@ def grade(*command: str, stage: Repeated | None = None, watch: bool = False, as_
     elif program := shutil.which(command[0]):  # on Windows this finds npx.cmd, which Popen would not
         command = program, *command[1:]
     else:
-        raise UsageError(
-            f"There is no program '{command[0]}' to grade. Give a command, as in: -- python host.py"
-        )
+        raise UsageError(f"There is no program '{command[0]}' to grade. To choose a stage, use --stage.")
     # The programs are in sessions of their own, so being told to stop must unwind, as Ctrl-C does.
     if sys.platform != "win32":
         signal.signal(signal.SIGTERM, signal.default_int_handler)

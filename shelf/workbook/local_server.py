@@ -3,7 +3,7 @@
 import json
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler
 from socketserver import BaseServer, ThreadingTCPServer
 from typing import Any
@@ -57,12 +57,14 @@ class Handler(BaseHTTPRequestHandler):
     do_DELETE = do_GET
 
     def _answer(self) -> Response:
-        length = self.headers.get("Content-Length", "")
-        if not (length.isdecimal() and len(length) < 20):
-            return error_response(411, "The request needs a Content-Length.")
-        if int(length) > MAX_BODY_BYTES:
-            return error_response(413, f"A request may hold at most {MAX_BODY_BYTES:,} bytes.")
-        content = self.rfile.read(int(length))  # closing with bytes unread would lose the refusals below
+        content = bytearray()  # read first: closing with bytes unread would lose the refusals below
+        try:
+            for size in self._sizes():
+                if not 0 <= size <= MAX_BODY_BYTES - len(content):
+                    return error_response(413, f"A request may hold at most {MAX_BODY_BYTES:,} bytes.")
+                content += self.rfile.read(size)
+        except ValueError:
+            return error_response(400, "The body's length is not a number.")
         # Any web page can send to loopback, but its browser says so in one of these two headers.
         host = self.headers.get("Host")
         if host not in self.server.hosts or self.headers.get("Origin") not in (None, f"http://{host}"):
@@ -74,6 +76,16 @@ class Handler(BaseHTTPRequestHandler):
         if not isinstance(body, dict):
             return error_response(400, "The body must be a JSON object.")
         return self.server.respond(self.path, body)
+
+    def _sizes(self) -> Iterator[int]:
+        """The size of each piece of the body. Many HTTP libraries send theirs in chunks."""
+        if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
+            yield int(self.headers.get("Content-Length", 0))
+            return
+        while size := int(self.rfile.readline(100), 16):
+            yield size
+            self.rfile.readline(2)
+        self.rfile.readline(2)
 
     def _send(self, response: Response) -> None:
         status, content_type, content = response

@@ -8,7 +8,7 @@ import pytest
 
 from shelf.workbook.course import PROJECTS
 from shelf.workbook.stages import STAGES, TRACK
-from shelf.workbook.stages.scripts import SCRIPTS
+from shelf.workbook.stages.grading import SCRIPTS
 from shelf.workbook.stages.solutions import solution_lines
 
 in_ci = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=1 to run it")

@@ -1,7 +1,7 @@
 """The stages of the learner's own host, and the grader that tests a program from the outside.
 
-grading runs each stage's script (scripts) in a trial. A trial plays the model, and holds the program and
-its servers. Those live in the grader too: what the program starts is a relay to one.
+grading runs each stage's script (one_server, many_servers) in a trial. A trial plays the model, and holds
+the program and its servers. Those live in the grader too: what the program starts is a relay to one.
 """
 
 from collections.abc import Sequence

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 
 from shelf.text import shelf_command
 from shelf.workbook.local_server import Json
-from shelf.workbook.stages import Stage, relay
-from shelf.workbook.stages.scripts import SCRIPTS
+from shelf.workbook.stages import Stage, many_servers, one_server, relay
 from shelf.workbook.stages.trial import LOGGED_LINES, Failure, Trial
 
+SCRIPTS = one_server.SCRIPTS | many_servers.SCRIPTS
 SHOWN_LINES = 25
 SHOWN_CHARS = 200
 # The SDK says this because the grader hides saved profiles. It is no doing of the program's.

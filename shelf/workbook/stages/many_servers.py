@@ -1,25 +1,15 @@
-"""What the model and the servers do in each stage, and what the program must do in return.
+"""The scripts of the stages after project 01, in which servers clash, fail or are curated."""
 
-A stage asks for nothing that a later one teaches, so that a host with one mistake fails at one place.
-"""
-
-import threading
 import time
 from collections.abc import Callable
 
 from shelf.workbook.stages import steps
 from shelf.workbook.stages.relay import TOKEN
-from shelf.workbook.stages.servers import PROCESS_EVENTS, SCHEMA, Crash, Server, Tool, fresh_word
+from shelf.workbook.stages.servers import PROCESS_EVENTS, Crash, Server, Tool, fresh_word
 from shelf.workbook.stages.steps import ToolUse, likely, require
-from shelf.workbook.stages.trial import Failure, Trial
+from shelf.workbook.stages.trial import Trial
 
-MIN_TURNS, MAX_TURNS = 10, 25
 PATIENT = {"connectTimeout": 600}  # so that no deadline can hide a wait that should not happen
-SCRIPTS: dict[str, Callable[[Trial], None]] = {}
-
-
-def stage(id: str) -> Callable[[Callable[[Trial], None]], None]:
-    return lambda script: SCRIPTS.update({id: script})
 
 
 def crash_at(moment: str, last_words: str) -> Callable[[str], None]:
@@ -30,105 +20,6 @@ def crash_at(moment: str, last_words: str) -> Callable[[str], None]:
     return before
 
 
-@stage("ask")
-def ask(trial: Trial) -> None:
-    trial.start(Server())
-    with likely("The question must go to messages.create as a user message, with a model and max_tokens."):
-        steps.expect_request(trial)
-    steps.finish(trial)
-
-
-@stage("list")
-def list_tools(trial: Trial) -> None:
-    trial.start(server := Server([Tool(), Tool()]))
-    steps.expect_request(trial)
-    for tool in server.tools:
-        schema = steps.expect_offer(trial, server, tool)["input_schema"]
-        require(
-            schema.get("properties", {}).keys() >= SCHEMA["properties"].keys() and schema.get("required"),
-            f"{tool.name} was offered with the schema {schema}, not the server's {SCHEMA}.",
-            "The schema is how the model learns a tool's arguments. Pass it on whole, as input_schema.",
-        )
-    steps.finish(trial)
-
-
-@stage("call")
-def call_one(trial: Trial) -> None:
-    trial.start(server := Server([Tool(), Tool()]))
-    steps.expect_request(trial)
-    call = steps.plan_call(trial, server, server.tools[1])
-    with likely("A model runs nothing. Call the tool, then send its reply back, followed by a tool_result."):
-        steps.send_calls(trial, call)
-    steps.expect_routed(trial, call, server, server.tools[1])
-    steps.finish(trial)
-
-
-@stage("parallel")
-def parallel(trial: Trial) -> None:
-    def answer_the_first_last(event: str) -> None:
-        # No verdict rests on this wait. It only shows up a host that pairs results by when they came.
-        if event == "tools/call" and first.acquire(blocking=False):
-            time.sleep(0.1)
-
-    first = threading.Lock()
-    trial.start(server := Server([Tool(), Tool()], before=answer_the_first_last))
-    steps.expect_request(trial)
-    tools = [*server.tools, server.tools[0]]
-    calls = [steps.plan_call(trial, server, tool) for tool in tools]
-    with likely("One reply can hold text and several calls. Answer every tool_use block, in one message."):
-        trial.reply([{"type": "text", "text": "I will read all three."}, *(call.block for call in calls)])
-        steps.expect_request(trial, "sending the model its results")
-        for call in calls:
-            steps.expect_result(trial, call)
-    for call, tool in zip(calls, tools, strict=True):
-        steps.expect_routed(trial, call, server, tool)
-    steps.finish(trial)
-
-
-@stage("chain")
-def chain(trial: Trial) -> None:
-    trial.start(server := Server([Tool(), Tool(), Tool()]))
-    steps.expect_request(trial)
-    calls = [steps.use(trial, server, server.tools[0])]
-    with likely(
-        "A result can lead to another call. Loop until the model stops, and offer the tools each time."
-    ):
-        calls += [steps.use(trial, server, tool) for tool in server.tools[1:]]
-    with likely("The API remembers nothing. Keep one list of messages, and send all of it each time."):
-        for call in calls:
-            steps.expect_result(trial, call)
-    steps.finish(trial)
-
-
-@stage("tool-error")
-def tool_error(trial: Trial) -> None:
-    trial.start(server := Server([Tool(fails=True), Tool()]))
-    steps.expect_request(trial)
-    with likely("A tool's failure is a result too. Send its words to the model, which may try another way."):
-        call = steps.use(trial, server, server.tools[0])
-    steps.expect_error(trial, call)
-    steps.use(trial, server, server.tools[1])
-    steps.finish(trial)
-
-
-@stage("turn-limit")
-def turn_limit(trial: Trial) -> None:
-    trial.start(server := Server())
-    steps.expect_request(trial)
-    name = steps.expect_offer(trial, server, server.tools[0])["name"]
-    for turn in range(1, MAX_TURNS + 1):
-        trial.reply([ToolUse(name).block])
-        if not trial.next_request():
-            seen = f"The program gave up after {turn} turns."
-            require(turn >= MIN_TURNS, seen, f"Real tasks take many turns. Allow at least {MIN_TURNS}.")
-            return
-    raise Failure(
-        f"The model never stops calling, and the program asked it for turn {MAX_TURNS + 1}.",
-        f"The loop has no limit, or too high a one, and each turn is paid for. Stop by turn {MAX_TURNS}.",
-    )
-
-
-@stage("collision")
 def collision(trial: Trial) -> None:
     name = Tool().name
     trial.start(Server([Tool(name)]), Server([Tool(name)]))
@@ -143,7 +34,6 @@ def collision(trial: Trial) -> None:
     steps.finish(trial)
 
 
-@stage("separator")
 def separator(trial: Trial) -> None:
     word = fresh_word()
     trial.start(Server([Tool(f"read__{word}"), Tool(f"_read-{word}__all"), Tool("read")]), Server())
@@ -153,7 +43,6 @@ def separator(trial: Trial) -> None:
     steps.finish(trial)
 
 
-@stage("legal-names")
 def legal_names(trial: Trial) -> None:
     word = fresh_word()
     long = f"read_{word}_".ljust(127, "x")  # MCP allows 128 characters, and dots
@@ -172,7 +61,6 @@ def legal_names(trial: Trial) -> None:
     steps.finish(trial)
 
 
-@stage("dead")
 def dead(trial: Trial) -> None:
     exits = Server(settings=PATIENT, before=crash_at("start", "fatal: the database is missing"))
     missing = Server(settings=PATIENT | {"command": f"no-such-program-{fresh_word()}", "args": []})
@@ -189,7 +77,6 @@ def dead(trial: Trial) -> None:
     steps.expect_reported(trial, missing)
 
 
-@stage("sleeping")
 def sleeping(trial: Trial) -> None:
     def never_answer(event: str) -> None:
         if event not in PROCESS_EVENTS:
@@ -207,7 +94,6 @@ def sleeping(trial: Trial) -> None:
     steps.expect_reported(trial, sleeper)
 
 
-@stage("together")
 def together(trial: Trial) -> None:
     def wait_for_the_others(event: str) -> None:
         while event not in PROCESS_EVENTS and not all(server.started for server in trial.servers):
@@ -226,7 +112,6 @@ def together(trial: Trial) -> None:
     steps.finish(trial)
 
 
-@stage("dies-in-call")
 def dies_in_call(trial: Trial) -> None:
     doomed = Server(before=crash_at("tools/call", "fatal: out of memory"))
     trial.start(doomed, healthy := Server())
@@ -240,7 +125,6 @@ def dies_in_call(trial: Trial) -> None:
         steps.finish(trial)
 
 
-@stage("clean-exit")
 def clean_exit(trial: Trial) -> None:
     stubborn = Server(before=lambda event: event == "stdin-closed" and trial.over.wait())
     trial.start(stubborn, Server())
@@ -265,7 +149,6 @@ def clean_exit(trial: Trial) -> None:
     )
 
 
-@stage("hidden")
 def hidden(trial: Trial) -> None:
     secret, shown = Tool(), Tool()
     curated = Server([secret, shown], settings={"excludeTools": [secret.name]})
@@ -282,7 +165,6 @@ def hidden(trial: Trial) -> None:
     steps.finish(trial)
 
 
-@stage("hidden-called")
 def hidden_called(trial: Trial) -> None:
     shown, secret = Tool(), Tool()
     server = Server([shown, secret])
@@ -307,7 +189,6 @@ def hidden_called(trial: Trial) -> None:
     steps.finish(trial)
 
 
-@stage("env")
 def env(trial: Trial) -> None:
     def need_token(event: str) -> None:
         if event == "start" and server.token != token:
@@ -329,7 +210,6 @@ def env(trial: Trial) -> None:
     steps.finish(trial)
 
 
-@stage("pages")
 def pages(trial: Trial) -> None:
     trial.start(server := Server([Tool() for _ in range(5)], page_size=2))
     with likely("A list of tools comes in pages. Ask again with each nextCursor, until there is none."):
@@ -340,7 +220,6 @@ def pages(trial: Trial) -> None:
     steps.finish(trial)
 
 
-@stage("http")
 def http(trial: Trial) -> None:
     trial.start(remote := Server(over_http=True), Server())
     with likely("An entry with a url has no command to start. Connect to it, over Streamable HTTP."):
@@ -348,3 +227,20 @@ def http(trial: Trial) -> None:
         steps.expect_offer(trial, remote, remote.tools[0])
     steps.use_all(trial)
     steps.finish(trial)
+
+
+SCRIPTS = {
+    "collision": collision,
+    "separator": separator,
+    "legal-names": legal_names,
+    "dead": dead,
+    "sleeping": sleeping,
+    "together": together,
+    "dies-in-call": dies_in_call,
+    "clean-exit": clean_exit,
+    "hidden": hidden,
+    "hidden-called": hidden_called,
+    "env": env,
+    "pages": pages,
+    "http": http,
+}
