@@ -7,7 +7,7 @@ is declared from the start, marked `defer_loading`, and a `tool_reference` in a 
 from collections.abc import Container, Iterable
 
 from shelf.host.results import Result
-from shelf.host.search.tool import NO_MATCH, SEARCH
+from shelf.host.search.tool import SEARCH
 from shelf.host.tool import Json
 
 __all__ = ["SEARCH", "deferred", "references"]
@@ -22,5 +22,5 @@ def references(ranked: Iterable[str], declared: Container[str], limit: int) -> R
     """A search's result. The API refuses a reference to a tool that this conversation never declared."""
     names = [name for name in ranked if name in declared][:limit]
     if not names:
-        return Result.of(NO_MATCH)
+        return Result.of("No tool matches. Try other words.")
     return Result([{"type": "tool_reference", "tool_name": name} for name in names])

@@ -3,6 +3,7 @@
 import threading
 from contextlib import ExitStack
 
+from shelf.cli.mine import Mine, using_mine
 from shelf.cli.options import BUNDLED, DEFAULTS, PRACTICE, AgentOptions, ModelOptions, ShelfOptions
 from shelf.cli.output import err, out
 from shelf.ports import listen
@@ -12,6 +13,7 @@ async def app(
     *,
     port: int = 0,
     no_browser: bool = False,
+    mine: Mine = False,
     shelf: ShelfOptions = BUNDLED,
     model: ModelOptions = PRACTICE,
     agent: AgentOptions = DEFAULTS,
@@ -41,6 +43,8 @@ async def app(
 
     with ExitStack() as cleanup:
         listener = cleanup.enter_context(listen(port, "--port"))
+        if mine:
+            cleanup.enter_context(using_mine(shelf=shelf))
         if shelf.is_bundled:
             jar = cleanup.enter_context(toys.temporary_jar())
             host = Host.from_config(toys.bundled(jar), wait=False, log=shelf.log)

@@ -1,5 +1,8 @@
 """The `shelf ask` and `shelf chat` commands."""
 
+from contextlib import nullcontext
+
+from shelf.cli.mine import Mine, using_mine
 from shelf.cli.options import BUNDLED, DEFAULTS, PRACTICE, AgentOptions, AsJson, ModelOptions, ShelfOptions
 from shelf.errors import UsageError
 
@@ -28,6 +31,7 @@ async def ask(
 
 async def chat(
     *,
+    mine: Mine = False,
     as_json: AsJson = False,
     shelf: ShelfOptions = BUNDLED,
     model: ModelOptions = PRACTICE,
@@ -36,5 +40,7 @@ async def chat(
     """Talk to a model that can use the shelf, one line at a time."""
     from shelf.cli.talk import talking
 
-    async with talking(shelf, model, agent, as_json) as talk:
-        return 0 if await talk.chat() else 1
+    with using_mine(shelf=shelf) if mine else nullcontext() as report:
+        async with talking(shelf, model, agent, as_json) as talk:
+            answered = await talk.chat()
+    return int(not answered or bool(report and report.faults))

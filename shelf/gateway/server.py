@@ -20,7 +20,7 @@ from shelf.host.calls import GATEWAY_CLIENT
 from shelf.host.host import Host
 from shelf.host.questions import AskPerson
 from shelf.host.results import Result
-from shelf.host.search.tool import FOUND_PER_SEARCH, NO_MATCH, SEARCH, read_query
+from shelf.host.search.tool import FOUND_PER_SEARCH, SEARCH, read_query
 from shelf.host.tool import Json, Tool
 
 Context = ServerRequestContext[Any]
@@ -107,4 +107,4 @@ class Gateway:
         self._found.update(tool["name"] for tool in found)
         self._changes.check()
         lines = [f"{tool['name']}: {tool['description']}" for tool in found]
-        return Result.of("\n".join(lines) or NO_MATCH)
+        return Result.of("\n".join(lines) or "No tool matches. Try other words.")

@@ -105,3 +105,16 @@ def test_each_project_calls_the_learners_answers(project, workbook, write):
     assert ran.returncode == 0, ran.stderr
     called = ran.stderr.partition("Your code ran:")[2].partition("Yours, but")[0].replace(",", " ").split()
     assert [e.id for e in EXERCISES if e.project == project and e.id not in called] == []
+
+
+def test_a_chat_runs_on_the_learners_code_and_only_on_the_toys(workbook, write, answers, shelf):
+    write("caesar", SIGNED_CAESAR + answers["caesar"]["right"])
+    write("split_name", answers["split_name"]["right"])
+    typed = "Encode 'sign' with the Caesar cipher.\n"
+    command = [sys.executable, "-m", "shelf", "chat", "--mine"]
+    done = subprocess.run(command, input=typed, capture_output=True, encoding="utf-8", check=True)
+    assert "my caesar" in done.stdout
+    assert "Your code ran: caesar, split_name" in done.stderr
+    for command in ("chat", "app"):
+        status, _, err = shelf(command, "--mine", "--server", "python x.py")
+        assert status == 2 and "toy servers" in err

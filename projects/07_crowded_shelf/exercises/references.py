@@ -4,18 +4,16 @@
 The API refuses a reference to any other, such as a tool that a server has added since.
 
 Return `Result(blocks)`, with a block for each of the best `limit` names that are declared.
-If there are none, return `Result.of(text)`, with NO_MATCH or a sentence of your own. That is not an error.
+If there are none, return `Result.of(text)`, with a sentence that says so. That is not an error.
 
     references(["new", "a", "b", "c"], {"a", "b", "c"}, 2)
         -> Result([{"type": "tool_reference", "tool_name": "a"},
                    {"type": "tool_reference", "tool_name": "b"}])
 """
 
-# ruff: noqa: F401 - the imports are there for you to use
 from collections.abc import Container, Iterable
 
 from shelf.host.results import Result
-from shelf.host.search.tool import NO_MATCH
 
 
 def references(ranked: Iterable[str], declared: Container[str], limit: int) -> Result:

@@ -4,7 +4,6 @@ from shelf.errors import UsageError
 from shelf.host.tool import Json, api_tool
 
 FOUND_PER_SEARCH = 5
-NO_MATCH = "No tool matches. Try other words."
 
 SEARCH = api_tool(
     "search_tools",
