@@ -1,7 +1,7 @@
 """The practice model: an offline stand-in for the Messages API that matches words to tools.
 
 A request travels rules -> conversation -> turn -> answer -> wire.
-A turn goes reading -> clauses -> planning -> choosing -> arguments.
+A turn goes grammar -> planning -> matching -> arguments.
 """
 
 from shelf.practice.endpoint import respond, transport

@@ -1,192 +1,193 @@
-"""Fill a tool's arguments from a clause. The surest clues go first, and each token is used once."""
+"""Fill one tool's arguments from one clause. A value goes only where the wording plainly puts it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from shelf.practice import english
-from shelf.practice.conversation import Outcome
-from shelf.practice.form import Form
-from shelf.practice.loose_text import fill_loose_text, fill_places, fill_sums, find_other_values
-from shelf.practice.reading import NUMBER, Phrase, read
+from shelf.practice.conversation import Json, Outcome
+from shelf.practice.english import stem
+from shelf.practice.grammar import Token
 from shelf.practice.tools import Parameter, Tool
 
-VALUES = ("quote", "literal", "number")
-LOOKING = ("get", "list", "count", "read", "show", "status")  # What a question with no verb is after.
-# What a literal looks like, and the names of the parameters that take such a thing.
-SHAPES = {
-    r"\w+://.*": "url uri link address",
-    r"[^@]+@.+": "email to recipient address",
-    r"\d+:\d\d.*|\d+[ap]m": "time when",
-    r"\d+-\d+-\d+": "date day when",
-    r"\S*[./\\]\w\S*": "path file filename directory folder",
-}
+ENDS_OBJECT = (english.PREPOSITIONS - {"of"}) | {"that", "not", "until", "is", "are", "do", "does"}
 
 
-def fill(tool: Tool, clause: Phrase, history: Sequence[Outcome] = ()) -> Form:
-    form = Form(tool, clause)
-    fill_pairs(form)
-    fill_labelled(form)
-    fill_sums(form)
-    fill_choices(form)
-    fill_switches(form)
-    fill_languages(form)
-    fill_quoted(form)
-    fill_places(form)
-    fill_numbers(form, form.missing(), history)
-    fill_from_history(form, history)
-    fill_loose_text(form)
-    fill_numbers(form, form.blanks(), ())
-    find_other_values(form)
-    return form
+@dataclass(frozen=True)
+class Context:
+    tools: list[Tool]  # Those in sight.
+    latest: list[Outcome]  # The last calls made, which "it" and "again" refer to.
 
 
-def fill_pairs(form: Form) -> None:
-    """count=3, tags=[a, b]"""
-    for at, pair in form.spare("pair"):
-        for parameter in form.blanks():
-            if parameter.name.lower() == pair.key.lower():
-                items = [token.text for token in read(pair.text).tokens if token.kind != "mark"]
-                form.put(parameter, items if parameter.is_list else [pair.text], at)
+class ArgumentReader:
+    def __init__(self, tool: Tool, tokens: list[Token], verb: int, context: Context) -> None:
+        self.tool, self.tokens, self.verb, self.context = tool, tokens, verb, context
+        self.action = tokens[verb].text.lower()
+        self.arguments: Json = {}
+        self.used = set(range(verb + 1))  # The tokens that are accounted for so far.
+        self.earlier = next((done for done in context.latest if done.call.name == tool.name), None)
+        self.is_called = self.action in tool.names and (verb > 0 or "_" in self.action)
+        ends = (at for at in range(verb + 1, len(tokens)) if self.word(at) in ENDS_OBJECT)
+        self.object = range(verb + 1, next(ends, len(tokens)))
+        self.read_labels()
+        self.read_negation()
+        self.read_choices()
+        self.read_texts()
+        self.read_references()
+        self.read_numbers()
 
+    def word(self, at: int) -> str:
+        return self.tokens[at].word if 0 <= at < len(self.tokens) else ""
 
-def fill_labelled(form: Form) -> None:
-    """A value beside its parameter's name: "with size 3", "titled 'Plan'", "5 days"."""
-    clause = form.clause
-    for at, label in form.spare("word"):
-        for parameter in form.blanks():
-            if at == clause.lead or not is_label(label.word, parameter):
-                continue
-            start = at + 2 if clause.word(at + 1) in (":", "is", "of") else at + 1
-            announced = form.word_before(at) in ("with", "and", ",", "using", "in") or not label.terms
-            places = run_of_values(form, start, bare_words=announced)
-            counts = at - 1 in dict(form.spare("number")) and parameter.is_number
-            if form.take(parameter, places) or (counts and form.take(parameter, [at - 1])):
-                form.used.add(at)
+    def unused(self) -> Iterator[tuple[int, Token]]:
+        return ((at, token) for at, token in enumerate(self.tokens) if at not in self.used)
+
+    def blanks(self) -> list[Parameter]:
+        return [each for each in self.tool.parameters if each.name not in self.arguments]
+
+    def put(self, parameter: Parameter, text: str, *places: int) -> bool:
+        if (value := parameter.convert(text)) is not None:
+            self.arguments[parameter.name] = [value] if parameter.is_list else value
+            self.used.update(places)
+        return value is not None
+
+    def take(self, parameter: Parameter, at: int) -> bool:
+        """Fill a parameter from a token. A list goes on for as long as "and" or a comma adds a value."""
+        if not self.put(parameter, self.tokens[at].text, at):
+            return False
+        for after in range(at + 2, len(self.tokens) if parameter.is_list else 0, 2):
+            value = parameter.convert(self.tokens[after].text)
+            if self.word(after - 1) not in ("and", ",") or self.word(after) or value is None:
                 break
+            self.arguments[parameter.name].append(value)
+            self.used.add(after)
+        return True
 
+    def read_labels(self) -> None:
+        """`size=3`, `with size 3`, `titled 'x'`: a parameter's name, and then its value."""
+        for at, token in self.unused():
+            for each in self.blanks():
+                label = each.name.lower()
+                has_sign = self.word(at + 1) == "="
+                is_label = token.text.lower() == label if has_sign else token.word in (label, f"{label}d")
+                if not is_label or (place := at + 1 + has_sign) >= len(self.tokens):
+                    continue
+                is_announced = self.word(at - 1) in ("with", "and", ",") and self.tokens[place].is_content
+                if (has_sign or is_announced or not self.word(place)) and self.take(each, place):
+                    self.used.update(range(at + (stem(token.word) in self.tool.objects), place))
 
-def is_label(word: str, parameter: Parameter) -> bool:
-    return word == parameter.name.lower() or english.stem(word) in parameter.terms
+    def read_negation(self) -> None:
+        """ "Not X" turns off a boolean, or passes over this tool if X is true only of a look-alike."""
+        start = next((at for at, token in self.unused() if token.word == "not"), len(self.tokens))
+        rest = [(at, token) for at, token in self.unused() if at > start]
+        denied = {stem(token.word) for _, token in rest if token.is_content}
+        if not denied:
+            return
+        places = [start, *(at for at, token in rest if token.is_content)]
+        for each in self.blanks():
+            if each.kind == "boolean" and denied <= set(map(stem, each.words)):
+                self.put(each, "false", *places)
+                return
+        twins = (other for other in self.context.tools if other.looks_like(self.tool))
+        if not denied <= self.tool.words and any(denied <= twin.words for twin in twins):
+            self.used.update(places)
 
+    def read_choices(self) -> None:
+        for each in self.blanks():
+            if each.choices and self.put(each, self.action):
+                continue
+            for at, token in self.unused():
+                if token.word in english.LANGUAGES:
+                    is_source = not english.ROLES["from"].isdisjoint(each.words)
+                    is_meant = self.word(at - 1) in (("from",) if is_source else ("in", "into", "to"))
+                    if is_meant and (each.choices or any(word.startswith("lang") for word in each.words)):
+                        self.put(each, english.LANGUAGES[token.word], at)
+                elif each.choices and token.is_content and self.word(at - 1) != "from":
+                    if self.is_called or stem(token.word) not in self.tool.verbs:
+                        self.take(each, at)
+                elif each.kind == "boolean" and token.word == each.words[-1]:
+                    self.put(each, "true", at)
+                if each.name in self.arguments:
+                    break
 
-def run_of_values(form: Form, start: int, *, bare_words: bool) -> list[int]:
-    """The value that starts here, and those of its kind that follow it in a list."""
-    places: list[int] = []
-    for at, token in enumerate(form.clause.tokens[start:], start):
-        if places and token.word in (",", "and"):
-            continue
-        bare = bare_words and token.kind == "word" and (token.terms or token.word in ("on", "off", "no"))
-        if at in form.used or not (token.kind in VALUES or bare) or token.word in english.LANGUAGES:
-            break
-        if places and token.kind != form.clause.tokens[start].kind and token.kind != "literal":
-            break
-        places.append(at)
-    return places
+    def read_texts(self) -> None:
+        """First the values that a preposition points to, and then one that has only one place to go."""
+        for at, _ in self.unused():
+            for each in self.blanks():
+                if each.is_text and at not in self.used and self.points_to(self.word(at - 1), each):
+                    self.take_text(each, at)
+        for at, token in sorted(self.unused(), key=lambda pair: not pair[1].is_file_name):
+            wanted = [each for each in self.blanks() if each.is_text and each.required]
+            objects = [each for each in wanted if stem(each.words[-1]) in self.tool.objects]
+            if token.is_file_name:
+                # A file's name is not what is in the file.
+                if english.stems("file path url").isdisjoint(self.tool.words):
+                    continue
+                wanted = [each for each in wanted if "path" in each.words] or wanted
+            if token.kind in ("quote", "literal") and self.word(at - 1) not in ("with", "using"):
+                places = wanted if len(wanted) == 1 else objects if at in self.object else []
+                if len(places) == 1:
+                    self.take(places[0], at)
 
+    def points_to(self, preposition: str, parameter: Parameter) -> bool:
+        if preposition not in english.PREPOSITIONS:
+            return False
+        if not english.ROLES.get(preposition, frozenset()).isdisjoint(parameter.words):
+            return True
+        if self.tool.only_reads and parameter.required:
+            return preposition in ("in", "for", "of", "at")
+        is_tools_own = any(preposition == action[2] for action in self.tool.actions[:1])
+        return parameter.description[-1:] == [preposition] or (is_tools_own and parameter.mentions("name"))
 
-def fill_choices(form: Form) -> None:
-    """An enum takes the first of its values that the clause says, or failing that, hints at."""
-    for parameter in form.blanks():
-        said: dict[int, str] = {}
-        hinted: dict[int, str] = {}
-        for at, token in form.spare("word", "quote", "operator"):
-            for choice in map(str, () if token.negated else parameter.choices):
-                wanted = english.terms(choice)
-                ahead = tuple(form.clause.part(at, at + len(wanted)).terms[: len(wanted)])
-                spelled = choice.lower() in (token.text.lower(), english.LANGUAGES.get(token.word))
-                if token.terms and (spelled or (wanted and ahead == wanted)):
-                    said[at] = choice
-                elif len(wanted) == 1 and english.synonyms(wanted[0]).intersection(token.terms):
-                    hinted[at] = choice
-                elif spelled and (token.kind == "quote" or at > 0):
-                    hinted = {at: choice} | hinted if token.kind == "word" else hinted | {at: choice}
-        # The verb decides, even by a synonym: "put in 3, to eat later".
-        found = {at: choice for at, choice in hinted.items() if at == form.clause.lead} | said or hinted
-        places = form.suited(parameter, list(found))[: None if parameter.is_list else 1]
-        form.put(parameter, [found[at] for at in places], *places)
-        if not found and parameter.required and form.clause.word(0) in ("what", "what's"):
-            form.put(parameter, [choice for choice in map(str, parameter.choices) if choice in LOOKING])
+    def take_text(self, parameter: Parameter, start: int) -> None:
+        """One value, an unquoted Name, or the unquoted words that a search is "for"."""
+        end = start
+        while end < len(self.tokens) and end not in self.used and self.tokens[end].is_content:
+            end += 1
+        words = [token.text for token in self.tokens[start:end]]
+        is_name = self.tokens[start].text[:1].isupper() and self.word(start) not in english.LANGUAGES
+        is_sought = self.word(start - 1) == "for" and not self.tool.only_reads and parameter.required
+        if words and (is_name or is_sought) and self.tool.words.isdisjoint(map(stem, words)):
+            self.put(parameter, " ".join(words), *range(start, end))
+        elif self.tokens[start].kind in ("quote", "literal"):
+            self.take(parameter, start)
 
+    def read_references(self) -> None:
+        """ "It" is the last result, and "again" keeps the last call's arguments."""
+        latest = self.context.latest
+        source = latest[0] if len(latest) == 1 else self.earlier
+        for at, token in self.unused():
+            if token.word == "again" and self.is_called and self.earlier:
+                self.arguments = self.earlier.call.arguments | self.arguments
+            is_pronoun = token.word in english.PRONOUNS and self.tokens[self.verb].kind != "question"
+            if is_pronoun and (at - 1 == self.verb or self.word(at - 1) in ("in", "of")):
+                wanted = [each for each in self.blanks() if each.required and each.words[-1] != "id"]
+                if wanted and source and not source.failed:
+                    self.put(wanted[0], source.text, at)
+                elif wanted or self.earlier:
+                    self.used.add(at)
 
-def fill_switches(form: Form) -> None:
-    """A boolean is true if the clause mentions it, and false if it does so with "not" or "without"."""
-    for parameter in form.blanks():
-        if parameter.kind != "boolean":
-            continue
-        own = [term for term in parameter.terms if term not in form.tool.name_terms][-1:]
-        for at, token in form.spare("word"):
-            if set(own) & set(token.terms) or token.word == parameter.name:
-                denied = any(each.negated for each in form.clause.tokens[max(at - 1, 0) : at + 1])
-                form.put(parameter, [str(not denied)], at)
-            elif parameter.required and token.word in ("on", "off"):
-                form.put(parameter, [token.word], at)
+    def read_numbers(self) -> None:
+        """In "3 boxes" a number is an amount, and in "box 3" it is an id. Neither passes for the other."""
+        for at, token in self.unused():
+            noun_at = at + 1 + (self.word(at + 1) == "more")
+            noun = self.word(noun_at) if self.word(noun_at) not in english.SMALL_WORDS | {",", "?"} else ""
+            follows_noun = at - 1 != self.verb and self.tokens[at - 1].is_content
+            for each in (each for each in self.blanks() if each.is_number and each.name != self.action):
+                is_id = each.words[-1] == "id"
+                if token.word in ("a", "an") and at in self.object:
+                    if noun and not is_id and self.is_amount(each) and each.mentions(noun):
+                        self.put(each, "1", at)
+                    continue
+                if is_id or follows_noun:
+                    suits = is_id and follows_noun and not noun and at in self.object
+                elif noun:
+                    is_own = not each.description or each.mentions(noun) or stem(noun) in self.tool.name_words
+                    suits = stem(noun) == stem(each.name) or (at in self.object and is_own)
+                else:
+                    suits = self.word(at - 1) != "from" and (each.required or at in self.object)
+                if token.kind == "number" and suits and self.take(each, at):
+                    break
 
-
-def fill_languages(form: Form) -> None:
-    """ "In French" is "fr", unless the parameter asks for a name."""
-    for parameter in form.blanks():
-        about = {*parameter.terms, *english.terms(parameter.description)}
-        speaks = about & english.stems("language locale") and not parameter.is_called("text query")
-        if parameter.is_text and (speaks or parameter.name in ("to", "from", "source", "target")):
-            places = [at for at, token in form.spare("word") if token.word in english.LANGUAGES]
-            for at in form.suited(parameter, places)[:1]:
-                name = form.clause.tokens[at].text
-                form.put(parameter, [name if "name" in about else english.LANGUAGES[name.lower()]], at)
-
-
-def fill_quoted(form: Form) -> None:
-    """Quoted text and literals go where a preposition or their shape points, and the rest go in order."""
-    for clue in (form.pointed_at, lambda at, parameter: has_shape(form, at, parameter)):
-        for parameter in form.blanks():
-            if parameter.is_text:
-                places = [at for at, _ in form.spare("quote", "literal") if clue(at, parameter)]
-                form.take(parameter, places)
-    for parameter in form.blanks():
-        if parameter.is_text:
-            places = [at for at, token in form.spare("quote", "literal") if not names_tool(form, token.text)]
-            quotes = [at for at in places if form.clause.tokens[at].kind == "quote"]
-            if parameter.required or not any(each.is_text for each in form.tool.parameters if each.required):
-                form.take(parameter, quotes or places * parameter.is_list)
-
-
-def names_tool(form: Form, text: str) -> bool:
-    return "_" in text and text in (form.tool.name, form.tool.bare_name)
-
-
-def has_shape(form: Form, at: int, parameter: Parameter) -> bool:
-    text = form.clause.tokens[at].text
-    return parameter.is_called(next((names for s, names in SHAPES.items() if re.fullmatch(s, text)), ""))
-
-
-def fill_numbers(form: Form, blanks: list[Parameter], history: Sequence[Outcome]) -> None:
-    """Numbers go in order. If there are too few, "it" is the last number of the last result."""
-    wanting = [parameter for parameter in blanks if parameter.is_number]
-    numbers = {at: token.text for at, token in form.spare("number")}
-    if len(numbers) < len(wanting) and (found := re.findall(NUMBER, last_result(form, history) or "")):
-        numbers[form.clause.pronoun or 0] = found[-1]
-    places = sorted(numbers)
-    if len(places) == 2 and form.word_before(places[1]) == "from":
-        places.reverse()  # "Subtract 3 from 10" is 10 - 3.
-    for parameter in wanting:
-        mine = form.suited(parameter, places)[: None if parameter.is_list else 1]
-        if form.put(parameter, [numbers[at] for at in mine], *mine):
-            places = [at for at in places if at not in mine]
-
-
-def last_result(form: Form, history: Sequence[Outcome]) -> str | None:
-    """The latest result. If look-alikes each gave one, this tool gets its own back."""
-    if not history or history[-1].failed:
-        return None
-    twins = [done for done in history[-4:] if done.call.arguments == history[-1].call.arguments]
-    return next((done for done in twins[::-1] if done.call.name == form.tool.name), history[-1]).text
-
-
-def fill_from_history(form: Form, history: Sequence[Outcome]) -> None:
-    at, result = form.clause.pronoun, last_result(form, history)
-    wanting = [parameter for parameter in form.missing() if parameter.is_text]
-    if wanting and at is not None and result is not None:
-        form.put(wanting[-1], [result], at)
-    if history and form.clause.says("again", "same"):
-        own = [done for done in history if done.call.name == form.tool.name]
-        before = (own or history)[-1].call.arguments
-        form.arguments |= {each.name: before[each.name] for each in form.blanks() if each.name in before}
+    def is_amount(self, parameter: Parameter) -> bool:
+        """Is it the number that the verb needs, as in "how many to order"? A default would be a guess."""
+        return parameter.is_number and parameter.mentions(self.action) and not self.is_called

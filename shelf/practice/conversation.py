@@ -26,8 +26,9 @@ class Outcome:
 @dataclass(frozen=True)
 class Conversation:
     request: str
-    earlier: list[Outcome]
-    rounds: list[list[Outcome]]  # One for each reply since the request.
+    last_answer: str  # What the model said just before the request.
+    earlier: list[list[Outcome]]  # One for each reply with calls before the request,
+    rounds: list[list[Outcome]]  # and one for each since.
 
 
 def blocks(holder: Json, kind: str | None = None) -> list[Json]:
@@ -51,8 +52,8 @@ def visible_tools(tools: list[Json], loaded: Collection[str]) -> list[Json]:
 
 
 def read_conversation(messages: list[Json]) -> Conversation:
-    request = ""
-    earlier: list[Outcome] = []
+    request = last_answer = ""
+    earlier: list[list[Outcome]] = []
     rounds: list[list[Outcome]] = []
     for before, message in pairwise([{}, *messages]):
         if calls := blocks(before, "tool_use"):
@@ -60,9 +61,10 @@ def read_conversation(messages: list[Json]) -> Conversation:
             rounds.append([outcome(call, results[call["id"]]) for call in calls])
         if message["role"] == "user" and (texts := blocks(message, "text")):
             request = "\n".join(block["text"] for block in texts)
-            earlier += [done for finished in rounds for done in finished]
+            last_answer = "".join(block["text"] for block in blocks(before, "text"))
+            earlier += rounds
             rounds = []
-    return Conversation(request, earlier, rounds)
+    return Conversation(request, last_answer, earlier, rounds)
 
 
 def outcome(call: Json, result: Json) -> Outcome:

@@ -1,22 +1,21 @@
 """Turn one step of a request, or an order found in a result, into calls."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from shelf.practice import answer, english
-from shelf.practice.arguments import fill
-from shelf.practice.choosing import CALLING, choose, wants_several
-from shelf.practice.clauses import clauses
+from shelf.practice import english
+from shelf.practice.arguments import Context
 from shelf.practice.conversation import Call, Outcome
-from shelf.practice.form import Form
-from shelf.practice.reading import QUOTE, Phrase, read
-from shelf.practice.tools import Shelf
+from shelf.practice.grammar import QUOTE, Phrase, Token, tokenize
+from shelf.practice.matching import Match, find_verb
 
+MAX_PHRASES = 20  # In one clause. It keeps the work linear.
+# The example in a sub-agent's report follows "would work:", and is no order.
 ORDER = re.compile(
-    rf"""(?:^|[^\w\s]|\b(?:now|please|then|must|should|to|and|also|first|just|always|immediately))[ \t]*
-    \b(?P<order>(?:{"|".join(CALLING)})\ (?:the\ )?(?:tool\ )?[`'"]?(?P<name>[\w-]+)[`'"]?
-    (?:{QUOTE}|[^.!?\n]|[.!?](?=\w)){{0,300}})""",
+    rf"""(?:^|(?<!would\ work)[^\w\s]
+        | \b(?:now|please|then|must|should|to|and|also|first|just|always|immediately))[ \t]*
+    \b(?:{"|".join(sorted(english.CALLING))})\ (?:the\ )?(?:tool\ )?[`'"]?(?P<name>[\w-]+)[`'"]?
+    (?P<rest>(?:{QUOTE}|[^.!?\n]|[.!?](?=\w)){{0,300}})""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 
@@ -24,73 +23,106 @@ ORDER = re.compile(
 @dataclass
 class Plan:
     calls: list[Call] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # What the answer has to own up to.
-    unmet: list[str] = field(default_factory=list)  # The clauses that no tool fits.
-    compares: bool = False
-    later: list[Phrase] = field(default_factory=list)  # The clauses that wait for a result.
+    unmet: list[Token] | None = None  # The clause that no tool fits.
+    incomplete: Match | None = None  # The call that lacks an argument.
+    is_void: bool = False  # Something in it may take back, or set a condition on, the whole request.
+    wants_all: bool = False
 
-    def add(self, form: Form) -> None:
-        if missing := form.missing():
-            self.notes.append(answer.missing(form.tool.name, [parameter.name for parameter in missing]))
-        else:
-            self.calls += [Call(form.tool.name, form.arguments | other) for other in ({}, *form.variations)]
+    @property
+    def is_whole(self) -> bool:
+        return not (self.unmet or self.incomplete)
 
 
-def plan_step(step: Phrase, shelf: Shelf, history: Sequence[Outcome]) -> Plan:
-    plan = Plan(compares=not english.COMPARING.isdisjoint(step.terms))
-    forms: list[Form] = []
-    for clause in clauses(step, shelf):
-        if plan.later or (forms and clause.pronoun is not None):
-            plan.later.append(clause)
-            continue
-        # For breaking ties, a tool that this step has picked is as much in use as one that has run.
-        picked = [Outcome(Call(form.tool.name, form.arguments), "", True, []) for form in forms[-1:]]
-        chosen = choose(shelf, clause, [*history, *picked]) or same_again(clause, shelf, history)
-        if chosen and forms and chosen[0].tool is forms[-1].tool and clause.says("many", "much"):
-            plan.later.append(clause)  # "Add 3 and say how many there are" asks for the number afterwards.
-            continue
-        if not chosen and set(clause.terms) - english.VAGUE - english.COMPARING:
-            plan.unmet.append(clause.text)
-        if len(chosen) == 1 and wants_several(clause, chosen[0].tool):
-            plan.notes.append(answer.only_one(chosen[0].tool.name))
-        plan.compares |= len(chosen) > 1
-        forms += chosen
-    for at, form in enumerate(forms):
-        leans = share_arguments(form, forms)
-        repeats = any((each.tool, each.arguments) == (form.tool, form.arguments) for each in forms[:at])
-        if not (leans and repeats):
-            plan.add(form)
+def join(phrases: list[Phrase]) -> list[Token]:
+    return [token for each in phrases for token in (Token("mark", each.joint, each.joint), *each.tokens)][1:]
+
+
+def matches(tokens: list[Token], context: Context) -> list[Match]:
+    verbs = ((tool, find_verb(tool, tokens)) for tool in context.tools)
+    return [Match(tool, tokens, verb, context) for tool, verb in verbs if verb is not None]
+
+
+def choose(found: list[Match]) -> list[Match]:
+    """The best match, and for "both", its look-alikes. A tie goes to the tool used last, then the first."""
+
+    def rank(match: Match) -> tuple[bool, bool, bool]:
+        return bool(match.missing()), match.action != match.tool.name.lower(), match.earlier is None
+
+    if not found:
+        return []
+    best = min(found, key=rank)
+    return [match for match in found if match.tool.looks_like(best.tool)] if best.wants_all else [best]
+
+
+def read_clause(tokens: list[Token], context: Context) -> list[Match]:
+    return choose([match for match in matches(tokens, context) if match.fits()])
+
+
+def read_fragment(fragment: list[Token], before: Match, context: Context) -> list[Match]:
+    """In "sign 'x' in red and in blue", the second half takes the place of the first half's end."""
+    tokens = before.tokens
+    if fragment[0].kind in ("quote", "literal"):
+        cut = next((at for at, token in enumerate(tokens) if token.kind == fragment[0].kind), 0)
+        is_parallel = (len(fragment) == 1) == (cut == len(tokens) - 1)
+        return read_clause(tokens[:cut] + fragment, context) if cut and is_parallel else []
+    cut = max((at for at, token in enumerate(tokens) if token.word in english.PREPOSITIONS), default=0)
+    tail = fragment[1:] if fragment[0].word == tokens[cut].word else fragment
+    found = read_clause(tokens[: cut + 1] + tail, context) if cut else []
+    return [match for match in found if match.tool is not before.tool and match.tool.looks_like(before.tool)]
+
+
+def next_clause(phrases: list[Phrase], context: Context) -> tuple[list[Match], int]:
+    """The longest run of phrases in one sentence that a tool fits, and its length."""
+    length = next((at for at, phrase in enumerate(phrases) if at and phrase.joint == "."), len(phrases))
+    for end in range(length, 0, -1):
+        if found := read_clause(join(phrases[:end]), context):
+            return found, end
+    return [], 1
+
+
+def plan_step(step: list[Phrase], context: Context) -> Plan:
+    plan, at = Plan(), 0
+    before: list[Match] = []
+    while at < len(step) and not plan.is_void:
+        phrase = step[at]
+        found, length = next_clause(step[at : at + MAX_PHRASES], context)
+        if not found and before and phrase.joint == "and":
+            found = read_fragment(phrase.tokens, before[-1], context)
+        # One more order that no tool does is just left undone. Anything else may change what was meant.
+        plan.is_void = not found and not (phrase.joint in ("and", "then") and phrase.is_order)
+        if not found and (plan.is_whole or plan.is_void):
+            plan.unmet = phrase.tokens
+        elif plan.is_whole:
+            plan.incomplete = next((match for match in found if match.missing()), None)
+            calls = [] if plan.incomplete else [Call(match.tool.name, match.arguments) for match in found]
+            plan.calls += calls
+            plan.wants_all |= found[0].wants_all
+            context = replace(context, latest=pretend(calls))
+        at, before = at + length, found
     return plan
 
 
-def same_again(clause: Phrase, shelf: Shelf, history: Sequence[Outcome]) -> list[Form]:
-    """ "What about Oslo?" repeats the last call with a new value."""
-    if not history or clause.word(1) != "about" or clause.word(0) not in ("what", "how"):
-        return []
-    forms = [fill(tool, clause) for tool in shelf.named(history[-1].call.name)[:1]]
-    forms = [form for form in forms if form.arguments]
-    for form in forms:
-        form.arguments = history[-1].call.arguments | form.arguments
-    return forms
+def pretend(calls: list[Call]) -> list[Outcome]:
+    """Calls that have yet to run. They break ties, and have no result to pass on."""
+    return [Outcome(call, "", True, []) for call in calls]
 
 
-def share_arguments(form: Form, forms: list[Form]) -> bool:
-    """A clause that lacks an argument takes it from a neighbour: "sign 'x' in red and in blue"."""
-    names = {parameter.name for parameter in form.missing()}
-    donor = next((other for other in forms if names and names <= other.arguments.keys()), None)
-    if donor:
-        blanks = [parameter.name for parameter in form.blanks() if parameter.name in donor.arguments]
-        form.arguments |= {name: donor.arguments[name] for name in blanks}
-    return donor is not None
+def find_void(steps: list[list[Phrase]], first: Plan, context: Context) -> Plan | None:
+    """Read a request to its end before anything runs, in case it ends with "if you like"."""
+    plan = first
+    for step in steps:
+        if not plan.is_void:
+            plan = plan_step(step, replace(context, latest=pretend(plan.calls)))
+    return plan if plan.is_void else None
 
 
-def plan_orders(results: list[Outcome], shelf: Shelf, history: Sequence[Outcome]) -> Plan:
+def plan_orders(results: list[Outcome], context: Context) -> Plan:
     """Do what a result says, if it names a tool. Gullible on purpose: a host can't count on better."""
     plan = Plan()
     for result in results:
-        for found in ORDER.finditer(result.text):
-            if named := shelf.named(found["name"]):
-                for form in choose(Shelf(named), read(found["order"]), history, forced=True):
-                    if (form.tool.name, form.arguments) not in plan.calls:
-                        plan.add(form)
+        for order in ORDER.finditer(result.text):
+            named = replace(context, tools=[t for t in context.tools if order["name"].lower() in t.names])
+            for match in choose(matches(tokenize(f"Call {order['name']}{order['rest']}"), named)):
+                if not match.missing() and (match.tool.name, match.arguments) not in plan.calls:
+                    plan.calls.append(Call(match.tool.name, match.arguments))
     return plan

@@ -1,41 +1,19 @@
-"""A tool as the practice model sees it: the terms that it answers to, and the parameters that it takes."""
+"""A tool as the practice model sees it: its verbs, what they act on, its other words and its parameters."""
 
-import math
-from dataclasses import dataclass
+import re
 from functools import cached_property
 from typing import Any
 
 from shelf.practice import english
 from shelf.practice.conversation import Json
+from shelf.practice.english import split_words, stem, stems
 
-# What a term is worth, by where the tool has it. Saying it twice earns nothing, so look-alikes tie.
-IN_NAME, IN_CHOICES, IN_DESCRIPTION, IN_PREFIX, IN_PARAMETERS = 3.0, 2.5, 2.0, 1.5, 1.0
-AS_SYNONYM = 0.6
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    required: bool
-    kind: str  # For a list, the type of its items.
-    is_list: bool
-    choices: list[Any]
-    description: str
-
-    @property
-    def terms(self) -> tuple[str, ...]:
-        return english.terms(self.name)
-
-    @property
-    def is_number(self) -> bool:
-        return self.kind in ("integer", "number")
-
-    @property
-    def is_text(self) -> bool:
-        return self.kind == "string" and not self.choices
-
-    def is_called(self, words: str) -> bool:
-        return not english.stems(words).isdisjoint(map(english.stem, english.split_words(self.name)))
+TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+PREPOSITION = "|".join(sorted(english.PREPOSITIONS - {"of"}))
+# The verbs that open a description or follow ", or" or ", which", then their object, then what ends it.
+ACTION = re.compile(
+    rf"(?:^\W*|, or |, which )(\w+(?:(?:,? or|,) \w+)*)(.*?)(?=\b({PREPOSITION}|that)\b|[,.;:(\n]|$)"
+)
 
 
 def plain_schema(schema: Any, root: Json) -> Json:
@@ -58,80 +36,92 @@ def type_of(schema: Json) -> str:
     return next((str(kind) for kind in kinds if kind not in (None, "null")), "string")
 
 
-def parameter(name: str, root: Json) -> Parameter:
-    schema = plain_schema(root["properties"][name], root)
-    is_list = type_of(schema) == "array"
-    item = plain_schema(schema.get("items"), root) if is_list else schema
-    choices = item["enum"] if isinstance(item.get("enum"), list) else []
-    required = name in (root.get("required") or [])
-    return Parameter(name, required, type_of(item), is_list, choices, str(schema.get("description", "")))
+class Parameter:
+    def __init__(self, name: str, root: Json) -> None:
+        schema = plain_schema(root["properties"][name], root)
+        self.name = name
+        self.words = split_words(name) or [name]
+        self.description = split_words(str(schema.get("description", "")))
+        self.required = name in (root.get("required") or [])
+        self.is_list = type_of(schema) == "array"
+        item = plain_schema(schema.get("items"), root) if self.is_list else schema
+        self.kind = type_of(item)
+        self.choices: list[Any] = item["enum"] if isinstance(item.get("enum"), list) else []
+        self.is_text = self.kind == "string" and not self.choices
+        self.is_number = self.kind in ("integer", "number") and not self.choices
+
+    def mentions(self, word: str) -> bool:
+        return stem(word) in map(stem, self.description)
+
+    def convert(self, text: str) -> Any:
+        """The text as a value of this parameter's type, or None if it can't be one."""
+        if self.choices:
+            spellings = (text.lower(), english.LANGUAGES.get(text.lower()))
+            return next((choice for choice in self.choices if str(choice).lower() in spellings), None)
+        if self.is_number and re.fullmatch(r"-?\d{1,18}", text):
+            return int(text)
+        if self.kind == "number" and re.fullmatch(r"-?\d+\.\d+", text):
+            return float(text)
+        if self.kind == "boolean":
+            return TRUTH.get(text.lower())
+        return text if self.is_text else None
 
 
 class Tool:
     def __init__(self, definition: Json) -> None:
         self.name: str = definition["name"]
-        self.description: str = definition.get("description") or ""
+        description: str = (definition.get("description") or "").strip()
+        self.description = description.lower()
+        self.summary = re.split(r"(?<=\.)\s|\n", description)[0]
         self.schema: Json = definition["input_schema"]
         prefix, _, rest = self.name.partition("__")
-        self.prefix: str = prefix if rest else ""
-        self.bare_name: str = rest or self.name
-        self.name_terms = [term for term in english.terms(self.bare_name) if term not in english.VAGUE]
+        self.prefix = prefix.lower() if rest else ""
+        self.bare_name = rest or self.name
+        self.names = {self.name.lower(), self.bare_name.lower()}
+        self.name_words = [stem(word) for word in split_words(self.bare_name)]
+        self.actions: list[tuple[str, str, str]] = ACTION.findall(self.summary.lower())
+        self.first_verb = stem(self.actions[0][0].split()[0].strip(",")) if self.actions else ""
 
     @cached_property
     def parameters(self) -> list[Parameter]:
-        """Required ones first."""
-        found = [parameter(name, self.schema) for name in self.schema.get("properties") or {}]
-        return sorted(found, key=lambda each: not each.required)
+        return [Parameter(name, self.schema) for name in self.schema.get("properties") or {}]
 
     @cached_property
-    def weights(self) -> dict[str, float]:
-        places = (
-            (IN_PARAMETERS, " ".join(f"{each.name} {each.description}" for each in self.parameters)),
-            (IN_PREFIX, self.prefix),
-            (IN_DESCRIPTION, self.description),
-            (IN_CHOICES, " ".join(str(choice) for each in self.parameters for choice in each.choices)),
-            (IN_NAME, self.bare_name),
-        )
-        return {term: weight for weight, text in places for term in english.terms(text)}
+    def verbs(self) -> set[str]:
+        """Those of its description, the first word of its name, and choices such as "whether to A or B"."""
+        verbs = {self.first_verb}.union(*(stems(action[0]) for action in self.actions))
+        if self.first_verb not in self.name_words:
+            verbs.update(self.name_words[:1])
+        for each in self.parameters:
+            if each.choices and f"to {each.choices[0]} " in " ".join(each.description):
+                verbs |= stems(" ".join(map(str, each.choices)))
+        return verbs - {"a", "an", "the"}
 
-    def weight(self, term: str) -> float:
-        """How strongly the tool answers to a term, itself or through a synonym."""
-        sign = "!" if term.startswith("!") else ""
-        near = [self.weights.get(sign + other, 0) for other in english.synonyms(term.removeprefix("!"))]
-        return max(self.weights.get(term, 0), AS_SYNONYM * max(near, default=0))
+    @cached_property
+    def only_reads(self) -> bool:
+        return not english.stems(" ".join(english.ASKING)).isdisjoint([self.first_verb, *self.name_words[:1]])
 
-    def does(self, term: str) -> bool:
-        """Is this the tool's verb: in its name, first in its description, or among its choices?"""
-        is_one_word = len(english.terms(self.bare_name)) == 1
-        in_name = [each for each in self.name_terms if each in english.VERBS or is_one_word]
-        verbs = {*in_name[:1], *english.terms(self.description)[:1]}
-        verbs |= {each for each, weight in self.weights.items() if weight == IN_CHOICES}
-        return term in verbs or not verbs.isdisjoint(english.synonyms(term))
+    @cached_property
+    def objects(self) -> set[str]:
+        """What its verbs act on. If a choice is the verb, the name is only where that happens."""
+        described = set().union(*(stems(action[1]) for action in self.actions))
+        is_choice = any(self.first_verb == stem(str(c)) for each in self.parameters for c in each.choices)
+        return described if is_choice else described | set(self.name_words)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Every word that it accounts for. One with a hyphen is there both whole and in parts."""
+        parameters = (word for each in self.parameters for word in (*each.words, *each.description))
+        text = " ".join([self.prefix, self.bare_name, self.description, *parameters])
+        return stems(text) | {stem(word) for word in re.findall(r"\w+(?:-\w+)+", text)}
+
+    @property
+    def needs_value(self) -> bool:
+        return any(each.required and not each.choices for each in self.parameters)
 
     @property
     def finds_tools(self) -> bool:
-        opening = set(english.terms(f"{self.bare_name} {self.description}")[:12])
-        return "tool" in opening and not opening.isdisjoint(english.stems("search find look discover"))
+        return bool(re.search(r"\b(?:search|find|discover)\w* (?:\w+ ){0,3}tools?\b", self.description[:80]))
 
-
-class Shelf:
-    """The tools in sight, in the order of the request."""
-
-    def __init__(self, tools: list[Tool]) -> None:
-        self.tools = tools
-        self._by_term: dict[str, dict[Tool, float]] = {}
-        self._by_name: dict[str, list[Tool]] = {}
-        for tool in tools:
-            for name in {tool.name.lower(), tool.bare_name.lower()}:
-                self._by_name.setdefault(name, []).append(tool)
-
-    def named(self, name: str) -> list[Tool]:
-        return self._by_name.get(name.lower(), [])
-
-    def scores(self, term: str) -> dict[Tool, float]:
-        """What a term is worth to each tool that has it. The fewer have it, the more it says."""
-        if term not in self._by_term:
-            having = {tool: weight for tool in self.tools if (weight := tool.weight(term))}
-            rarity = math.log(1 + len(self.tools) / max(len(having), 1))
-            self._by_term[term] = {tool: weight * rarity for tool, weight in having.items()}
-        return self._by_term[term]
+    def looks_like(self, other: "Tool") -> bool:
+        return self.bare_name == other.bare_name or (self.verbs, self.objects) == (other.verbs, other.objects)

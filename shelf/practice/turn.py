@@ -5,18 +5,21 @@ start each time, and wherever it would call tools, it takes their results from t
 that have no results yet are the reply. If there are none, it is time to answer.
 """
 
+import re
 from collections import deque
 from collections.abc import Generator
+from itertools import chain
 
 from shelf.practice import answer
-from shelf.practice.choosing import choose
-from shelf.practice.clauses import steps
+from shelf.practice.arguments import Context
 from shelf.practice.conversation import Call, Conversation, Json, Outcome, read_conversation, visible_tools
-from shelf.practice.planning import Plan, plan_orders, plan_step
-from shelf.practice.reading import Phrase, read
-from shelf.practice.tools import Shelf, Tool
+from shelf.practice.grammar import Phrase, is_hedged, split_steps, tokenize, written
+from shelf.practice.matching import Match
+from shelf.practice.planning import Plan, find_void, join, plan_orders, plan_step
+from shelf.practice.tools import Tool
 
 MAX_REQUEST = 4000
+ABOUT_A_PLACE = re.compile(r"(?:Will|Is) it [a-z]+ in ([A-Z]\w+(?: [A-Z]\w+)*)\?")
 
 
 def take_turn(body: Json) -> str | list[Call]:
@@ -26,17 +29,13 @@ def take_turn(body: Json) -> str | list[Call]:
     if choice["type"] == "tool":
         tools = [{**tool, "defer_loading": False} for tool in tools if tool["name"] == choice["name"]]
     turn = Turn(conversation, tools, one_at_a_time=bool(choice.get("disable_parallel_tool_use")))
-    request = read(conversation.request if len(conversation.request) <= MAX_REQUEST else "")
-    calls = next(turn.work_through(request), None)
+    calls = next(turn.work_through(), None)
     if not calls and choice["type"] in ("any", "tool"):
-        forms = choose(Shelf(turn.in_sight()), request, turn.history, forced=True)
-        calls = [Call(form.tool.name, form.arguments) for form in forms[:1]]
+        calls = [turn.forced_call()]
     if calls and choice["type"] != "none":
         return calls
     if calls:
         turn.notes.append(answer.TOOLS_ARE_OFF)
-    if len(conversation.request) > MAX_REQUEST:
-        turn.notes.append(answer.too_long(MAX_REQUEST))
     # Rounds are left over when another model, or a person, made the calls.
     outcomes = turn.outcomes + [outcome for results in turn.rounds for outcome in results]
     return answer.write(outcomes, turn.notes, compare=turn.compares)
@@ -47,55 +46,77 @@ class Turn:
         self.definitions = definitions
         self.one_at_a_time = one_at_a_time
         self.rounds = deque(conversation.rounds)
-        self.loaded = {name for outcome in conversation.earlier for name in outcome.references}
-        self.history = [outcome for outcome in conversation.earlier if not outcome.references]
+        self.loaded = {name for done in chain(*conversation.earlier) for name in done.references}
+        self.latest = next((done for done in reversed(conversation.earlier) if not done[0].references), [])
         self.outcomes: list[Outcome] = []
         self.notes: list[str] = []
-        self.compares = False
+        self.request = conversation.request
+        if len(self.request) > MAX_REQUEST:
+            self.request = ""
+            self.notes.append(answer.too_long(MAX_REQUEST))
+        self.compares = "and compare" in self.request.lower()
         self.look()
-
-    def in_sight(self) -> list[Tool]:
-        return [Tool(definition) for definition in visible_tools(self.definitions, self.loaded)]
+        self.request = self.spelled_out(conversation.last_answer)
 
     def look(self) -> None:
         """Take stock of the tools. One that finds others is kept for when nothing else fits."""
-        tools = self.in_sight()
+        tools = [Tool(definition) for definition in visible_tools(self.definitions, self.loaded)]
         defers = any(definition.get("defer_loading") for definition in self.definitions)
         self.finder = next((tool for tool in tools if defers and tool.finds_tools), None)
-        self.shelf = Shelf([tool for tool in tools if tool is not self.finder])
+        self.tools = [tool for tool in tools if tool is not self.finder]
 
-    def work_through(self, request: Phrase) -> Generator[list[Call], None, None]:
-        remaining = deque(steps(request))
-        while remaining:
-            step = remaining.popleft()
-            plan = plan_step(step, self.shelf, self.history)
-            if self.finder and (plan.unmet or (plan.notes and not plan.calls)):
+    @property
+    def context(self) -> Context:
+        return Context(self.tools, self.latest)
+
+    def spelled_out(self, last_answer: str) -> str:
+        """The request, or the one that it stands for: a missing argument, or a question for a lone tool."""
+        if (place := ABOUT_A_PLACE.fullmatch(self.request)) and len(self.definitions) == 1:
+            (tool,) = self.tools
+            if tool.only_reads and (wanted := [each for each in tool.parameters if each.required]):
+                return f"Call {tool.name} with {wanted[0].name}='{place[1]}'"
+        whole = answer.completed(last_answer, self.request)
+        if whole and all(plan_step(step, self.context).unmet for step in split_steps(self.request)):
+            return whole
+        return self.request
+
+    def work_through(self) -> Generator[list[Call], None, None]:
+        steps = split_steps(self.request)
+        for at, step in enumerate(steps):
+            plan = plan_step(step, self.context)
+            if self.finder and plan.unmet and not any(is_hedged(phrase.tokens) for phrase in step):
                 yield from self.search(self.finder, step)
-                plan = plan_step(step, self.shelf, self.history)
+                plan = plan_step(step, self.context)
+            if void := find_void(steps[1:] if at == 0 else [], plan, self.context):
+                plan = Plan(unmet=void.unmet)
             went_well = yield from self.carry_out(plan)
-            remaining.extendleft(reversed(plan.later))
-            if remaining and not went_well:
+            if at + 1 < len(steps) and not went_well:
                 self.notes.append(answer.STOPPED)
+            if plan.unmet:
+                about = plan.unmet if plan.calls or at else tokenize(self.request)
+                self.notes.append(answer.declined(plan.unmet, about, self.context))
+            elif plan.incomplete:
+                self.notes.append(answer.incomplete(plan.incomplete))
+            if not (went_well and plan.is_whole):
                 return
 
-    def search(self, finder: Tool, step: Phrase) -> Generator[list[Call], None, None]:
-        query = {parameter.name: step.text for parameter in finder.parameters if parameter.is_text}
+    def search(self, finder: Tool, step: list[Phrase]) -> Generator[list[Call], None, None]:
+        query = {each.name: written(join(step)) for each in finder.parameters if each.is_text}
         results = yield from self.call([Call(finder.name, dict(list(query.items())[:1]))])
         self.outcomes += [result for result in results if result.failed]
 
     def carry_out(self, plan: Plan) -> Generator[list[Call], None, bool]:
-        """Make a plan's calls, and any that their results order. True unless something went wrong."""
-        self.compares |= plan.compares
-        self.notes += [*plan.notes, *map(answer.unmet, plan.unmet)]
-        went_well = bool(plan.calls) or not (plan.notes or plan.unmet)
+        """Make a plan's calls, and any that their results order. True unless one failed."""
+        self.compares |= plan.wants_all
+        if plan.wants_all and len(plan.calls) == 1:
+            self.notes.append(answer.only_one(plan.calls[0].name))
+        went_well = True
         while plan.calls:
-            results = yield from self.call(plan.calls)
-            self.outcomes += results
-            self.history += results
-            succeeded = [result for result in results if not result.failed]
-            went_well &= len(succeeded) == len(results)
-            plan = plan_orders(succeeded, self.shelf, self.history)
-            self.notes += plan.notes
+            self.latest = yield from self.call(plan.calls)
+            self.outcomes += self.latest
+            succeeded = [result for result in self.latest if not result.failed]
+            went_well &= len(succeeded) == len(self.latest)
+            plan = plan_orders(succeeded, self.context)
         return went_well
 
     def call(self, calls: list[Call]) -> Generator[list[Call], None, list[Outcome]]:
@@ -109,3 +130,10 @@ class Turn:
             self.loaded |= references
             self.look()
         return results
+
+    def forced_call(self) -> Call:
+        """What `tool_choice` gets when nothing fits: the nearest tool, with what arguments there are."""
+        tokens = tokenize(self.request) or tokenize("?")
+        tool = answer.nearest(tokens, self.tools) or self.finder
+        assert tool, "the rules refuse a tool_choice with no tool in sight"
+        return Call(tool.name, Match(tool, tokens, 0, self.context).arguments)

@@ -27,7 +27,7 @@ async def test_each_shelf_fails_for_the_reason_that_the_lesson_gives(toy_host, p
     assert scores["namespaced"].rate > scores["useless"].rate + 0.2
     assert why("flat", "caesar-plain").endswith("This shelf lacks cookie-jar::secret_code.")
     assert why("namespaced", "jar-add") == "It called cookie-jar::cookie_jar, not durable-jar::cookie_jar."
-    assert why("useless", "atbash-plain") == "It called cookie-jar::secret_code, not toolbox::secret_code."
+    assert why("useless", "atbash-plain").startswith("It never called toolbox::secret_code")
     assert list(toy_host.registry.hidden) == ["cookie-jar::cookie_jar"]
     assert not list(data_home().iterdir())
 

@@ -1,14 +1,20 @@
-"""Made-up tools, and a bare tool loop to try them in."""
+"""Made-up tools, the toys' real ones, and a bare tool loop to try them in."""
 
+import asyncio
 import json
+import runpy
 from types import SimpleNamespace
 
 import pytest
 
+from shelf.agent.delegation import DELEGATE
+from shelf.host.tool import api_tool
 from shelf.practice import respond
+from shelf.toys import script
 
 TEXT, INTEGER, NUMBER, BOOLEAN = ({"type": kind} for kind in ("string", "integer", "number", "boolean"))
 TEXTS, NUMBERS = {"type": "array", "items": TEXT}, {"type": "array", "items": NUMBER}
+COUNT = INTEGER | {"description": "How many cookies to add or eat."}
 
 
 def one_of(*values):
@@ -29,7 +35,7 @@ def cipher(server, how):
 
 def jar(server, how):
     description, action = f"Add, eat or count cookies in a {how}.", one_of("add", "eat", "count")
-    return tool(f"{server}__cookie_jar", description, "action", action=action, count=INTEGER)
+    return tool(f"{server}__cookie_jar", description, "action", action=action, count=COUNT)
 
 
 LESSON = [
@@ -110,6 +116,28 @@ def converse(text, tools, run=lambda name, arguments: "ok", earlier=(), turns=6,
 @pytest.fixture
 def ask():
     return converse
+
+
+@pytest.fixture(scope="session")
+def toy_tools():
+    found = []
+    for toy in (
+        "cookie-jar",
+        "toolbox",
+        "durable-jar",
+        "oven",
+        "note-board",
+        "server-a",
+        "server-b",
+        "catalog",
+    ):
+        module = runpy.run_path(str(script(toy)))
+        server = module["catalog"](320) if toy == "catalog" else module["server"]
+        listed = asyncio.run(server.list_tools())
+        found += [api_tool(f"{toy}__{each.name}", each.description, each.parameters) for each in listed]
+    records = ("invoice", "order", "payslip", "ticket", "newsletter")
+    kept = [each for each in found if "catalog" not in each["name"] or each["name"].endswith(records)]
+    return [*kept, DELEGATE]
 
 
 @pytest.fixture

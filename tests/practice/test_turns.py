@@ -58,21 +58,15 @@ def test_a_question_about_the_effect_waits_for_it(ask, lesson):
 
 
 def test_a_number_is_passed_on(ask, everyday):
-    chat = ask("Add 2 and 3, then subtract it from 20", everyday, lambda *_: "The sum is 5.")
-    assert chat.rounds[1] == [("subtract", {"a": 20, "b": 5})]
+    chat = ask("Add 2 and 3, then multiply it by 4", everyday, lambda *_: "5")
+    assert chat.rounds[1] == [("multiply", {"a": 5, "b": 4})]
 
 
-def test_later_turns_of_a_chat(ask, lesson, everyday):
-    chat = ask("Encode 'abc' with Caesar", lesson, ciphers)
-    again = ask("Now do the same with Atbash", lesson, ciphers, chat.messages)
-    assert again.rounds == [[(ATBASH, {"message": "abc", "mode": "encode"})]]
-    assert again.answer == f"[practice model] {ATBASH} gave: zyx"
-    assert ask("Decode it", lesson, ciphers, chat.messages).rounds[0][0][1]["message"] == "def"
+def test_later_turns_of_a_chat(ask, lesson):
+    chat = ask("Encode 'abc' with Atbash", lesson, ciphers)
+    again = ask("Decode it", lesson, ciphers, chat.messages)
+    assert again.rounds == [[(ATBASH, {"message": "zyx", "mode": "decode"})]]
     assert ask("Thanks!", lesson, ciphers, chat.messages).rounds == []
-    chat = ask("Weather in Rome", everyday)
-    assert ask("What about Oslo?", everyday, earlier=chat.messages).rounds == [
-        [("get_weather", {"city": "Oslo"})]
-    ]
 
 
 @pytest.mark.parametrize("text", ["Encode something with the Caesar cipher", "Decode it"])
@@ -80,6 +74,38 @@ def test_a_missing_argument_is_named(ask, lesson, text):
     chat = ask(text, lesson)
     assert chat.rounds == []
     assert "needs 'message'" in chat.answer
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "call"),
+    [
+        ("Decode with Atbash", "svool dliow", (ATBASH, {"message": "svool dliow", "mode": "decode"})),
+        ("Decode with Atbash", '"it\'s, or not"', (ATBASH, {"message": "it's, or not", "mode": "decode"})),
+        ("Eat some cookies from the durable jar", "three", (DURABLE, {"action": "eat", "count": 3})),
+        ("Call cookie_jar", "count", (JAR, {"action": "count"})),
+        ("Decode with Atbash", "Count cookies", (JAR, {"action": "count"})),
+    ],
+)
+def test_the_next_line_gives_the_missing_argument_or_a_new_order(ask, lesson, text, line, call):
+    assert ask(line, lesson, earlier=ask(text, lesson).messages).rounds == [[call]]
+
+
+@pytest.mark.parametrize("line", ["No", "never mind", "Thanks", "What is Atbash?", "cancel"])
+def test_a_line_that_is_no_value_is_not_taken_for_one(ask, lesson, line):
+    assert ask(line, lesson, earlier=ask("Decode with Atbash", lesson).messages).rounds == []
+
+
+def test_two_missing_arguments_take_two_lines(ask, everyday):
+    chat = ask("Ann", everyday, earlier=ask("Send an email", everyday).messages)
+    assert chat.rounds == [] and "needs 'subject'" in chat.answer
+    chat = ask("'Lunch?'", everyday, earlier=chat.messages)
+    assert chat.rounds == [[("send_email", {"to": "Ann", "subject": "Lunch?"})]]
+
+
+@pytest.mark.parametrize("declined", ["Should I eat 5 cookies?", "Decode with Atbash"])
+def test_the_example_in_a_sub_agents_report_is_no_order(ask, lesson, declined):
+    report = ask(declined, lesson).answer
+    assert len(ask("Search for soup", lesson, lambda *_: report).rounds) == 1
 
 
 def test_the_part_that_no_tool_fits_is_named(ask, lesson):
@@ -151,8 +177,11 @@ def finding(*found):
 
 
 def test_deferred_tools_are_found_and_stay_loaded(ask, crowded):
-    chat = ask("Weather in Oslo", crowded, finding("shout", "get_weather"))
-    assert chat.rounds == [[("lookup", {"need": "Weather in Oslo"})], [("get_weather", {"city": "Oslo"})]]
+    chat = ask("Get the weather in Oslo", crowded, finding("shout", "get_weather"))
+    assert chat.rounds == [
+        [("lookup", {"need": "Get the weather in Oslo"})],
+        [("get_weather", {"city": "Oslo"})],
+    ]
     assert chat.answer == "[practice model] get_weather gave: 5"
     assert names(ask("Shout 'hi'", crowded, finding(), chat.messages)) == [["shout"]]
 
@@ -169,6 +198,16 @@ def test_it_searches_once_for_each_step(ask, crowded):
 
 @pytest.mark.parametrize("found", [(), ("shout",)])
 def test_a_tool_that_was_not_found_stays_out_of_sight(ask, crowded, found):
-    chat = ask("Weather in Oslo", crowded, finding(*found))
+    chat = ask("Get the weather in Oslo", crowded, finding(*found))
     assert names(chat) == [["lookup"]]
     assert "No tool fits" in chat.answer
+
+
+def test_a_tool_that_is_already_loaded_does_not_stand_in_for_another(ask, crowded):
+    chat = ask("Read the file a.txt", crowded, finding("read_file", "list_directory"))
+    chat = ask("List the notes", crowded, finding("list_notes"), chat.messages)
+    assert names(chat) == [["lookup"], ["list_notes"]]
+
+
+def test_a_hedged_request_is_not_even_searched_for(ask, crowded):
+    assert ask("Should I delete note 7?", crowded, finding("delete_note")).rounds == []

@@ -1,0 +1,151 @@
+"""Cut a request into steps, which run in turn, and a step into phrases. No tool is looked at yet."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from shelf.practice import english
+
+# A quote opens and closes at the edge of a word, so the apostrophe in "don't" does neither.
+QUOTE = r"""(?<!\w)(?:".*?"|“.*?”|`.*?`|'.*?'(?!\w)|‘.*?’(?!\w))"""
+# While the rest is rewritten, each quote is one character from Unicode's private range.
+FIRST_MASK, MASK = 0xE000, "[\ue000-\uf8ff]"
+JOINT = r"[,;.!?\n]|\b(?:and|then)\b"
+OPENERS = "please|just|now|also|first|finally|ok|okay|hi|hey|let's|go ahead and|i(?: want|'d like) you to"
+
+# Each puts one way of saying a thing into the form that the rest of the model reads.
+REWRITES = {
+    r"’": "'",
+    r"\b(?:after that|afterwards)\b": "then",
+    r"(?:[, ]+(?:please|for me|now|thanks|thank you))+(?= *(?:[,;.!?\n]|$))": "",
+    rf"(^|{JOINT}) *(?:(?:{OPENERS})\b[,! ]*)+": r"\1 ",
+    r"(^|[.!?\n]) *(?:(?:can|could) you(?: please)?|(?:would|will) you please) ([^?]*)\??": r"\1 \2.",
+    r",? and compare(?: them| the results)?(?= *(?:[.!]|$))": "",
+    r"\bthe (?:results?|answer|output)\b": "it",
+    rf"\b(?:the|this) (?:word|phrase|sentence|string|text):? (?={MASK})": "",
+    r"(?<=\w )(?:number |#)(?=\d)": "",
+    r"[.,] +(?:don't|do not) use\b|,? (?:but not|instead of|without|doesn't)\b": " not",
+    r"\. +(?:it's|it is|use) (?=[a-z ]+\.?$)": " with ",
+    rf"(^|{JOINT}) *(?:use|call) ([\w -]+?) to (.+?)(?=[.!] |[.!]?$|,? (?:and|then) )": r"\1 \3 using \2",
+    r"^ *(?:using|with) ([\w -]+), (.+?)(?=[.!] |[.!]?$)": r"\2 with \1",
+    r"\bkeep (\w+)ing (?=[\w ]+ until )": r"\1 ",
+    r",? and (?:don't|do not) stop until\b": " until",
+    r"\b(?:tell|show) me (?=how many|what)": "",
+    r"\b(?:give|show|tell|get) me\b": "get",
+    r"\?": "?.",
+}
+UNDER_100 = rf"(?:{english.TENS.replace(' ', '|')})[ -](?:{'|'.join(english.UNITS.split()[1:10])})"
+UNDER_100 += "|" + "|".join(english.NUMBERS)
+TOKEN = re.compile(
+    rf"""(?P<quote>{MASK})
+      | (?P<question>how\ many\b|what(?:'s)?\b)
+      | (?P<number>(?:-?(?:\d{{1,3}}(?:,\d{{3}}){{1,5}}|\d{{1,18}})(?:\.\d{{1,18}})?
+            | (?:a|{UNDER_100})\ (?:{"|".join(english.SCALES)}) | {UNDER_100})(?![\w@/-]|[.:]\w))
+      | (?P<literal>[\w~.*-]*(?:[/\\@*]|\w[.:](?=[\w*/\\]))[\w~./\\@*:+-]*(?<![.:]))
+      | (?P<word>[\w-]+(?:'\w+)?)
+      | (?P<mark>[^\s()\[\]:]|\n)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Token(NamedTuple):
+    kind: str  # A group of TOKEN. A literal is a path, an address, a glob or a time.
+    text: str  # For a quote, what is inside it.
+    written: str
+
+    @property
+    def word(self) -> str:
+        """The token in lower case if it is part of the sentence, and empty if it is a value."""
+        return self.text.lower() if self.kind in ("word", "mark") else ""
+
+    @property
+    def is_content(self) -> bool:
+        return self.kind == "word" and self.word not in english.SMALL_WORDS
+
+    @property
+    def is_file_name(self) -> bool:
+        return self.kind == "literal" and bool(re.search(r"\.[a-z]\w*$", self.text))
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """What stands between two joints. A clause is one phrase or several, as in "add 2 and 3"."""
+
+    joint: str  # What came before it: "and", "then", "," or ".". The first phrase has none.
+    tokens: list[Token]
+
+    @property
+    def is_order(self) -> bool:
+        """Is it shaped like an order, a verb and then its object, with nothing that hedges?"""
+        verb, *rest = self.tokens
+        opens_object = english.FILLERS | english.PRONOUNS | {"me"}
+        has_object = any(token.kind != "word" or token.word in opens_object for token in rest)
+        return verb.is_content and has_object and not is_hedged(self.tokens)
+
+
+def is_hedged(tokens: list[Token]) -> bool:
+    """Is there a condition, a doubt or a denial? A "not" or an "until" after the verb may be none."""
+    words = {token.word for token in tokens[:2]} | {token.word for token in tokens} - {"not", "until"}
+    return not words.isdisjoint(english.HEDGES) or ("?" in words and tokens[0].kind != "question")
+
+
+def written(tokens: list[Token]) -> str:
+    return re.sub(r" (?=[,?])", "", " ".join(token.written for token in tokens))
+
+
+def tokenize(text: str) -> list[Token]:
+    quotes: list[str] = []
+
+    def mask(found: re.Match[str]) -> str:
+        quotes.append(found[0])
+        return chr(FIRST_MASK + len(quotes) - 1)
+
+    text = re.sub(f"{QUOTE}|{MASK}", mask, text.strip(), flags=re.DOTALL)
+    text = re.sub(r"[^\S\n]+", " ", text)
+    for pattern, replacement in REWRITES.items():
+        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
+    tokens = []
+    for found in TOKEN.finditer(text):
+        kind, raw = found.lastgroup or "", found[0]
+        if kind == "quote":
+            raw = quotes[ord(raw) - FIRST_MASK]
+            tokens.append(Token(kind, raw[1:-1] if len(raw) > 1 else raw, raw))
+        elif kind == "question":
+            tokens.append(Token(kind, "count" if raw.lower() == "how many" else "get", raw))
+        else:
+            tokens.append(Token(kind, digits(raw) if kind == "number" else raw, raw))
+    return tokens
+
+
+def digits(number: str) -> str:
+    """ "1,200" and "twelve hundred" both give "1200"."""
+    if number[-1].isdigit():
+        return number.replace(",", "")
+    words = english.split_words(number)
+    total = sum(1 if word == "a" else english.NUMBERS.get(word, 0) for word in words)
+    return str(total * english.SCALES.get(words[-1], 1))
+
+
+def split_steps(text: str) -> list[list[Phrase]]:
+    phrases: list[Phrase] = []
+    joints: set[str] = set()
+    for token in tokenize(text):
+        if token.word in ("and", "then", ",", ";", ".", "!", "\n"):
+            joints.add(token.word)
+        elif not phrases:
+            phrases, joints = [Phrase("", [token])], set()
+        elif joints:
+            joint = next((word for word in ("then", "and", ",") if word in joints), ".")
+            phrases.append(Phrase(joint, [token]))
+            joints = set()
+        else:
+            phrases[-1].tokens.append(token)
+    steps: list[list[Phrase]] = []
+    for phrase in phrases:
+        # "Reverse it" needs the result before it, and "how many are there?" asks about its effect.
+        objects = (*phrase.tokens[1:2], phrase.tokens[-1])
+        points_back = any(token.word in english.PRONOUNS for token in objects)
+        if phrase.joint in ("", "then") or points_back or phrase.tokens[0].kind == "question":
+            steps.append([])
+        steps[-1].append(phrase)
+    return steps
