@@ -88,7 +88,8 @@ def likely_value(parameter: Parameter, tool: Tool, request: list[Token]) -> Any:
     kinds = ("quote", "literal") if parameter.is_text else ("number",)
     texts = [token.text for token in request if token.kind in kinds]
     if request and english.stem(request[0].word) in tool.verbs:
-        texts.append(written(list(takewhile(lambda token: token.is_content, request[1:]))) or "abc")
+        rest = [token for token in request[1:] if token.word != "for"]
+        texts.append(written(list(takewhile(lambda token: token.is_content, rest))) or "abc")
     values = [*map(parameter.convert, [*texts, "abc", "1", "true"]), *parameter.choices]
     return listed(parameter, next((value for value in values if value is not None), None))
 

@@ -123,6 +123,8 @@ class ArgumentReader:
                 if english.stems("file path url").isdisjoint(self.tool.words):
                     continue
                 wanted = [each for each in wanted if "path" in each.words] or wanted
+            if token.kind == "literal" and at not in self.object:
+                wanted = [each for each in wanted if "path" in each.words]
             if token.kind in ("quote", "literal") and self.word(at - 1) not in ("with", "using"):
                 places = wanted if len(wanted) == 1 else objects if at in self.object else []
                 if len(places) == 1:
@@ -146,7 +148,9 @@ class ArgumentReader:
         words = [token.text for token in self.tokens[start:end]]
         is_name = self.tokens[start].text[:1].isupper() and self.word(start) not in english.LANGUAGES
         is_sought = self.word(start - 1) == "for" and not self.tool.only_reads and parameter.required
-        if words and (is_name or is_sought) and self.tool.words.isdisjoint(map(stem, words)):
+        # With no word on where to look, a whole phrase may be meant for somewhere that no tool reaches.
+        is_clear = (is_name or is_sought) and (len(words) == 1 or start > self.verb + 2)
+        if words and is_clear and self.tool.words.isdisjoint(map(stem, words)):
             self.put(parameter, " ".join(words), *range(start, end))
         elif self.tokens[start].kind in ("quote", "literal"):
             self.take(parameter, start)

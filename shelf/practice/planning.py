@@ -9,7 +9,7 @@ from shelf.practice.conversation import Call, Outcome
 from shelf.practice.grammar import QUOTE, Phrase, Token, tokenize
 from shelf.practice.matching import Match, find_verb
 
-MAX_PHRASES = 20  # In one clause. It keeps the work linear.
+MAX_PHRASES = 10  # In one clause. It keeps the work linear.
 # The example in a sub-agent's report follows "would work:", and is no order.
 ORDER = re.compile(
     rf"""(?:^|(?<!would\ work)[^\w\s]

@@ -66,7 +66,7 @@ ORDERS = {
     "Call do__thing": call("toolbox__do__thing"),
     "Bake a dozen cookies.": call("oven__bake", count=12),
     "Keep checking the oven until the batch is done.": call("oven__check_oven"),
-    "Search for chocolate chip cookies": call("server-a__search", query="chocolate chip cookies"),
+    "Search the recipe book for rye bread": call("server-a__search", query="rye bread"),
     "Search server-b for cat": call("server-b__search", query="cat"),
     "Search for 'cat' with lang fr": call("server-b__search", query="cat", lang="fr"),
     "Search for 'cat' lang=fr": call("server-b__search", query="cat", lang="fr"),
@@ -149,6 +149,8 @@ NO_ORDERS = [
     "Search for 'cake' in Italian",
     "Delete the tax from invoice 4",
     "Delete email 5",
+    "Search for cheap hotels near Paris",
+    "Create a ticket at 10:30",
     "What is the secret of happiness?",
     "???",
     # A value that would be a guess
