@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from shelf.agent.reading import READ_RESOURCE
 from shelf.errors import UsageError
 from shelf.host.curation import matches
 from shelf.host.tool import Json, Tool, api_tool
@@ -9,7 +10,6 @@ from shelf.text import did_you_mean
 
 MAX_DEPTH = 2  # a sub-agent may have sub-agents, and those may not
 
-# Every server's tool has `__` in its name, so none can take this one's place.
 DELEGATE = api_tool(
     "delegate",
     "Delegate a task to a sub-agent, which gets only the tools that you name and reports back.",
@@ -41,6 +41,6 @@ def read_task(arguments: Json, tools: Mapping[str, Tool]) -> tuple[str, dict[str
     if not isinstance(wanted, list) or not all(isinstance(glob, str) for glob in wanted):
         raise UsageError("'tools' must be a list of tool names or globs.")
     narrowed = narrow(tools, wanted)
-    if wanted and not narrowed:
+    if wanted and not narrowed and READ_RESOURCE["name"] not in wanted:
         raise UsageError(f"None of your tools fits {wanted}.{did_you_mean(wanted[0], tools)}")
     return task, narrowed

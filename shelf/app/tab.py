@@ -13,7 +13,6 @@ from shelf.app.state import AppState, Tasks
 from shelf.app.transcript import Transcript
 from shelf.errors import ShelfError, UsageError
 from shelf.host.calls import PERSON, Call, CallContext
-from shelf.host.host import BY_HAND
 from shelf.host.tool import Json, Tool
 from shelf.text import counted
 from shelf.workbook.flat import flat_shelf
@@ -152,7 +151,7 @@ class Tab:
     async def _call(self, context: CallContext, server_id: str | None) -> None:
         host = await self.app.open_host()
         with suppress(ShelfError), context:  # the context makes the error the call's result
-            await host.run(await host.resolve(context.call.name, server_id), context, BY_HAND)
+            await host.run(await host.resolve(context.call.name, server_id), context)
 
     def _require_idle(self) -> None:
         if self.activity:

@@ -13,7 +13,6 @@ from shelf.errors import UsageError
 from shelf.host.client.status import Status
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool, merge_tools
-from shelf.host.names import offered_name
 from shelf.host.search.tool import SEARCH
 from shelf.host.tool import Json, Tool, api_tool
 
@@ -119,7 +118,7 @@ def standing(tool: Tool, host: Host, seen_as: dict[str, str]) -> Json:
     elif tool.key in host.registry.hidden or not tool.is_for_model:
         state = "hidden"
     else:
-        state = "shadowed" if offered_name(tool.server_id, tool.name) in host.offered else "down"
+        state = "shadowed" if host.servers[tool.server_id].state in ("up", "reconnecting") else "down"
     return {"server": handle(tool.server_id), "state": state}
 
 

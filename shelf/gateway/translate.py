@@ -36,7 +36,7 @@ def can_be_listed(fields: Json, protocol_version: str) -> bool:
 
 def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
     """What the server sent, whole. Cutting and converting it for a model is the client's job."""
-    raw = result.raw
+    raw: types.CallToolResult | None = result.raw
     if raw is None:  # the host's own words
         content: list[types.ContentBlock] = [types.TextContent(text=as_text(b)) for b in result.content]
         return types.CallToolResult(content=content, is_error=result.is_error)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from shelf.errors import ShelfError
+from shelf.host.config.spec import Era
 from shelf.host.questions import AskPerson
 from shelf.host.results import Result
 from shelf.host.rules import Decision
@@ -74,7 +75,12 @@ class CallContext:
     listeners: Sequence[Listener] = ()
     ask_person: AskPerson | None = None
     meta: Json | None = None  # the request's `_meta`
+    era: Era | None = None  # the protocol that the caller speaks, if it is a client of the gateway
     _began: float = field(default=0.0, init=False)
+
+    @property
+    def can_answer(self) -> bool:
+        return self.ask_person is not None
 
     def emit(self, event: CallEvent) -> None:
         for listener in self.listeners:

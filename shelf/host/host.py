@@ -1,6 +1,6 @@
 """The host: many servers behind one list of tools, and the way that every call takes."""
 
-import json
+import asyncio
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -12,17 +12,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shelf import toys
 from shelf.errors import ServerUnavailable, ShelfError, UnknownTool, UsageError
-from shelf.host.calls import GATEWAY_CLIENT, PERSON, Call, CallContext, CallStarted, Listener
+from shelf.host.calls import PERSON, Call, CallContext, CallStarted, Listener
+from shelf.host.checks import final_decision, refusal_reason
 from shelf.host.client.catalogue import Catalogue
 from shelf.host.client.status import NotSent, Status
 from shelf.host.config import load_config
-from shelf.host.config.spec import Config, ServerSpec
+from shelf.host.config.spec import Config, Era, ServerSpec
 from shelf.host.curation import is_hidden
 from shelf.host.decision_log import DecisionLog
 from shelf.host.merged import MergedTool, merge_tools
-from shelf.host.names import offered_name
+from shelf.host.prompts import Prompts
 from shelf.host.questions import AskPerson
 from shelf.host.registry import Registry
+from shelf.host.resources import Resources
 from shelf.host.results import Result
 from shelf.host.rulebook import Rulebook
 from shelf.host.rules import Decision
@@ -35,10 +37,6 @@ if TYPE_CHECKING:
     from shelf.host.client.connection import Connection
     from shelf.host.search.index import SearchIndex
 
-STRICT_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
-BY_HAND = Decision("allow", "the person made the call")
-NOT_DENIED = Decision("allow", "no rule denies it")
-LEFT_TO_THE_CLIENT = Decision("allow", "approval is left to the gateway's client")
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
@@ -52,6 +50,8 @@ class Host:
         self.credentials = [secret for spec in config.servers for secret in spec.credentials]
         self.rulebook = Rulebook(config.rules, str(config.path or "The config"))
         self._log = DecisionLog(Path(log), self.secrets) if log else None
+        self.resources, self.prompts = Resources(self), Prompts(self)
+        self._notes: dict[tuple[str, str], list[str]] = {}  # on the latest listing of each server and kind
         self._wait = wait
         self._connections: dict[str, Connection] = {}
         self._listeners: list[Callable[[], None]] = []
@@ -66,10 +66,10 @@ class Host:
     # Opening and closing
 
     async def open(self) -> Self:
-        from shelf.host.client.connection import Connection  # and the SDK with it, which takes a second
+        from shelf.host.client.eras import DualConnection  # and the SDK with it, which takes a second
 
         for spec in self.specs.values():
-            self._connections.setdefault(spec.id, Connection(spec, self._changed)).start()
+            self._connections.setdefault(spec.id, DualConnection(spec, self._changed)).start()
         try:
             if self._wait:
                 await self.settled()
@@ -89,15 +89,15 @@ class Host:
 
     async def settled(self) -> None:
         """Wait until every server is up or has failed. Each keeps its own deadline."""
-        await settle_all({id: self._connection(id).settled() for id in self.specs}, timeout=None)
+        await settle_all({id: self.connection(id).settled() for id in self.specs}, timeout=None)
 
     async def stop(self, server_id: str) -> None:
-        await self._connection(server_id).stop()
+        await self.connection(server_id).stop()
 
     async def start(self, server_id: str) -> None:
         """Start a server that was stopped or has failed."""
-        await self._connection(server_id).restart()
-        await self._connection(server_id).settled()
+        await self.connection(server_id).restart()
+        await self.connection(server_id).settled()
 
     # What is on the shelf
 
@@ -123,14 +123,51 @@ class Host:
     @property
     def warnings(self) -> list[str]:
         listed = [*self.registry.tools.values(), *self.registry.hidden.values()]
-        return self.registry.warnings + self.rulebook.unused_rules(listed)
+        listed += [Tool(id, method) for id in self.specs for method in ("resources/read", "prompts/get")]
+        notes = [f"{id}: {note}" for (id, _), notes in self._notes.items() for note in notes]
+        return self.registry.warnings + notes + self.rulebook.unused_rules(listed)
+
+    @property
+    def instructions(self) -> dict[str, str]:
+        """What each server says about itself."""
+        return {id: each.catalogue.instructions for id, each in self._connections.items() if each.catalogue}
 
     def tools(self) -> list[Json]:
         return [api_tool(name, tool.description, tool.input_schema) for name, tool in self.offered.items()]
 
     async def catalogue(self, server_id: str) -> Catalogue:
-        """All that one server offers: tools, instructions, prompts, resources and templates."""
-        return await self._connection(server_id).whole_catalogue()
+        """All that one server offers, uncurated: tools, instructions, prompts, resources and templates."""
+        server = self.connection(server_id)
+        await server.settled()
+        if server.catalogue is None or server.status.state != "up":
+            raise ServerUnavailable(server.status.unavailable(server_id))
+        whole = replace(server.catalogue, entries={})
+        for kind in ("prompts", "resources", "templates"):
+            try:
+                whole.entries[kind], notes = await server.list_entries(kind)
+            except ServerUnavailable as error:
+                whole.entries[kind], notes = {}, [str(error)]
+            whole.notes = whole.notes + notes
+        return whole
+
+    async def list_everywhere(
+        self, kind: str, server_id: str | None = None
+    ) -> dict[str, dict[str, Json] | None]:
+        """Each server's entries of one kind, uncurated. None for a server that could not be asked."""
+        asked = [server_id] if server_id else [id for id, spec in self.specs.items() if not spec.disabled]
+        outcomes = await settle_all(
+            {id: self.connection(id).list_entries(kind) for id in asked}, timeout=None
+        )
+        for id, outcome in outcomes.items():
+            failure = [str(outcome)] if self.servers[id].state == "up" else []
+            self._notes[id, kind] = failure if isinstance(outcome, Exception) else outcome[1]
+        return {
+            id: None if isinstance(outcome, Exception) else outcome[0] for id, outcome in outcomes.items()
+        }
+
+    async def refresh(self) -> None:
+        """List again the tools of each server whose listing has outlived its `ttlMs`."""
+        await settle_all({id: server.refresh() for id, server in self._connections.items()}, timeout=None)
 
     def public_tool_list(self) -> list[MergedTool]:
         return merge_tools(self.registry.tools.values())
@@ -143,7 +180,7 @@ class Host:
     def _search_index(self) -> tuple["SearchIndex", list[Json]]:
         from shelf.host.search.index import Entry, SearchIndex
 
-        about = {id: each.catalogue.instructions for id, each in self._connections.items() if each.catalogue}
+        about = self.instructions
         tools = self.offered.values()
         entries = [
             Entry(t.server_id, t.name, t.description, t.input_schema, about[t.server_id]) for t in tools
@@ -156,7 +193,7 @@ class Host:
         """Replace one server's `includeTools` and `excludeTools`, from the next call on."""
         if isinstance(include, str) or isinstance(exclude, str):
             raise UsageError("include and exclude each take a list of names or globs, not one string.")
-        self._connection(server_id)
+        self.connection(server_id)
         self.specs[server_id] = replace(self.specs[server_id], include_tools=include, exclude_tools=exclude)
         self._changed()
 
@@ -192,7 +229,12 @@ class Host:
     ) -> Result:
         """A person's call. Raises unless the name means exactly one visible tool."""
         with self.begin(Call(name, {} if arguments is None else arguments, PERSON), **options) as context:
-            return await self.run(await self.resolve(name, server_id), context, BY_HAND)
+            return await self.run(await self.resolve(name, server_id), context)
+
+    async def request(self, tool: Tool, arguments: Json, *, agent: str = PERSON, **options: Any) -> Result:
+        """A read, a prompt or a completion, whose server has been found."""
+        with self.begin(Call(tool.name, arguments, agent, tool=tool), **options) as context:
+            return await self.run(tool, context)
 
     def begin(
         self,
@@ -201,16 +243,22 @@ class Host:
         ask_person: AskPerson | None = None,
         on_event: Listener | None = None,
         meta: Json | None = None,
+        era: Era | None = None,
     ) -> CallContext:
         listeners = [listener for listener in (self._log and self._log.on_event, on_event) if listener]
-        context = CallContext(call, listeners, ask_person, meta)
+        context = CallContext(call, listeners, ask_person, meta, era)
         context.emit(CallStarted(call))
         return context
 
     async def find(self, name: str) -> Tool:
         """The tool behind an offered name. Waits for its server and no other."""
+        if name not in self.running_tools and self.registry.named_server(name) is None:
+            # A name with no prefix could belong to any server that keeps its names.
+            await asyncio.gather(
+                *(self.connection(s.id).settled() for s in self.specs.values() if s.keep_names)
+            )
         if name not in self.running_tools and (server_id := self.registry.named_server(name)):
-            server = self._connection(server_id)
+            server = self.connection(server_id)
             await server.settled()
             if server.catalogue is None:
                 raise ServerUnavailable(server.status.unavailable(server_id))
@@ -220,15 +268,15 @@ class Host:
         """The tool behind a bare name, an offered name or a key. Only a bare name waits for every server."""
         prefix = self.registry.named_server(name)
         if target := server_id or prefix:
-            await self._connection(target).settled()
+            await self.connection(target).settled()
         if prefix and server_id in (None, prefix) and (tool := self.registry.find_full(name, server_id)):
             return tool
         if server_id is None:
             await self.settled()
         silent = {
-            id: self._connection(id).status
+            id: self.connection(id).status
             for id, spec in self.specs.items()
-            if self._connection(id).catalogue is None
+            if self.connection(id).catalogue is None
             if id == target or not (spec.disabled or is_hidden(name, spec.include_tools, spec.exclude_tools))
         }
         return self.registry.find_bare(name, server_id, silent)
@@ -237,11 +285,15 @@ class Host:
         """Every call goes through here. `approval` satisfies an ask rule, and nothing else."""
         if context.call.tool is not tool:
             context.call = replace(context.call, tool=tool)
-        server = self._connection(tool.server_id)
+        server = self.connection(tool.server_id)
         for is_first in (True, False):  # a call is sent again only if it can't have arrived
             await server.settled(revive=is_first)
             # Checked after every wait, since the shelf can change during one.
-            decision = self._decide(tool, context.call, approval)
+            if reason := refusal_reason(tool, context.call, self.registry):
+                return context.refuse(reason)
+            decision = final_decision(
+                context.call, self.rulebook.decide(tool, context.call.arguments), approval
+            )
             if decision.verdict != "allow":
                 return context.refuse(decision.reason)
             try:
@@ -251,40 +303,11 @@ class Host:
                 return context.finish(Result.of(f"{error} The call was not sent.", is_error=True))
             with suppress(NotSent):
                 arguments = restore_names(context.call.arguments, tool.renamed)
-                return context.finish(await server.call(tool.name, arguments, context))
+                return context.finish(await server.call(tool, arguments, context))
         problem = f"{server.status.unavailable(tool.server_id)}\nThe call was not sent."
         return context.finish(Result.of(problem, is_error=True))
 
-    def _decide(self, tool: Tool, call: Call, approval: Decision | None) -> Decision:
-        if reason := self._refusal_reason(tool, call):
-            return Decision("deny", reason)
-        ruled = self.rulebook.decide(tool, call.arguments)
-        if ruled and ruled.verdict == "deny":
-            return Decision("deny", f"The host denied this call: {ruled.reason}.")
-        if ruled and ruled.verdict == "ask" and approval is None:
-            return Decision(
-                "deny",
-                f"The host denied this call: it needs a person's approval, because {ruled.reason}, and"
-                " nobody can be asked here. Make the call with `shelf call`, or change the rule.",
-            )
-        return approval or ruled or (LEFT_TO_THE_CLIENT if call.agent == GATEWAY_CLIENT else NOT_DENIED)
-
-    def _refusal_reason(self, tool: Tool, call: Call) -> str | None:
-        listed = self.registry.tools.get(tool.key)
-        if listed is not tool and listed != tool:
-            what = "has just changed" if listed else "has left the shelf"
-            return f"Tool '{offered_name(tool.server_id, tool.name)}' {what}, so it was not called."
-        if not tool.is_for_model and call.agent not in (PERSON, GATEWAY_CLIENT):
-            return f"Tool '{call.name}' is only for its server's own app, so it was not called."
-        if not isinstance(call.arguments, dict):
-            return "The arguments must be a JSON object, so the tool was not called."
-        try:
-            STRICT_JSON.encode(call.arguments).encode("utf-8")
-        except (TypeError, ValueError, RecursionError) as error:
-            return f"The arguments can't be sent as JSON, so the tool was not called: {error}"
-        return None
-
-    def _connection(self, server_id: str) -> "Connection":
+    def connection(self, server_id: str) -> "Connection":
         if server_id not in self.specs:
             nearest = did_you_mean(server_id, self.specs) or f" The servers are: {', '.join(self.specs)}."
             raise UnknownTool(f"There is no server called '{server_id}'.{nearest}")

@@ -15,7 +15,11 @@ class Question:
     call_id: str | None = field(default=None, repr=False)  # None if the server left that unclear
 
 
-# Gives the filled-in fields, or None if the person declines.
+class QuestionCancelled(Exception):
+    """The person dismissed a question without saying yes or no."""
+
+
+# Gives the filled-in fields, or None if the person declines. It may also raise QuestionCancelled.
 AskPerson = Callable[[Question], Awaitable[Json | None]]
 
 

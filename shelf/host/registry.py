@@ -1,6 +1,8 @@
 """Every tool that the servers have listed, sorted into offered, hidden and set aside, and found by name."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 
 from shelf.errors import AmbiguousTool, HiddenTool, ServerUnavailable, UnknownTool
@@ -8,13 +10,14 @@ from shelf.host.client.catalogue import Catalogue
 from shelf.host.client.status import Status
 from shelf.host.config.spec import ServerSpec
 from shelf.host.curation import is_hidden, unmatched
-from shelf.host.names import SEPARATOR, offered_name, server_half, split_name
+from shelf.host.names import MAX_NAME, SEPARATOR, offered_name, server_half, split_name, tool_half
 from shelf.host.routing import resolve, route
 from shelf.host.search.globs import GlobIndex
 from shelf.host.tool import SetAside, Tool, registry_key
 from shelf.text import did_you_mean
 
 MAX_SUGGESTIONS = 3  # for one list of globs, since each compares a typo with every name
+HOST_TOOLS = ("search_tools", "delegate", "read_resource")  # no server may take these names
 USE_SERVER_ID = "Specify the target server using the 'server_id' field."
 
 
@@ -33,6 +36,10 @@ class Registry:
         self._specs, self._catalogues = {spec.id: spec for spec in specs}, catalogues
         for server_id, catalogue in catalogues.items():
             self._add_server(self._specs[server_id], catalogue)
+        self._kept: set[str] = set()
+        self._clashes: list[str] = []
+        if keepers := [spec.id for spec in self._specs.values() if spec.keep_names and not spec.disabled]:
+            self._keep_names(keepers)
 
     def _add_server(self, spec: ServerSpec, catalogue: Catalogue) -> None:
         half = server_half(spec.id)
@@ -55,9 +62,28 @@ class Registry:
                 self.by_bare_name.setdefault(tool.name, []).append(tool)
         self.set_aside += [tool for tool in catalogue.set_aside if tool.name in visible]
 
+    def _keep_names(self, keepers: list[str]) -> None:
+        """Take the prefix off these servers' names, unless that could shadow anything."""
+        if len(keepers) > 1 and (silent := [id for id in keepers if id not in self._catalogues]):
+            self._clashes.append(
+                f"keepNames is off until {', '.join(silent)} has listed, since names may clash."
+            )
+            return
+        prefixed, self.by_name = self.by_name, {}
+        bare = {name: tool_half(t.name, MAX_NAME) for name, t in prefixed.items() if t.server_id in keepers}
+        takers = Counter([*bare.values(), *HOST_TOOLS])
+        for name, tool in prefixed.items():
+            if name in bare and (takers[bare[name]] > 1 or self.named_server(bare[name])):
+                self._clashes.append(
+                    f"{tool.server_id}: '{tool.name}' clashes with another name, so it is {name}."
+                )
+                del bare[name]
+            self.by_name[bare.get(name, name)] = tool
+        self._kept = set(bare.values())
+
     @cached_property
     def warnings(self) -> list[str]:
-        warnings = []
+        warnings = list(self._clashes)
         for server_id, catalogue in self._catalogues.items():
             spec, names = self._specs[server_id], names_in(catalogue)
             warnings += [f"{server_id}: {note}" for note in catalogue.notes]
@@ -79,7 +105,7 @@ class Registry:
 
     def find_offered(self, name: str) -> Tool:
         try:
-            return route(name, self._shelves, self.hidden)
+            return self.by_name[name] if name in self._kept else route(name, self._shelves, self.hidden)
         except UnknownTool as error:
             self._explain_absence(name, None, hidden=False)  # a mistake never reveals a hidden tool
             offered = {full: tool for full, tool in self.by_name.items() if tool.is_for_model}
@@ -89,7 +115,9 @@ class Registry:
 
     def find_full(self, name: str, server_id: str | None) -> Tool | None:
         """The tool whose key or offered name this is. None if it should be read as a bare name."""
-        tool = self.tools.get(name) or self.by_name.get(name)
+        tool = self.tools.get(name)
+        with suppress(UnknownTool, HiddenTool):
+            tool = tool or route(name, self._shelves, self.hidden)
         twins = [twin for twin in self.by_bare_name.get(name, []) if server_id in (None, twin.server_id)]
         if tool and twins and server_id is None:
             raise AmbiguousTool(

@@ -21,6 +21,7 @@ class Tool:
 
     definition: Json = field(default_factory=dict, repr=False)  # as the server listed it, unrepaired
     renamed: Mapping[str, str] = field(default_factory=dict, repr=False)  # our parameter name -> the server's
+    method: str = field(default="tools/call", repr=False)  # reads and prompts take the same way as calls
 
     @property
     def key(self) -> str:

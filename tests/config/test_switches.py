@@ -74,8 +74,6 @@ def test_other_hosts_keys_are_no_problem(server):
         "version",
         "required",
         "oauth",
-        "keepNames",
-        "roots",
     ]
     spec = server(RUN | dict.fromkeys(keys, "x"))
     assert (spec.problem, spec.notes) == (None, ())

@@ -1,11 +1,17 @@
 import asyncio
 import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from support.scripted import journal, scripted
 from support.waiting import until
 
 from shelf import Host
+from shelf.host.questions import QuestionCancelled
 
 pytestmark = pytest.mark.anyio
 
@@ -68,3 +74,77 @@ async def test_a_server_that_asks_again_after_each_decline_times_out(is_there):
         result = await host.dispatch("a__question", ask_person=declines if is_there else None)
     assert "did not answer within 1 s" in result.text
     assert len(asked) == (3 if is_there else 0)
+
+
+ASKER = [sys.executable, str(Path(__file__).parents[1] / "support" / "asker.py")]
+
+
+async def ada(question):
+    return {"value": "Ada"}
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+async def test_both_ways_of_asking_work_by_default_and_nothing_runs_twice(over_http, tmp_path):
+    env = {"RUNS": str(tmp_path / "runs")}
+    entry = {"command": ASKER[0], "args": ASKER[1:], "env": env}
+    with ExitStack() as stack:
+        if over_http:
+            command = [*ASKER, "--http", "0", "--until-eof"]
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            server = stack.enter_context(subprocess.Popen(command, env=os.environ | env, **pipes))
+            entry = {"url": server.stdout.readline().strip()}
+        async with Host.from_config({"a": entry}) as host:
+            for name in ("returns_a_question", "elicits") * 2:
+                assert (await host.dispatch(f"a__{name}", ask_person=ada)).text == "Ada"
+    assert (tmp_path / "runs").read_text(encoding="utf-8") == "xx"
+
+
+async def test_an_entry_can_fix_its_era(tmp_path):
+    entry = {"command": ASKER[0], "args": ASKER[1:], "protocol": "older"}
+    async with Host.from_config({"a": entry, "b": scripted({"protocol": "newer"})}) as host:
+        assert host.servers["a"].protocol_version == "2025-11-25"
+        assert (await host.dispatch("a__returns_a_question", ask_person=ada)).is_error
+        assert "only the older protocol" in host.servers["b"].reason
+
+
+def request(method, **params):
+    """A line for the `print` tool: a request whose reply becomes the call's result."""
+    return {"line": json.dumps({"jsonrpc": "2.0", "id": "qID", "method": method, "params": params})}
+
+
+async def test_defaults_are_applied_and_a_cancel_is_not_a_decline():
+    async def cancels(question):
+        raise QuestionCancelled
+
+    form = {
+        "type": "object",
+        "properties": {"value": {"type": "string"}, "n": {"type": "integer", "default": 3}},
+    }
+    line = request("elicitation/create", message="?", requestedSchema=form)
+    async with Host.from_config({"a": scripted(tools=["print"])}) as host:
+        answers = [
+            json.loads((await host.call("print", line, ask_person=each)).text) for each in (ada, cancels)
+        ]
+    assert answers == [{"action": "accept", "content": {"n": 3, "value": "Ada"}}, {"action": "cancel"}]
+
+
+async def test_roots_come_from_the_config_only(tmp_path):
+    servers = {"a": scripted({"roots": [str(tmp_path)]}, tools=["print"]), "b": scripted(tools=["print"])}
+    async with Host.from_config(servers) as host:
+        told, untold = [
+            json.loads((await host.call(f"{id}__print", request("roots/list"))).text) for id in "ab"
+        ]
+    assert told == {"roots": [{"uri": tmp_path.as_uri(), "name": tmp_path.name}]}
+    assert untold is None
+
+
+async def test_the_host_says_that_it_does_no_sampling():
+    async with Host.from_config({"a": scripted(tools=["reject"])}) as host:
+        assert "does no sampling" in (await host.call("reject", {"text": "Sampling not supported"})).text
+
+
+@pytest.mark.parametrize(("steps", "words"), [(8, "done"), (100, "still reporting progress after 4 s")])
+async def test_progress_keeps_a_call_alive_up_to_an_outer_limit(steps, words):
+    entry = scripted({"timeout": 1.5, "connectTimeout": 30, "maxTimeout": 4}, tools=["plod"])
+    async with Host.from_config({"a": entry}) as host:
+        assert words in (await host.call("plod", {"steps": steps})).text

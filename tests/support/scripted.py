@@ -21,7 +21,7 @@ answers `LABEL.TOOL(ARGUMENTS)`. The other keys:
 
 Some tools act: `crash` exits, `stall` never answers, `deafen` stops reading, `give` returns its `result`
 argument, `reject` gives a protocol error, `relist` takes its `tools` as the new list, `question` elicits,
-and `print` prints its `line`, with the request's id in place of ID.
+`plod` reports progress for its `steps`, and `print` prints its `line`, with the request's id in place of ID.
 """
 
 import json
@@ -38,6 +38,17 @@ def scripted(entry=(), **script):
     }
 
 
+def offering(entry=(), *, resources=(), templates=(), prompts=(), listings=(), **script):
+    """A server with more than tools. A read or a prompt answers `LABEL:URI` or `LABEL:NAME`."""
+    listed = {
+        "resources/list": {"resources": [{"uri": uri, "name": uri} for uri in resources]},
+        "resources/templates/list": {"resourceTemplates": [{"uriTemplate": t, "name": t} for t in templates]},
+        "prompts/list": {"prompts": [{"name": name} for name in prompts]},
+    }
+    capabilities = {"prompts": {}, "resources": {"subscribe": True}, "completions": {}}
+    return scripted(entry, listings=listed | dict(listings), capabilities=capabilities, **script)
+
+
 def journal(path, key):
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     return [entry[key] for entry in map(json.loads, lines) if key in entry]
@@ -46,7 +57,6 @@ def journal(path, key):
 class Server:
     def __init__(self, script):
         self.script = script
-        self.questions = {}
         self.set_tools(script.get("tools", []) + [f"made_{n}" for n in range(script.get("generated", 0))])
 
     def set_tools(self, tools):
@@ -116,12 +126,18 @@ class Server:
             return None
         if name == "print":
             return print(arguments["line"].replace("ID", str(id)), flush=True)
+        if name == "plod":
+            for step in range(arguments["steps"]):
+                time.sleep(0.25)
+                self.write(
+                    {"method": "notifications/progress", "params": {"progressToken": id, "progress": step}}
+                )
+            return said("done")
         if name == "give":
             return {"result": arguments["result"]}
         if name == "reject":
             return {"error": {"code": -32602, "message": arguments.get("text", "no")}}
         if name == "question":
-            self.questions[f"q{id}"] = id
             form = {"type": "object", "properties": {"size": {"type": "integer"}}, "required": ["size"]}
             params = {"message": "How large?", "requestedSchema": form}
             return self.write({"id": f"q{id}", "method": "elicitation/create", "params": params})
@@ -129,6 +145,16 @@ class Server:
             self.set_tools(arguments["tools"])
             self.write({"method": "notifications/tools/list_changed"})
         return said(f"{self.script.get('label', 'server')}.{name}({json.dumps(arguments)})")
+
+    def beyond_tools(self, method, what):
+        self.note(**{method: what})
+        text = f"{self.script.get('label', 'server')}:{what}"
+        message = {"role": "user", "content": {"type": "text", "text": text}}
+        results = {
+            "resources/read": {"contents": [{"uri": what, "text": text}]},
+            "prompts/get": {"messages": [message]},
+        }
+        return {"result": results.get(method, {})}
 
     def answer(self, id, method, params):
         if method == "initialize":
@@ -140,6 +166,8 @@ class Server:
             return {"result": self.page(params.get("cursor"))}
         if method in self.script.get("listings", {}):
             return {"result": self.script["listings"][method]}
+        if method in ("resources/read", "prompts/get", "resources/subscribe", "resources/unsubscribe"):
+            return self.beyond_tools(method, params.get("uri") or params["name"])
         if method == "tools/call":
             self.note(meta=params.get("_meta"))
             return self.call(id, params["name"], params.get("arguments", {}))
@@ -155,9 +183,9 @@ class Server:
             if self.script.get("echo"):
                 print("Received:", json.dumps(message), flush=True)
             if "method" not in message and self.script.get("nags"):
-                self.call(self.questions[message["id"]], "question", {})
+                self.call(int(message["id"][1:]), "question", {})
             elif "method" not in message:
-                self.write({"id": self.questions[message["id"]]} | said(json.dumps(message.get("result"))))
+                self.write({"id": int(message["id"][1:])} | said(json.dumps(message.get("result"))))
             elif "id" not in message:
                 self.note(notice=message["method"])
             elif reply := self.answer(message["id"], message["method"], message.get("params") or {}):

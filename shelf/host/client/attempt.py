@@ -1,37 +1,52 @@
 """One attempt at a server, from the handshake until the connection ends."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
 from mcp import Client, ConnectionClosedError, MCPError, types
+from mcp.shared.subscriptions import ServerEvent, ToolsListChanged
 
 from shelf import __version__
 from shelf.host.client import http
 from shelf.host.client.catalogue import KINDS, Catalogue, read_pages, validate_tools
 from shelf.host.client.faults import Fault, explain, never_arrived, underlying
-from shelf.host.client.middleware import UNCHECKED, Middleware
+from shelf.host.client.middleware import UNCHECKED, Middleware, header_problem
 from shelf.host.client.open_calls import OpenCalls
 from shelf.host.client.process import ServerProcess
 from shelf.host.client.sdk_internals import quiet_logs
 from shelf.host.client.stdio import stdio
+from shelf.host.client.subscriptions import (
+    LISTEN_SECONDS,
+    LONGEST_PAUSE_SECONDS,
+    OnNotice,
+    follow_lists,
+    follow_resource,
+    notice_of,
+)
 from shelf.host.config.spec import ServerSpec
+from shelf.text import masked
 
 TransportKind = Literal["stdio", "stdio-legacy", "http", "sse"]
 CLOSED = ConnectionClosedError(code=types.CONNECTION_CLOSED, message="Connection closed")
 GOODBYE_SECONDS = 6.0
 RELIST_PAUSE_SECONDS = 0.2
-LISTEN_SECONDS = 1.0
-LONGEST_PAUSE_SECONDS = 60.0
 
 
 class ConnectionAttempt:
     """Calls `on_change` each time that the server has listed its tools, and when the connection ends."""
 
     def __init__(
-        self, spec: ServerSpec, kind: TransportKind, calls: OpenCalls, on_change: Callable[[], None]
+        self,
+        spec: ServerSpec,
+        kind: TransportKind,
+        calls: OpenCalls,
+        on_change: Callable[[], None],
+        on_notice: OnNotice,
     ) -> None:
         self.spec = spec
         self.kind = kind
@@ -40,16 +55,19 @@ class ConnectionAttempt:
         self.finished = asyncio.Event()
         self._on_change = on_change
         self._ended = asyncio.Event()
-        self._stale = asyncio.Event()
-        self._listening = asyncio.Event()
+        self.stale = asyncio.Event()
+        self._on_notice = on_notice
+        self._subscriptions: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
+        self._fresh_until = math.inf
         self._middleware = Middleware(spec)
         self._process = ServerProcess(spec) if kind.startswith("stdio") else None
         self.client = Client(
             self._transport(),
             middleware=[self._middleware],
-            mode="legacy" if kind in ("stdio-legacy", "sse") else "auto",
+            mode="legacy" if kind in ("stdio-legacy", "sse") or spec.protocol == "older" else "auto",
             client_info=types.Implementation(name="one-shelf", version=__version__),
             message_handler=self._on_message,
+            list_roots_callback=calls.on_roots if spec.roots else None,
             logging_callback=calls.on_log,
             elicitation_callback=calls.on_question,
             elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),
@@ -78,7 +96,7 @@ class ConnectionAttempt:
         error = underlying(self.error)
         if self._middleware.greeted or not isinstance(error, MCPError):
             return None
-        if self.kind == "stdio" and isinstance(error, ConnectionClosedError):
+        if self.kind == "stdio" and isinstance(error, ConnectionClosedError) and not self.spec.protocol:
             return "stdio-legacy"
         return "sse" if self.kind == "http" and self.spec.transport == "url" else None
 
@@ -94,11 +112,12 @@ class ConnectionAttempt:
         try:
             with quiet_logs():
                 async with deadline, self.client, asyncio.TaskGroup() as tasks:
-                    helpers = [tasks.create_task(self._listen())]
+                    listening = asyncio.Event()
+                    helpers = [tasks.create_task(follow_lists(self.client, self._notice, listening))]
                     # Listening starts before listing, or a change between the two would be missed.
                     with suppress(TimeoutError):
                         async with asyncio.timeout(LISTEN_SECONDS):  # in 3.11, wait_for can swallow a cancel
-                            await self._listening.wait()
+                            await listening.wait()
                     await self._list_tools()
                     deadline.reschedule(None)
                     helpers.append(tasks.create_task(self._relist()))
@@ -110,6 +129,8 @@ class ConnectionAttempt:
             if self.error is CLOSED and not (self.catalogue and self._ended.is_set()):
                 self.error = TimeoutError() if deadline.expired() else error
         finally:
+            for uri in list(self._subscriptions):
+                self.unsubscribe(uri)
             self.end()
             self.finished.set()
 
@@ -134,42 +155,62 @@ class ConnectionAttempt:
             if cursor == "" and not isinstance(error, ConnectionClosedError):  # it meant "no more pages"
                 return [], None
             raise
+        if kind == "tools" and not cursor and self.client.session.discover_result:
+            is_announced = getattr(self.client.server_capabilities.tools, "list_changed", False)
+            lasts = page.ttl_ms / 1000 or (math.inf if is_announced else LISTEN_SECONDS)
+            self._fresh_until = time.monotonic() + lasts
         return page.meta[UNCHECKED], page.next_cursor
 
     async def _list_tools(self) -> None:
         listed, notes = await self.list_all("tools")
-        self.catalogue = validate_tools(self.spec.id, listed)
-        self.catalogue.notes, self.catalogue.instructions = notes, self.client.instructions or ""
+        uses_headers = bool(self.spec.url and self.client.session.discover_result)
+        self.catalogue = validate_tools(
+            self.spec.id, listed, lambda tool: header_problem(tool) if uses_headers else None
+        )
+        self.catalogue.notes = notes
+        self.catalogue.instructions = masked(self.client.instructions or "", self.spec.credentials)
+        self.catalogue.capabilities = self.client.server_capabilities.model_dump(
+            by_alias=True, exclude_none=True
+        )
         self._on_change()
 
     async def _on_message(self, message: Any) -> None:
-        """The older protocol announces changes unasked."""
-        if isinstance(message, types.ToolListChangedNotification):
-            self._stale.set()
+        if notice := notice_of(message):
+            self._notice(notice)
 
-    async def _listen(self) -> None:
-        """The newer protocol announces them on a stream that we open."""
-        tools = self.client.server_capabilities.tools
-        pause = LISTEN_SECONDS
-        while self.client.session.discover_result and tools and tools.list_changed:
-            with suppress(Exception):
-                async with self.client.listen(tools_list_changed=True) as changes:
-                    if self._listening.is_set():
-                        self._stale.set()  # for whatever changed while nobody listened
-                    self._listening.set()
-                    async for _ in changes:
-                        pause = LISTEN_SECONDS
-                        self._stale.set()
-            self._listening.set()
-            self._stale.set()  # listing again also shows whether the server is still there
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
-        self._listening.set()
+    def _notice(self, notice: ServerEvent) -> None:
+        if isinstance(notice, ToolsListChanged):
+            self.stale.set()
+        else:
+            self._on_notice(notice)
+
+    async def refresh(self) -> None:
+        """List the tools again, if the time that the server said they would last has run out."""
+        if time.monotonic() > self._fresh_until:
+            with suppress(Exception):  # the old list is better than none
+                async with asyncio.timeout(LISTEN_SECONDS * 5):
+                    await self._list_tools()
+
+    async def subscribe(self, uri: str) -> None:
+        """Returns once the server has taken the subscription, and raises if it refuses."""
+        if uri not in self._subscriptions or self._subscriptions[uri][0].done():
+            ready = asyncio.Event()
+            task = asyncio.create_task(follow_resource(self.client, uri, self._notice, ready))
+            task.add_done_callback(lambda _: ready.set())
+            self._subscriptions[uri] = task, ready
+        task, ready = self._subscriptions[uri]
+        await ready.wait()
+        if task.done() and not task.cancelled():
+            task.result()
+
+    def unsubscribe(self, uri: str) -> None:
+        if subscription := self._subscriptions.pop(uri, None):
+            subscription[0].cancel()
 
     async def _relist(self) -> None:
         pause = RELIST_PAUSE_SECONDS
-        while await self._stale.wait():
-            self._stale.clear()
+        while await self.stale.wait():
+            self.stale.clear()
             try:
                 async with asyncio.timeout(self.spec.connect_timeout):
                     await self._list_tools()
@@ -179,5 +220,5 @@ class ConnectionAttempt:
                     self.end(error)
                 # Busy or confused, but perhaps in the middle of a call: keep it, and ask again later.
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
-                self._stale.set()
+                self.stale.set()
             await asyncio.sleep(pause)  # a burst of changes costs one listing

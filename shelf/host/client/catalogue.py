@@ -33,6 +33,7 @@ class Catalogue:
     tools: list[Tool] = field(default_factory=list)
     entries: dict[str, dict[str, Json]] = field(default_factory=dict)  # kind -> name or URI -> definition
     instructions: str = ""
+    capabilities: Json = field(default_factory=dict)  # as the server declared them
     set_aside: list[SetAside] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -74,12 +75,16 @@ def by_identifier(server_id: str, kind: str, listed: list[Any]) -> tuple[dict[st
     return kept, set_aside
 
 
-def validate_tools(server_id: str, listed: list[Any]) -> Catalogue:
+def validate_tools(
+    server_id: str, listed: list[Any], problem_of: Callable[[Json], str | None] = lambda tool: None
+) -> Catalogue:
     """Keep each tool that a model can be given, and say why for each of the others."""
     definitions, set_aside = by_identifier(server_id, "tools", listed)
     catalogue = Catalogue(set_aside=set_aside)
     for name, definition in definitions.items():
         try:
+            if reason := problem_of(definition):
+                raise Unusable(reason)
             catalogue.tools.append(read_tool(server_id, definition))
         except Unusable as problem:
             catalogue.set_aside.append(SetAside(server_id, name, str(problem)))

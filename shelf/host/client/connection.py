@@ -3,24 +3,27 @@
 import asyncio
 import contextvars
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 from mcp import ConnectionClosedError, MCPError, types
+from mcp.shared.subscriptions import ResourceUpdated, ServerEvent
 from pydantic import ValidationError
 
-from shelf.errors import ServerUnavailable
+from shelf.errors import ServerUnavailable, ShelfError
 from shelf.host.calls import PERSON, CallContext
 from shelf.host.client.attempt import ConnectionAttempt, TransportKind
 from shelf.host.client.catalogue import KINDS, Catalogue, by_identifier
-from shelf.host.client.faults import http_status, never_arrived
-from shelf.host.client.open_calls import OpenCalls
+from shelf.host.client.faults import explain_sampling, http_status, never_arrived
+from shelf.host.client.open_calls import OpenCalls, TooSlow
 from shelf.host.client.status import NotSent, Status
-from shelf.host.config.spec import ServerSpec
+from shelf.host.client.subscriptions import OnNotice
+from shelf.host.config.spec import Era, ServerSpec
 from shelf.host.results import Result
-from shelf.host.tool import Json
-from shelf.text import masked
+from shelf.host.tool import Json, Tool
+from shelf.text import masked, masked_json
 
 BACK_OFF_SECONDS = (0.05, 0.25, 1.0, 2.0, 4.0)  # calls wait during these
 RETRY_SECONDS, LONGEST_RETRY_SECONDS = 3.0, 30.0  # after them, it counts as failed, and calls don't wait
@@ -38,6 +41,9 @@ class Connection:
         self.spec = spec
         self.status = STOPPED
         self.catalogue: Catalogue | None = None  # the last that it sent, kept while it is down
+        self.listeners: list[OnNotice] = []  # for changes to its prompts and resources
+        self._subscribed: list[str] = []
+        self._renewing: asyncio.Future[Any] | None = None
         self._on_change = on_change
         self._calls = OpenCalls(spec)
         self._kind: TransportKind = "http" if spec.transport == "url" else spec.transport
@@ -86,6 +92,19 @@ class Connection:
                 self._owner.cancel()
         await asyncio.wait([self._owner])
 
+    @property
+    def era(self) -> Era:
+        return "newer" if self._attempt and self._attempt.client.session.discover_result else "older"
+
+    def reconnect_as(self, kind: TransportKind) -> None:
+        self._kind = kind
+        if self._attempt:
+            self._attempt.end()
+
+    def list_again(self) -> None:
+        if self._attempt:
+            self._attempt.stale.set()
+
     async def settled(self, *, revive: bool = False) -> None:
         """Wait until it is up or has failed. With `revive`, one that was lost is tried again at once."""
         if revive and self.status.state == "failed" and self.catalogue:
@@ -95,7 +114,7 @@ class Connection:
 
     # Requests
 
-    async def call(self, name: str, arguments: Json, context: CallContext) -> Result:
+    async def call(self, tool: Tool, arguments: Json, context: CallContext) -> Result:
         attempt = self._attempt
         if attempt is None or self.status.state != "up":
             raise NotSent
@@ -103,15 +122,20 @@ class Connection:
             attempt.end()
             raise NotSent
         try:
-            raw = await self._calls.send(attempt.client, name, arguments, context)
-            return Result.from_mcp(raw, whole=context.call.agent == PERSON)
-        except TimeoutError:
-            what = f"did not answer within {self.spec.call_timeout:g} s. {UNKNOWN_OUTCOME}"
+            raw = await self._calls.send(attempt.client, tool, arguments, context)
+            whole = context.call.agent == PERSON
+            return explain_sampling(Result.from_reply(tool.method, raw, whole=whole, server_id=self.spec.id))
+        except TooSlow as missed:
+            what = f"{missed}. {UNKNOWN_OUTCOME}"
         except ConnectionClosedError as error:
             what = await self._after_closing(attempt, error)
         except MCPError as error:
             doubt = f"\n{UNKNOWN_OUTCOME}" if error.code in MAY_HAVE_RUN else ""
-            what = f"answered with an error: {error}{doubt}"
+            said = masked(
+                f"Server '{self.spec.id}' answered with an error: {error}{doubt}", self.spec.secrets
+            )
+            given = types.ErrorData.model_validate(masked_json(error.error.model_dump(), self.spec.secrets))
+            return explain_sampling(replace(Result.of(said, is_error=True), error=given))
         except Exception as error:
             detail = "it does not follow the protocol" if isinstance(error, ValidationError) else error
             what = f"gave no usable reply: {detail}\n{UNKNOWN_OUTCOME}"
@@ -131,24 +155,59 @@ class Connection:
         cause = error if attempt.kind == "http" else attempt.error
         return f"failed during the call: {attempt.explain(cause).reason}\n{UNKNOWN_OUTCOME}"
 
-    async def whole_catalogue(self) -> Catalogue:
-        """Its tools, and its prompts, resources and templates as it lists them now."""
-        await self.settled(revive=True)
-        attempt = self._attempt
-        if attempt is None or attempt.catalogue is None or self.status.state != "up":
+    async def _live(self) -> ConnectionAttempt:
+        await self.settled()
+        if self._attempt is None or self.status.state != "up":
             raise ServerUnavailable(self.status.unavailable(self.spec.id))
-        whole = replace(attempt.catalogue, entries={}, notes=[*attempt.catalogue.notes])
-        for kind in [kind for kind in KINDS if kind != "tools"]:
+        return self._attempt
+
+    async def list_entries(self, kind: str) -> tuple[dict[str, Json], list[str]]:
+        """Its prompts, resources or templates as it lists them now, and any notes on the listing."""
+        await self.settled()
+        if self.catalogue and KINDS[kind].capability not in self.catalogue.capabilities:
+            return {}, []
+        attempt = await self._live()
+        try:
+            async with asyncio.timeout(self.spec.connect_timeout):
+                listed, notes = await attempt.list_all(kind)
+        except Exception as error:
+            raise ServerUnavailable(f"its {kind} can't be listed: {attempt.explain(error).reason}") from None
+        entries, set_aside = by_identifier(self.spec.id, kind, listed)
+        return entries, notes + [f"of its {kind}, '{e.name}' was set aside: {e.reason}." for e in set_aside]
+
+    async def refresh(self) -> None:
+        if self._attempt and self.status.state == "up":
+            await self._attempt.refresh()
+
+    @asynccontextmanager
+    async def subscribed(self, uri: str, listener: Callable[[str], None]) -> AsyncIterator[None]:
+        def on_notice(notice: ServerEvent) -> None:
+            # A server may name a part of the resource that was subscribed to.
+            if isinstance(notice, ResourceUpdated) and f"{notice.uri}/".startswith(f"{uri.rstrip('/')}/"):
+                listener(notice.uri)
+
+        attempt = await self._live()
+        if not getattr(attempt.client.server_capabilities.resources, "subscribe", False):
+            raise ShelfError(f"Server '{self.spec.id}' takes no subscriptions.")
+        self._subscribed.append(uri)
+        self.listeners.append(on_notice)
+        try:
             try:
-                async with asyncio.timeout(self.spec.connect_timeout):
-                    listed, notes = await attempt.list_all(kind)
-            except Exception as error:
-                listed, notes = [], [f"its {kind} can't be listed: {attempt.explain(error).reason}"]
-            whole.entries[kind], set_aside = by_identifier(self.spec.id, kind, listed)
-            whole.notes += notes + [
-                f"of its {kind}, '{e.name}' was set aside: {e.reason}." for e in set_aside
-            ]
-        return whole
+                await asyncio.wait_for(attempt.subscribe(uri), self.spec.connect_timeout)
+            except (MCPError, TimeoutError) as error:
+                raise ShelfError(
+                    f"Server '{self.spec.id}' took no subscription: {attempt.explain(error).reason}"
+                ) from None
+            yield
+        finally:
+            self.listeners.remove(on_notice)
+            self._subscribed.remove(uri)
+            if self._attempt and uri not in self._subscribed:
+                self._attempt.unsubscribe(uri)
+
+    def _on_notice(self, notice: ServerEvent) -> None:
+        for listener in tuple(self.listeners):
+            listener(notice)
 
     # The owner task
 
@@ -193,7 +252,9 @@ class Connection:
         return attempt
 
     async def _run(self, kind: TransportKind, connect_by: float) -> ConnectionAttempt:
-        attempt = self._attempt = ConnectionAttempt(self.spec, kind, self._calls, self._attempt_changed)
+        attempt = self._attempt = ConnectionAttempt(
+            self.spec, kind, self._calls, self._attempt_changed, self._on_notice
+        )
         try:
             await attempt.run(connect_by)
         finally:
@@ -211,6 +272,7 @@ class Connection:
         elif not is_up and attempt.alive:
             seconds = time.monotonic() - self._began
             self._set(Status("up", protocol_version=attempt.client.protocol_version, seconds=seconds))
+            self._renewing = asyncio.gather(*map(attempt.subscribe, self._subscribed), return_exceptions=True)
         elif has_changed:
             self._on_change()
 

@@ -82,7 +82,7 @@ def canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def to_block(item: "ContentBlock") -> Json:
+def to_block(item: "ContentBlock", server_id: str = "") -> Json:
     match item.type:
         case "text":
             return text_block(item.text)
@@ -90,14 +90,18 @@ def to_block(item: "ContentBlock") -> Json:
             return file_block(item.type, item.mime_type, item.data)
         case "resource_link":
             about = ", ".join(filter(None, (item.name, item.mime_type, item.description)))
-            return note(f"A link to the resource {item.uri}: {about}")
+            where = f". Its server_id is '{server_id}'" if server_id else ""
+            return note(f"A link to the resource {item.uri}: {about}{where}")
         case "resource":
-            resource = item.resource
-            if hasattr(resource, "text"):
-                return text_block(f"[The resource {resource.uri}]\n{resource.text}")
-            return file_block(
-                f"resource {resource.uri}", resource.mime_type or "no stated type", resource.blob
-            )
+            if hasattr(item.resource, "text"):
+                return text_block(f"[The resource {item.resource.uri}]\n{item.resource.text}")
+            return resource_block(item.resource)
+
+
+def resource_block(contents: Any) -> Json:
+    if hasattr(contents, "text"):
+        return text_block(contents.text)
+    return file_block(f"resource {contents.uri}", contents.mime_type or "no stated type", contents.blob)
 
 
 def file_block(what: str, stated_type: str, encoded: str) -> Json:

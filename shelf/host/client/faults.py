@@ -2,6 +2,8 @@
 
 import errno
 import os
+import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import httpx2
@@ -9,12 +11,21 @@ from mcp import ConnectionClosedError
 from pydantic import ValidationError
 
 from shelf.errors import root_cause
+from shelf.host.client.content import note
 from shelf.host.client.limits import MAX_MESSAGE_BYTES
 from shelf.host.client.process import ServerProcess
 from shelf.host.config.spec import ServerSpec
+from shelf.host.results import Result
 from shelf.text import masked, printable
 
 PASS_A_TOKEN = 'Pass a token in its config entry: "headers": {"Authorization": "Bearer ${MY_TOKEN}"}'
+WANTS_SAMPLING = re.compile(
+    r"(?i)sampling (is )?not supported|support sampling|capabilit.{0,80}sampling|sampling capabilit"
+)
+NO_SAMPLING = (
+    "The server wants to use the host's model. This host does no sampling:"
+    " it is deprecated, and would spend your money."
+)
 RUNS_WITH = {".py": "python", ".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "npx tsx", ".sh": "sh"}
 
 
@@ -105,6 +116,12 @@ def diagnose(error: BaseException, spec: ServerSpec, process: ServerProcess | No
         f"talking to it failed: {detail or type(error).__name__}.",
         "Check that this is an MCP server's address.",
     )
+
+
+def explain_sampling(result: Result) -> Result:
+    if result.is_error and WANTS_SAMPLING.search(result.text):
+        return replace(result, content=[*result.content, note(NO_SAMPLING)])
+    return result
 
 
 def launch_advice(error: OSError, command: str) -> str:

@@ -8,14 +8,17 @@ from typing import Any
 
 from mcp import ConnectionClosedError, MCPError
 from mcp.client import MCPMessage, SendNext
+from mcp.shared.inbound import find_invalid_x_mcp_header
 from mcp.types import METHOD_NOT_FOUND, ContentBlock
 from pydantic import TypeAdapter, ValidationError
 
-from shelf.host.client.catalogue import KINDS, validate_tools
+from shelf.errors import ShelfError
+from shelf.host.client.catalogue import KINDS
 from shelf.host.client.content import note, text_block
 from shelf.host.client.faults import never_arrived
 from shelf.host.config.spec import ServerSpec
 from shelf.host.tool import Json
+from shelf.host.uris import hides_uri
 from shelf.text import masked_json
 
 # An old server may ignore the question "which protocol do you speak?". The SDK would wait 10 s. If the
@@ -37,18 +40,44 @@ class Middleware:
         self._unmistakable = [secret for secret in spec.credentials if len(secret) >= UNMISTAKABLE_CHARS]
 
     async def __call__(self, message: MCPMessage, send: SendNext) -> Json:
-        if message.method == "server/discover":
+        if message.method == "server/discover" and self._spec.protocol != "newer":
             return await self._discover(message, send)
+        if message.method == "initialize" and self._spec.protocol == "newer":
+            raise ShelfError('it speaks only the older protocol, and its "protocol" is "newer"')
         reply = await send(message)
-        if message.method == "tools/call" and reply.get("resultType", "complete") == "complete":
+        if reply.get("resultType", "complete") != "complete":
+            return reply
+        if message.method == "tools/call":
             result = sanitize_result(reply)
-            return mask_result(result, self._spec.secrets if result["isError"] else self._unmistakable)
+            secrets = self._spec.secrets if result["isError"] else self._unmistakable
+            content = [self._screened(item, secrets) for item in result["content"]]
+            return mask(result, secrets, "structuredContent") | {"content": content}
+        if message.method == "resources/read":
+            shown = [
+                each for each in objects(reply, "contents") if not hides_uri(self._spec, str(each.get("uri")))
+            ]
+            return reply | {"contents": [mask(each, self._unmistakable, "text") for each in shown]}
+        if message.method == "prompts/get":
+            messages = [
+                each | {"content": self._screened(sanitize_item(each.get("content")), self._unmistakable)}
+                for each in objects(reply, "messages")
+            ]
+            return reply | {"messages": messages}
         if message.method in LISTINGS:
             return self._unchecked(LISTINGS[message.method], reply)
         if message.method == "initialize":
             self.greeted = True
             return sanitize_initialize(reply)
         return reply
+
+    def _screened(self, item: Json, secrets: Sequence[str]) -> Json:
+        """A piece of content without secrets. A hidden resource can't come this way either."""
+        uri = item["resource"]["uri"] if item["type"] == "resource" else item.get("uri")
+        if item["type"] in ("resource", "resource_link") and hides_uri(self._spec, str(uri)):
+            return note("The host left out a resource that is hidden on this shelf.")
+        if item["type"] == "resource":
+            return item | {"resource": mask(item["resource"], secrets, "text", "uri")}
+        return mask(item, secrets, "text", "uri", "name", "title", "description")
 
     async def _discover(self, message: MCPMessage, send: SendNext) -> Json:
         """An error makes the SDK go on to the older handshake."""
@@ -72,10 +101,12 @@ class Middleware:
             if isinstance(entry, dict) and "description" in entry:
                 entry["description"] = masked_json(entry["description"], self._unmistakable)
         # Over HTTP the SDK copies certain arguments into headers, so it has to know those tools.
-        marked = [
-            tool for tool in entries if field == "tools" and self._spec.url and "x-mcp-header" in str(tool)
+        known = [
+            {"name": str(tool.get("name")), "inputSchema": tool["inputSchema"] | {"type": "object"}}
+            for tool in (entries if field == "tools" and self._spec.url else ())
+            if isinstance(tool, dict) and isinstance(tool.get("inputSchema"), dict)
+            if "x-mcp-header" in str(tool["inputSchema"])
         ]
-        known = [{"name": t.name, "inputSchema": t.input_schema} for t in validate_tools("", marked).tools]
         cursor = str(page["nextCursor"]) if type(page.get("nextCursor")) in (str, int) else None
         return page | {field: known, "nextCursor": cursor, "_meta": {UNCHECKED: entries}}
 
@@ -129,16 +160,19 @@ def sanitize_item(item: Any) -> Json:
     return note(f"The server sent content that the host can't read: {item!r}") | marked
 
 
-def mask_result(result: Json, secrets: Sequence[str]) -> Json:
-    """Only the parts that people and models read: a secret such as "text" must not change the structure."""
+def objects(reply: Json, field: str) -> list[Json]:
+    """Anything else in that field fails the request, since leaving it out would be a silent loss."""
+    if not isinstance(listed := reply.get(field), list) or not all(isinstance(each, dict) for each in listed):
+        raise ValueError(f"its '{field}' is not a list of objects")
+    return listed
 
-    def mask(part: Json, *keys: str) -> Json:
-        return part | {key: masked_json(part[key], secrets) for key in keys if key in part}
 
-    if not secrets:
-        return result
-    content = [mask(item, "text", "uri", "name", "title", "description") for item in result["content"]]
-    for item in content:
-        if item["type"] == "resource":
-            item["resource"] = mask(item["resource"], "text", "uri")
-    return mask(result, "structuredContent") | {"content": content}
+def mask(part: Json, secrets: Sequence[str], *keys: str) -> Json:
+    """Only the keys that people and models read: a secret such as "text" must not change the structure."""
+    return part | {key: masked_json(part[key], secrets) for key in keys if key in part} if secrets else part
+
+
+def header_problem(tool: Any) -> str | None:
+    """Why a tool's wish to have arguments copied into HTTP headers can't be met."""
+    marked = isinstance(tool, dict) and "x-mcp-header" in str(tool.get("inputSchema"))
+    return find_invalid_x_mcp_header(tool["inputSchema"]) if marked else None

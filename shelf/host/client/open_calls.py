@@ -4,14 +4,16 @@ import asyncio
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 from mcp import Client, types
+from pydantic import FileUrl
 
 from shelf.host.calls import CallContext, CallProgressed, ServerLogged
 from shelf.host.config.spec import ServerSpec
-from shelf.host.questions import Question, reply_to
-from shelf.host.tool import Json
+from shelf.host.questions import Question, QuestionCancelled, reply_to
+from shelf.host.tool import Json, Tool
 from shelf.text import masked_json
 
 MAX_DECLINES = 3  # of one call's questions; after that, the person is left in peace
@@ -21,21 +23,36 @@ MAX_DECLINES = 3  # of one call's questions; after that, the person is left in p
 class OpenCall:
     context: CallContext
     deadline: asyncio.Timeout
+    ends_by: float  # however much progress it reports
     questions: set[asyncio.Task[Any]] = field(default_factory=set)
-    seconds_left: float = 0.0  # while a question holds the deadline
+    held: tuple[float, float] | None = None  # while a question is open: since when, and the deadline then
     declines: int = 0
+
+    def extend(self, seconds: float) -> None:
+        if self.held is None and not self.deadline.expired():
+            self.deadline.reschedule(min(now() + seconds, self.ends_by))
 
     def hold_for(self, question: asyncio.Task[Any]) -> None:
         """The time that a person takes to answer is not the server's."""
         if (when := self.deadline.when()) is not None and not self.deadline.expired():
-            self.seconds_left = when - asyncio.get_running_loop().time()
+            self.held = now(), when
             self.deadline.reschedule(None)
         self.questions.add(question)
 
     def resume_after(self, question: asyncio.Task[Any]) -> None:
         self.questions.discard(question)
-        if not self.questions and not self.deadline.expired():
-            self.deadline.reschedule(asyncio.get_running_loop().time() + self.seconds_left)
+        if self.held and not self.questions:
+            (since, when), self.held = self.held, None
+            self.ends_by += now() - since
+            self.extend(when - since)
+
+
+class TooSlow(TimeoutError):
+    """Its message says which deadline the call missed."""
+
+
+def now() -> float:
+    return asyncio.get_running_loop().time()
 
 
 CURRENT_CALL: ContextVar[OpenCall | None] = ContextVar("current_call", default=None)
@@ -46,25 +63,39 @@ class OpenCalls:
         self._spec = spec
         self._open: set[OpenCall] = set()
 
-    async def send(
-        self, client: Client, name: str, arguments: Json, context: CallContext
-    ) -> types.CallToolResult:
-        on_progress = partial(self._on_progress, context) if context.listeners else None
+    async def send(self, client: Client, tool: Tool, arguments: Json, context: CallContext) -> Any:
+        longest = max(self._spec.max_timeout, self._spec.call_timeout)
         # Not the SDK's timeout: that starts once the request is written, which a stuck server can prevent.
-        async with asyncio.timeout(self._spec.call_timeout) as deadline:
-            call = OpenCall(context, deadline)
-            self._open.add(call)
-            token = CURRENT_CALL.set(call)
-            try:
+        call = OpenCall(context, asyncio.timeout(self._spec.call_timeout), now() + longest)
+        token = CURRENT_CALL.set(call)
+        try:
+            async with call.deadline:
+                self._open.add(call)
+                return await self._request(client, tool, arguments, call)
+        except TimeoutError:
+            if now() >= call.ends_by and longest > self._spec.call_timeout:
+                raise TooSlow(f'was still reporting progress after {longest:g} s ("maxTimeout")') from None
+            raise TooSlow(f"did not answer within {self._spec.call_timeout:g} s") from None
+        finally:
+            CURRENT_CALL.reset(token)
+            self._open.discard(call)
+            for question in call.questions:
+                if not any(question in other.questions for other in self._open):
+                    question.cancel()
+
+    async def _request(self, client: Client, tool: Tool, arguments: Json, call: OpenCall) -> Any:
+        meta = cast(Any, call.context.meta)
+        match tool.method:
+            case "tools/call":
                 return await client.call_tool(
-                    name, arguments, None, on_progress, meta=cast(Any, context.meta)
+                    tool.name, arguments, None, partial(self._on_progress, call), meta=meta
                 )
-            finally:
-                CURRENT_CALL.reset(token)
-                self._open.remove(call)
-                for question in call.questions:
-                    if not any(question in other.questions for other in self._open):
-                        question.cancel()
+            case "resources/read":
+                return await client.read_resource(arguments["uri"], meta=meta)
+            case "prompts/get":
+                return await client.get_prompt(arguments["name"], arguments["arguments"], meta=meta)
+        asked = types.CompleteRequestParams.model_validate(arguments)
+        return await client.complete(asked.ref, arguments["argument"], arguments["context"]["arguments"])
 
     async def answered(self) -> None:
         """Give the other calls a moment to get their own replies, before their connection is ended."""
@@ -79,9 +110,18 @@ class OpenCalls:
         return [current] if current and current in self._open else list(self._open)
 
     async def _on_progress(
-        self, context: CallContext, progress: float, total: float | None, message: str | None
+        self, call: OpenCall, progress: float, total: float | None, message: str | None
     ) -> None:
-        context.emit(CallProgressed(context.call, progress, total, masked_json(message, self._spec.secrets)))
+        if call in self._open:
+            call.extend(self._spec.call_timeout)
+            said = masked_json(message, self._spec.secrets)
+            call.context.emit(CallProgressed(call.context.call, progress, total, said))
+
+    async def on_roots(self, context: Any) -> types.ListRootsResult:
+        folders = map(Path, self._spec.roots)
+        return types.ListRootsResult(
+            roots=[types.Root(uri=FileUrl(f.as_uri()), name=f.name) for f in folders]
+        )
 
     async def on_log(self, params: types.LoggingMessageNotificationParams) -> None:
         if len(calls := self._candidates()) == 1:
@@ -109,9 +149,19 @@ class OpenCalls:
             asking.cancel()
             for call in self._open.intersection(waiting):
                 call.resume_after(asking)
-        if asking.cancelled():
+        if asking.cancelled() or isinstance(asking.exception(), QuestionCancelled):
+            for call in calls:
+                call.declines += 1
             return types.ElicitResult(action="cancel")
         action, content = asking.result()
         for call in calls:
             call.declines += action == "decline"
-        return types.ElicitResult(action=action, content=content)
+        return types.ElicitResult(
+            action=action, content=None if content is None else defaults(question.schema) | content
+        )
+
+
+def defaults(form: Json) -> Json:
+    """What a field that the person left out counts as."""
+    fields = form.get("properties", {}).items()
+    return {name: each["default"] for name, each in fields if isinstance(each, dict) and "default" in each}

@@ -18,6 +18,7 @@ from shelf.host.config.spec import ServerSpec, Transport
 from shelf.host.config.values import (
     BadEntry,
     Variables,
+    as_flag,
     as_names,
     as_table,
     as_text,
@@ -55,6 +56,7 @@ def read_entry(spec: ServerSpec, entry: Any, dialect: Dialect, workspace: Path) 
             for _, names in given(entry, "envFile"):
                 for name in names if isinstance(names, list) else [names]:
                     variables.load_env_file(name)
+            spec = _with_own_keys(spec, entry, variables)
             spec = (_with_command if spec.transport == "stdio" else _with_url)(spec, entry, variables)
     except BadEntry as error:
         spec = replace(spec, problem=spec.problem or str(error))
@@ -92,6 +94,37 @@ def _transport(entry: Any) -> Transport:
         needed = "command" if transport == "stdio" else "url"
         raise BadEntry(f"Its type, {transport}, needs a '{needed}'. Add one, or remove the type.")
     return transport
+
+
+def _with_own_keys(spec: ServerSpec, entry: Any, variables: Variables) -> ServerSpec:
+    """The keys that only One Shelf has."""
+
+    def globs(key: str, default: Any) -> Any:
+        return default if (value := setting(entry, key)) is None else tuple(as_names(key, value))
+
+    if (protocol := setting(entry, "protocol")) not in (None, "older", "newer"):
+        raise BadEntry("""'protocol' must be "older" or "newer".""")
+    written = setting(entry, "roots") or []
+    roots = [
+        variables.workspace / variables.expand("roots", root)
+        for root in (written if isinstance(written, list | tuple) else [written])
+    ]
+    for root in roots:
+        if not os.path.isdir(root):
+            raise BadEntry(f"'roots' has {root}, which is not a folder. Create it, or correct the path.")
+    # Whoever hides every tool of a server means all of it, unless they include something else.
+    rest = () if "*" in spec.exclude_tools or spec.include_tools == () else None
+    return replace(
+        spec,
+        include_prompts=globs("includePrompts", rest),
+        exclude_prompts=globs("excludePrompts", ()),
+        include_resources=globs("includeResources", rest),
+        exclude_resources=globs("excludeResources", ()),
+        keep_names=as_flag("keepNames", setting(entry, "keepNames") or False),
+        protocol=protocol,
+        roots=tuple(map(os.path.abspath, roots)),
+        max_timeout=_number(entry, "maxTimeout") or spec.max_timeout,
+    )
 
 
 def _with_timeouts(spec: ServerSpec, entry: Any, dialect: Dialect, notes: list[str]) -> ServerSpec:

@@ -39,7 +39,13 @@ FILE_KEYS = {
     for name in names.split()
 }
 LISTS = ("servers_off", "servers_on", "servers_on_unless_empty", "include", "exclude", "ask")
-ENTRY_SPELLINGS = ["disabled", "enabled", "sandboxEnabled", "default_tools_approval_mode"]
+OTHER_LISTS = [
+    "includePrompts",
+    "excludePrompts",
+    "includeResources",
+    "excludeResources",
+]  # entry.py reads them
+ENTRY_SPELLINGS = [*OTHER_LISTS, "disabled", "enabled", "sandboxEnabled", "default_tools_approval_mode"]
 ENTRY_SPELLINGS += [key.name for key in ENTRY_KEYS.values() if key.effect in LISTS]
 FILE_SPELLINGS = [key.name for key in FILE_KEYS.values() if key.effect in LISTS]
 
@@ -75,6 +81,8 @@ class Restrictions:
         for name, value in dotted(entry, ()):
             if key := ENTRY_KEYS.get(plain_key(name)):
                 self.apply(key, name, value)
+            elif plain_key(name) in map(plain_key, OTHER_LISTS):
+                continue
             elif problem := _unknown(name, ENTRY_SPELLINGS, 0.8, sounds=name):
                 self.problems.append(problem)
             elif (meant := _nearest(name, ["args", "env", "headers"], 0.85)) and meant != plain_key(name):

@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 CONNECT_TIMEOUT = 30.0
 CALL_TIMEOUT = 120.0
+MAX_TIMEOUT = 3600.0
 
 # "url" is an address of unstated kind: Streamable HTTP is tried first, then the older SSE.
 Transport = Literal["stdio", "http", "sse", "url"]
+Era = Literal["older", "newer"]
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,18 @@ class ServerSpec:
     include_tools: Sequence[str] | None = None
     exclude_tools: Sequence[str] = ()
     auto_approve: Sequence[str] = ()
+    include_prompts: Sequence[str] | None = None
+    exclude_prompts: Sequence[str] = ()
+    include_resources: Sequence[str] | None = None  # globs on URIs and templates
+    exclude_resources: Sequence[str] = ()
+
+    keep_names: bool = False  # no server prefix on its names and URIs
+    protocol: Era | None = None  # None is whichever works
+    roots: Sequence[str] = ()  # the folders that it is told about
 
     connect_timeout: float = CONNECT_TIMEOUT
-    call_timeout: float = CALL_TIMEOUT
+    call_timeout: float = CALL_TIMEOUT  # progress starts this afresh
+    max_timeout: float = MAX_TIMEOUT  # but not this
 
     disabled: bool = False
     problem: str | None = None  # why this entry can't be started, and what to change

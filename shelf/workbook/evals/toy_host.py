@@ -78,11 +78,11 @@ class ToyHost(Host):
 
     async def _use_jar(self, jar_server: str, action: str, count: int = 0) -> int:
         """Straight to the server: this is our own setup, so the rules and the log don't see it."""
-        server = self._connection(jar_server)
+        server = self.connection(jar_server)
         await server.settled()
         try:
             call = Call("cookie_jar", {"action": action, "count": count})
-            result = await server.call(call.name, call.arguments, CallContext(call))
+            result = await server.call(Tool(jar_server, call.name), call.arguments, CallContext(call))
         except NotSent:
             result = Result.of("It is not running.")
         if not (said := re.fullmatch(r"The jar holds ([\d,]+) cookies?\.", result.text)):

@@ -1,0 +1,230 @@
+"""One agent's work on one request: the tool loop, and all that hardens it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from shelf.agent.approvals import Gate
+from shelf.agent.budgets import Budget, BudgetSpent, tokens_used
+from shelf.agent.delegation import DELEGATE, MAX_DEPTH, read_task
+from shelf.agent.events import TextArrived, TurnStarted
+from shelf.agent.finding import deferred, references
+from shelf.agent.instructions import system_prompt
+from shelf.agent.loop import run_loop, tool_result
+from shelf.agent.reading import READ_RESOURCE, read_address
+from shelf.agent.replies import build_request, fetch_reply, sendable, stop_problem
+from shelf.errors import ShelfError, UnknownTool
+from shelf.host.calls import Call, CallContext
+from shelf.host.curation import matches
+from shelf.host.names import offered_name
+from shelf.host.resources import reader
+from shelf.host.results import Result
+from shelf.host.rules import Decision
+from shelf.host.search.tool import FOUND_PER_SEARCH, SEARCH, read_query
+from shelf.host.tool import Json, Tool, api_tool
+
+if TYPE_CHECKING:
+    from shelf.agent.conversation import Conversation
+
+NOT_RUN = Result.of("This call was not run, because the reply that made it did not finish.", is_error=True)
+
+
+@dataclass
+class Answer:
+    """What came of one request. `calls` and `budget` cover its sub-agents too."""
+
+    budget: Budget
+    contexts: list[CallContext] = field(default_factory=list, repr=False)
+    text: str = ""
+    stop_reason: str = ""  # the API's, or "budget"
+    problem: str | None = None  # set unless the model finished its answer
+
+    @property
+    def calls(self) -> list[Call]:
+        return [context.call for context in self.contexts]
+
+
+class HostTool(NamedTuple):
+    """A tool that the host runs itself. It counts as a call."""
+
+    definition: Json
+    run: Callable[[CallContext], Awaitable[Result]]
+
+
+@dataclass
+class Run:
+    """One agent's work on one request."""
+
+    conversation: "Conversation"
+    tools: Mapping[str, Tool]
+    gate: Gate
+    answer: Answer
+    parent: str | None = None  # the id of the `delegate` call that started it
+
+    def __post_init__(self) -> None:
+        self.host, self.agent = self.conversation.host, self.conversation.agent
+        self.budget = self.answer.budget
+        servers = dict.fromkeys(tool.server_id for tool in self.tools.values())
+        said = self.conversation.instructions or {}
+        self._system = system_prompt(self.conversation.system, {id: said.get(id, "") for id in servers})
+        table = (
+            (bool(self.conversation.readable), HostTool(READ_RESOURCE, self._read)),
+            (self.conversation.search, HostTool(SEARCH, self._search)),
+            (
+                self.conversation.delegate and self.agent.count("/") < MAX_DEPTH,
+                HostTool(DELEGATE, self._delegate),
+            ),
+        )
+        self.host_tools = {tool.definition["name"]: tool for is_on, tool in table if is_on}
+        # The latest reply's calls, by the model's ids for them.
+        self._calls: dict[str, tuple[CallContext, asyncio.Task[Result] | None]] = {}
+        self._had_last_word = False
+
+    async def within_time(self, opening: list[Json]) -> None:
+        seconds = self.conversation.limits.seconds
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                await self.until_done(opening)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            self.answer.stop_reason, self.answer.problem = "budget", str(BudgetSpent("seconds", seconds))
+
+    async def until_done(self, opening: list[Json]) -> None:
+        answer, messages = self.answer, self.conversation.messages
+        before, began = len(messages), time.monotonic()
+        messages += opening
+        try:
+            while answer.stop_reason in ("", "pause_turn"):
+                # One turn more than the budget has, so that it is the budget that says stop.
+                turns = self.conversation.limits.turns + 1
+                answer.stop_reason = await run_loop(messages, self._take_turn, self._run_call, turns)
+                self._close_open_calls()
+            if self.budget.refusal:
+                raise self.budget.refusal
+            answer.problem = stop_problem(answer.stop_reason)
+        except BudgetSpent as spent:
+            answer.stop_reason, answer.problem = "budget", str(spent)
+        finally:
+            self._close_open_calls()
+            if len(messages) == before + len(opening):
+                del messages[before:]  # left unanswered, it would be acted on along with the next request
+            self.budget.seconds[self.agent] = time.monotonic() - began
+
+    async def _take_turn(self, messages: list[Json]) -> Json:
+        self._calls.clear()
+        if self.budget.refusal and self._had_last_word:  # it was told that calls are over, and called again
+            raise self.budget.refusal
+        self._had_last_word = self.budget.refusal is not None
+        self.budget.take("turns", self.agent)
+
+        model, on_event = self.conversation.model, self.conversation.on_event
+        request = build_request(model, messages, self._definitions(), self._system)
+        on_event(TurnStarted(self.agent, request, self.parent))
+        reply = await fetch_reply(
+            model, request, lambda text: on_event(TextArrived(self.agent, text, self.parent))
+        )
+        self.budget.by_agent[self.agent]["tokens"] += tokens_used(reply.get("usage") or {})
+        said = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+        self.answer.text = self.answer.text + said if messages[-1]["role"] == "assistant" else said
+        return sendable(reply)
+
+    def _definitions(self) -> list[Json]:
+        listed = [api_tool(name, tool.description, tool.input_schema) for name, tool in self.tools.items()]
+        listed = deferred(listed) if self.conversation.search else listed
+        return listed + [
+            tool.definition for tool in self.host_tools.values() if tool.definition is not SEARCH
+        ]
+
+    async def _run_call(self, block: Json) -> Result:
+        """The way that a call takes: lookup, gate, budget, host."""
+        call = Call(
+            block["name"], block["input"], self.agent, self.parent, tool=self.tools.get(block["name"])
+        )
+        context = self.host.begin(
+            call, ask_person=self.conversation.ask_person, on_event=self.conversation.on_event
+        )
+        self.answer.contexts.append(context)
+        self._calls[block["id"]] = context, asyncio.current_task()
+        with context:
+            try:
+                self.budget.check("calls")  # nobody should be asked about a call that can't be paid for
+                if host_tool := self.host_tools.get(call.name):
+                    return context.finish(await host_tool.run(context))
+                return await self._send(await self._find(call.name), context)
+            except ShelfError as error:
+                return context.refuse(str(error))
+
+    async def _send(self, tool: Tool, context: CallContext) -> Result:
+        call = context.call = replace(context.call, tool=tool)
+        decision = await self.gate.check(tool, call.arguments, self.agent, call.id)
+        if decision.verdict != "allow":
+            raise ShelfError(f"The host denied this call: {decision.reason}.")
+        self.budget.take("calls", self.agent)
+        return await self.host.run(tool, context, decision)
+
+    async def _find(self, name: str) -> Tool:
+        """The tool as it is now: it may have been hidden or changed since the list was frozen."""
+        if frozen := self.tools.get(name):
+            return await self.host.find(offered_name(frozen.server_id, frozen.name))
+        await self.host.find(name)  # which says why, if the name is unknown or hidden
+        raise UnknownTool(f"Tool '{name}' is not among this conversation's tools, so it was not called.")
+
+    def _close_open_calls(self) -> None:
+        """Leave a history that the API will take again, however the last reply ended."""
+        results = {}
+        for id, (context, task) in self._calls.items():
+            # `gather` stops at the first call to fail, and leaves the rest running.
+            if context.call.result is None and task and not task.cancelling():
+                task.cancel()
+            context.close()
+            results[id] = context.call.result
+        messages = self.conversation.messages
+        if messages[-1]["role"] != "assistant":
+            return
+        if calls := [block for block in messages[-1]["content"] if block["type"] == "tool_use"]:
+            answers = [tool_result(call, results.get(call["id"]) or NOT_RUN) for call in calls]
+            messages.append({"role": "user", "content": answers})
+        elif not messages[-1]["content"]:
+            messages.pop()
+
+    # The host's own tools
+
+    def _start(self, context: CallContext) -> None:
+        self.budget.take("calls", self.agent)
+        context.allow(Decision("allow", "it is the host's own tool"))
+
+    async def _read(self, context: CallContext) -> Result:
+        """A read reaches a server, so it passes the gate as any call does."""
+        uri, server_id = read_address(context.call.arguments)
+        server_id = await self.host.resources.resolve(uri, server_id)
+        if server_id not in (self.conversation.readable or ()):
+            raise UnknownTool(f"The resources of '{server_id}' are not among this conversation's.")
+        return await self._send(reader(server_id), context)
+
+    async def _search(self, context: CallContext) -> Result:
+        query = read_query(context.call.arguments)
+        self._start(context)
+        # Hidden tools are not in the host's index. Those outside this conversation are dropped afterwards.
+        outside = len(self.host.offered.keys() - self.tools.keys())
+        ranked = self.host.search(query, FOUND_PER_SEARCH + outside)
+        return references((tool["name"] for tool in ranked), self.tools, FOUND_PER_SEARCH)
+
+    async def _delegate(self, context: CallContext) -> Result:
+        """The sub-agent shares its parent's gate and budget, so it can approve and spend no more."""
+        task, tools = read_task(context.call.arguments, self.tools)
+        self._start(context)
+        self.conversation.sub_agents += 1
+        sub_agent = replace(self.conversation, agent=f"{self.agent}/{self.conversation.sub_agents}")
+        # It reads resources only if it was given that tool too.
+        may_read = matches(READ_RESOURCE["name"], context.call.arguments["tools"])
+        sub_agent.readable = self.conversation.readable if may_read else []
+        sub_agent.instructions = self.conversation.instructions
+        answer = Answer(self.budget, self.answer.contexts)
+        await Run(sub_agent, tools, self.gate, answer, context.call.id).until_done(
+            [{"role": "user", "content": task}]
+        )
+        report = "\n".join(filter(None, (answer.text, answer.problem)))
+        return Result.of(report, is_error=answer.problem is not None)

@@ -1,0 +1,98 @@
+"""The prompts of every server. They are named, hidden and found by the same rules as tools."""
+
+import re
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from shelf.errors import UsageError
+from shelf.host.client.catalogue import Catalogue
+from shelf.host.client.status import Status
+from shelf.host.curation import is_hidden
+from shelf.host.registry import Registry
+from shelf.host.resources import complete
+from shelf.host.results import Result
+from shelf.host.tool import Json, Tool
+
+if TYPE_CHECKING:
+    from shelf.host.host import Host
+
+NOT_ASKED = Status("failed", "it could not be asked for its prompts.")
+
+
+def as_tool(server_id: str, definition: Json) -> Tool:
+    """A prompt has a name and takes arguments, so the registry and the forms can treat it as a tool."""
+    listed = definition.get("arguments")
+    arguments = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    schema = {
+        "type": "object",
+        "properties": {
+            str(each.get("name")): {"type": "string", "description": str(each.get("description") or "")}
+            for each in arguments
+        },
+        "required": [str(each.get("name")) for each in arguments if each.get("required") is True],
+    }
+    description = str(definition.get("description") or definition.get("title") or "")
+    return Tool(server_id, definition["name"], description, schema, definition)
+
+
+class Prompts:
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+
+    async def listed(self) -> dict[str, Tool]:
+        """Each visible prompt of the running servers, under its `server__prompt` name."""
+        return self._registry(await self._host.list_everywhere("prompts")).by_name
+
+    def _registry(self, listings: dict[str, dict[str, Json] | None]) -> Registry:
+        specs = [
+            replace(spec, include_tools=spec.include_prompts, exclude_tools=spec.exclude_prompts)
+            for spec in self._host.specs.values()
+        ]
+        catalogues = {
+            id: Catalogue([as_tool(id, definition) for definition in entries.values()])
+            for id, entries in listings.items()
+            if entries is not None
+        }
+        return Registry(specs, catalogues)
+
+    async def resolve(self, name: str, server_id: str | None = None) -> Tool:
+        """The prompt behind a bare name, a `server__prompt` name or a key."""
+        prefix, specs = self._host.registry.named_server(name), self._host.specs
+        try:
+            if prefix and server_id in (None, prefix):
+                registry = self._registry(await self._host.list_everywhere("prompts", prefix))
+                if prompt := registry.find_full(name, server_id):
+                    return prompt
+            listings = await self._host.list_everywhere("prompts", server_id)
+            silent = {
+                id: NOT_ASKED if self._host.servers[id].state == "up" else self._host.servers[id]
+                for id, entries in listings.items()
+                if entries is None
+                and not is_hidden(name, specs[id].include_prompts, specs[id].exclude_prompts)
+            }
+            return self._registry(listings).find_bare(name, server_id, silent)
+        except UsageError as error:
+            words = re.sub(r"^Tool\b", "Prompt", str(error))
+            raise type(error)(re.sub(r"\b(no|a|any) tool(?=s? )", r"\1 prompt", words)) from None
+
+    async def get(
+        self,
+        name: str,
+        arguments: dict[str, str] | None = None,
+        *,
+        server_id: str | None = None,
+        **options: Any,
+    ) -> Result:
+        """Fill in a prompt. The result's `.messages` can start a request to a model."""
+        prompt = await self.resolve(name, server_id)
+        getter = Tool(prompt.server_id, "prompts/get", method="prompts/get")
+        request = {"name": prompt.name, "arguments": arguments or {}}
+        return await self._host.request(getter, request, **options)
+
+    async def complete(
+        self, name: str, argument: str, value: str, *, server_id: str | None = None, **options: Any
+    ) -> list[str]:
+        """What one argument could be. `known` gives the others."""
+        prompt = await self.resolve(name, server_id)
+        reference = {"type": "ref/prompt", "name": prompt.name}
+        return await complete(self._host, prompt.server_id, reference, argument, value, **options)
