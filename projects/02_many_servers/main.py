@@ -35,7 +35,7 @@ class Shelf:
             tool = self.shelves[server_half][tool_half]
         except (ValueError, KeyError):
             return Result.of(f"There is no tool called '{call['name']}'.", is_error=True)
-        return Result.from_mcp(await self.servers[tool.server_id].client.call_tool(tool.name, call["input"]))
+        return await self.servers[tool.server_id].call(tool.name, call["input"])
 
     async def ask(self, model: Model, question: str) -> None:
         print(f"\n{trace(await ask(model, question, self.offered, self.run_tool))}")

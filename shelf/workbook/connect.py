@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcp import Client
+from mcp.types import Tool as ListedTool
 
 from shelf.errors import ShelfError
-from shelf.host.client.catalogue import read_pages, validate_tools
+from shelf.host.client.catalogue import validate_tools
 from shelf.host.client.faults import explain
 from shelf.host.client.http import streamable_http
 from shelf.host.client.process import ServerProcess
@@ -23,8 +24,10 @@ from shelf.host.results import Result
 from shelf.host.settle import settle_all
 from shelf.host.tool import Json, Tool
 from shelf.toys import toy
+from shelf.workbook.owner import call_tool, own_connection
 
 CONNECT_SECONDS = 60  # a room full of laptops is slow on its first run
+CALL_SECONDS = 120
 
 _owners: dict[str, asyncio.Task[str]] = {}
 
@@ -40,7 +43,7 @@ class Server:
     tools: list[Tool] = field(repr=False)
 
     async def call(self, tool: str, arguments: Json) -> Result:
-        return Result.from_mcp(await self.client.call_tool(tool, arguments))
+        return Result.from_mcp(await call_tool(self.client, tool, arguments, CALL_SECONDS))
 
 
 async def connect(server_id: str, entry: Mapping[str, Any] | None = None) -> Server:
@@ -82,28 +85,23 @@ async def connect_all(config: Mapping[str, Json]) -> dict[str, Server]:
 
 
 async def own(spec: ServerSpec, ready: asyncio.Future[Server]) -> str:
-    """Open a client, hand it over, and hold it until this task is cancelled. Returns what went wrong."""
+    """Run `own_connection` on the host's transports, which can say why a server died. Returns the reason."""
     died = asyncio.Event()
     process = ServerProcess(spec) if spec.transport == "stdio" else None
-    transport = stdio(process, lambda _: died.set()) if process else streamable_http(spec)
-    try:
-        async with Client(transport) as client:
-            ready.set_result(Server(spec.id, client, await list_tools(spec.id, client)))
-            await died.wait()
-    except Exception as error:
-        return explain(error, spec, process).reason
-    return "it exited."
+    client = Client(stdio(process, lambda _: died.set()) if process else streamable_http(spec))
+    listed: asyncio.Future[list[ListedTool]] = asyncio.Future()
 
+    def hand_over(_: object) -> None:
+        if not listed.exception():
+            tools = [
+                tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in listed.result()
+            ]
+            ready.set_result(Server(spec.id, client, validate_tools(spec.id, tools).tools))
 
-async def list_tools(server_id: str, client: Client) -> list[Tool]:
-    """A server's tools, from every page of its list."""
-
-    async def page(cursor: str | None) -> tuple[list[Json], str | None]:
-        listed = await client.list_tools(cursor=cursor)
-        return listed.model_dump(mode="json", by_alias=True, exclude_none=True)["tools"], listed.next_cursor
-
-    definitions, _ = await read_pages("tools", page)
-    return validate_tools(server_id, definitions).tools
+    listed.add_done_callback(hand_over)
+    await own_connection(client, None, listed, stop=died)
+    error = listed.exception()
+    return explain(error, spec, process).reason if error else "it exited."
 
 
 async def disconnect(*server_ids: str) -> None:

@@ -66,7 +66,9 @@ class Lesson(ast.NodeTransformer):
         """For a check cell: the turn is unsolved as it stands, and its folded answer solves it."""
         if not await turns.find_mistake(self.name, name, self._variables):
             raise ShelfError(f"The turn '{name}' passes untouched.")
-        solved = await turns.run_folded_answer(self.name, name, self._variables)
+        solved = await turns.run_folded_answer(
+            self.name, name, self._variables, await self.folder("answer folder")
+        )
         if mistake := await turns.find_mistake(self.name, name, solved):
             raise ShelfError(f"The folded answer to '{name}' does not pass: {mistake}")
 

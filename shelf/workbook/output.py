@@ -45,6 +45,6 @@ def link_to_mine(*files: Path) -> None:
     links = [
         f'<a href="{escaped(to)}">{escaped(file.name)}</a>' for file, to in zip(files, targets, strict=True)
     ]
-    sentence = "Open {}, edit it, save it, and run this cell again."
+    sentence = "Click to edit: {}. Save your changes, and run the check again."
     text = sentence.format(", ".join(file.name for file in files))
     ipython.display.display(Output(text, "text/html", f"<p>{sentence.format(', '.join(links))}</p>"))

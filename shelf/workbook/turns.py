@@ -11,6 +11,7 @@ import itertools
 import json
 import re
 import runpy
+from pathlib import Path
 from typing import Any
 
 from shelf.errors import ShelfError, root_cause
@@ -61,7 +62,9 @@ def verdict(mistake: str | None) -> Output:
     return Output(f"{heading} {mistake or ''}".rstrip(), "text/html", page)
 
 
-async def run_folded_answer(lesson: str, name: str, variables: dict[str, Any]) -> dict[str, Any]:
+async def run_folded_answer(
+    lesson: str, name: str, variables: dict[str, Any], folder: Path
+) -> dict[str, Any]:
     """A copy of the variables, after the code that is folded away in the cell below the turn has run."""
     notebook = json.loads((lesson_folder("notebooks") / f"{lesson}.ipynb").read_bytes())
     sources = ["".join(cell["source"]) for cell in notebook["cells"]]
@@ -70,6 +73,10 @@ async def run_folded_answer(lesson: str, name: str, variables: dict[str, Any]) -
     if answer is None:
         raise ShelfError(f"The cell below the turn '{name}' has no folded Python.")
     solved = dict(variables)
+    if isinstance(variables[name], Path):  # the learner writes a file, so the answer is that file's text
+        solved[name] = folder / variables[name].name
+        solved[name].write_text(answer[1], encoding="utf-8")
+        return solved
     if running := eval(compile(answer[1], "<answer>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), solved):
         await running
     return solved
