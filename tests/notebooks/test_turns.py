@@ -1,0 +1,53 @@
+"""nbval tries each turn untouched and solved. These are the slips in between."""
+
+import os
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from shelf.workbook.turns import find_mistake
+
+pytestmark = pytest.mark.anyio
+
+SERVER = '''
+from fastmcp import FastMCP
+server = FastMCP("oven")
+@server.tool
+def to_celsius(fahrenheit: float) -> str:
+    """Convert."""
+    return "Too cold." if fahrenheit < -460 else str((fahrenheit - 32) * 5 / 9)
+server.run(show_banner=False)
+'''
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("x = 1", "Does it call `server.run`?"), ("def f(:", "SyntaxError"), (SERVER, "counts as a success")],
+    ids=["no run", "broken", "returned error"],
+)
+async def test_a_learners_server(tmp_path, text, words):
+    (path := tmp_path / "server.py").write_text(text, encoding="utf-8")
+    assert words in await find_mistake("01c_your_own_server", "my_server", {"my_server": path})
+    assert path.read_text(encoding="utf-8") == text
+
+
+def client_with(env):
+    return lambda entry: Client(StdioServerParameters(command=sys.executable, args=["a.py"], env=env(entry)))
+
+
+@pytest.mark.parametrize(
+    ("name", "attempt", "words"),
+    [
+        ("client_for", client_with(lambda entry: os.environ | entry["env"]), "keys and all"),
+        ("client_for", client_with(lambda entry: entry["env"]), "need not have 'env'"),
+        ("explain", lambda error: str(error.exceptions[0]), "Use a loop"),
+    ],
+)
+async def test_a_slip_in_connecting(name, attempt, words):
+    assert words in await find_mistake("02d_connect", name, {name: attempt})
+
+
+async def test_a_malformed_request_is_never_sent():
+    variables = {"decode_request": {"id": 1}, "send": None, "server": None}
+    assert "Every message has" in await find_mistake("01b_the_wire", "decode_request", variables)
