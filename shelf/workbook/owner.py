@@ -1,4 +1,4 @@
-"""One connection, on the `mcp` package alone: holding it open, listing its tools, and calling one."""
+"""One connection to a server, on the `mcp` package alone."""
 
 import asyncio
 
@@ -17,11 +17,14 @@ async def list_tools(client: Client) -> list[Tool]:
 
 
 async def own_connection(
-    client: Client, seconds: float | None, ready: asyncio.Future[list[Tool]], stop: asyncio.Event
+    client: Client,
+    seconds: float | None,
+    ready: asyncio.Future[list[Tool]],
+    stop: asyncio.Event,
 ) -> None:
     """Open a client, put its tools or its failure in `ready`, and hold it until `stop`.
 
-    The task that enters a Client must be the one that leaves it, so run this as a task of its own.
+    The task that enters a Client must also leave it, so give this one its own.
     """
     try:
         async with asyncio.timeout(seconds) as deadline, client:
@@ -32,15 +35,16 @@ async def own_connection(
     except Exception as error:  # not BaseException: Ctrl-C must still stop everything
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        if not ready.done():  # otherwise it has served its purpose, and failed only in closing
+        if not ready.done():  # otherwise it failed only in closing
             ready.set_exception(error)
 
 
 async def call_tool(
     client: Client, name: str, arguments: dict[str, object], seconds: float
 ) -> CallToolResult:
-    """Call a tool. If its server dies, stalls or refuses the request, that is an error result too."""
+    """Call a tool. If its server dies, stalls or refuses, give an error result."""
     try:
         return await client.call_tool(name, arguments, read_timeout_seconds=seconds)
     except Exception as error:
-        return CallToolResult(content=[TextContent(text=f"{name} failed: {error}")], is_error=True)
+        words = TextContent(text=f"{name} failed: {error}")
+        return CallToolResult(content=[words], is_error=True)

@@ -3,9 +3,11 @@
 import os
 import sys
 
+import nbformat
 import pytest
 from mcp import Client, StdioServerParameters
 
+from shelf.paths import lesson_folder
 from shelf.workbook.turns import find_mistake
 
 pytestmark = pytest.mark.anyio
@@ -51,3 +53,12 @@ async def test_a_slip_in_connecting(name, attempt, words):
 async def test_a_malformed_request_is_never_sent():
     variables = {"decode_request": {"id": 1}, "send": None, "server": None}
     assert "Every message has" in await find_mistake("01b_the_wire", "decode_request", variables)
+
+
+def test_running_the_lesson_again_leaves_a_learners_files_alone(tmp_path):
+    cells = nbformat.read(lesson_folder("notebooks") / "01c_your_own_server.ipynb", as_version=4).cells
+    [making] = [cell.source for cell in cells if "mine()" in cell.source]
+    for name in ("server.py", "server.json"):
+        (tmp_path / name).write_text("my work", encoding="utf-8")
+    exec(making, {"mine": lambda: tmp_path, "link_to_mine": print})
+    assert [file.read_text(encoding="utf-8") for file in tmp_path.iterdir()] == ["my work"] * 2
