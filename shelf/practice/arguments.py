@@ -1,5 +1,6 @@
 """Fill one tool's arguments from one clause. A value goes only where the wording plainly puts it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -164,7 +165,7 @@ class ArgumentReader:
                 self.arguments = self.earlier.call.arguments | self.arguments
             is_pronoun = token.word in english.PRONOUNS and self.tokens[self.verb].kind != "question"
             if is_pronoun and (at - 1 == self.verb or self.word(at - 1) in ("in", "of")):
-                wanted = [each for each in self.blanks() if each.required and each.words[-1] != "id"]
+                wanted = [each for each in self.blanks() if each.required and not each.is_id]
                 if wanted and source and not source.failed:
                     self.put(wanted[0], source.text, at)
                 elif wanted or self.earlier:
@@ -177,15 +178,16 @@ class ArgumentReader:
             noun = self.word(noun_at) if self.word(noun_at) not in english.SMALL_WORDS | {",", "?"} else ""
             follows_noun = at - 1 != self.verb and self.tokens[at - 1].is_content
             for each in (each for each in self.blanks() if each.is_number and each.name != self.action):
-                is_id = each.words[-1] == "id"
                 if token.word in ("a", "an") and at in self.object:
-                    if noun and not is_id and self.is_amount(each) and each.mentions(noun):
+                    if noun and not each.is_id and self.is_amount(each) and each.mentions(noun):
                         self.put(each, "1", at)
                     continue
-                if is_id or follows_noun:
-                    suits = is_id and follows_noun and not noun and at in self.object
+                if each.is_id or follows_noun:
+                    suits = each.is_id and follows_noun and not noun and at in self.object
                 elif noun:
-                    is_own = not each.description or each.mentions(noun) or stem(noun) in self.tool.name_words
+                    is_year = re.fullmatch(r"(19|20)\d\d", token.written)  # "2024 boxes" may be that year's
+                    is_about = not each.description or stem(noun) in self.tool.name_words
+                    is_own = each.mentions(noun) or (is_about and not is_year)
                     suits = stem(noun) == stem(each.name) or (at in self.object and is_own)
                 else:
                     suits = self.word(at - 1) != "from" and (each.required or at in self.object)

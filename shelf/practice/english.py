@@ -29,6 +29,8 @@ SMALL_WORDS = PREPOSITIONS | FILLERS | PRONOUNS | QUANTIFIERS | HEDGES | OTHER_S
 CALLING = word_set("call use run invoke")
 # A tool that opens with one of these only reads, so a question may call it.
 ASKING = word_set("get give show tell")
+# After "and", one of these may tell what an order would lead to: "touch it and get a shock".
+CONSEQUENCES = word_set("get become feel gain lose risk regret suffer face pay")
 QUESTION_FILLERS = word_set("is are there it do does i we have left")
 # The parameters that a preposition points to.
 ROLES = {"from": word_set("from source"), "to": word_set("to target destination"), "for": word_set("query")}

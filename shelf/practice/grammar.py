@@ -80,7 +80,8 @@ class Phrase:
         verb, *rest = self.tokens
         opens_object = english.FILLERS | english.PRONOUNS | {"me"}
         has_object = any(token.kind != "word" or token.word in opens_object for token in rest)
-        return verb.is_content and has_object and not is_hedged(self.tokens)
+        is_warning = self.joint == "and" and verb.word in english.CONSEQUENCES
+        return verb.is_content and has_object and not is_warning and not is_hedged(self.tokens)
 
 
 def is_hedged(tokens: list[Token]) -> bool:

@@ -80,12 +80,16 @@ class Match(ArgumentReader):
     def leftovers(self) -> list[Token]:
         """What the tool doesn't account for. That includes a second verb, and another tool's object."""
         nouns = [at for at, token in self.unused() if at in self.object and token.is_content]
+        known = self.tool.words
+        if any(each.is_id for each in self.tool.parameters if each.name in self.arguments):
+            # An id settles which one is meant. So in "box 4 from the shed", the rest asks for something more.
+            known = known & english.stems(f"{self.tool.name} {self.tool.summary}")
         found = []
         for at, token in self.unused():
             word = stem(token.word)
             is_choice = any(each.choices and each.convert(token.text) for each in self.tool.parameters)
             is_own = [at] != nouns[-1:] or word in self.tool.objects or token.word == self.tool.prefix
-            if not token.is_content or word not in self.tool.words or is_choice or not is_own:
+            if not token.is_content or word not in known or is_choice or not is_own:
                 found.append(token)
         return found
 

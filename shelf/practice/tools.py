@@ -47,6 +47,7 @@ class Parameter:
         item = plain_schema(schema.get("items"), root) if self.is_list else schema
         self.kind = type_of(item)
         self.choices: list[Any] = item["enum"] if isinstance(item.get("enum"), list) else []
+        self.is_id = self.words[-1] == "id"
         self.is_text = self.kind == "string" and not self.choices
         self.is_number = self.kind in ("integer", "number") and not self.choices
 

@@ -53,6 +53,7 @@ ORDERS = {
     "Add twenty-one cookies to the jar that doesn't forget": durable("add", count=21),
     "Add 1,200 cookies to the jar that remembers them": durable("add", count=1200),
     "Add 2 cookies to both jars": jar("add", count=2) + durable("add", count=2),
+    "Add 2024 cookies": jar("add", count=2024),
     "eat a cookie": jar("eat", count=1),
     "How many cookies are left?": jar("count"),
     "How many cookies do I have?": jar("count"),
@@ -130,6 +131,8 @@ NO_ORDERS = [
     "Suppose I add 3 cookies",
     "Imagine a jar. Eat 5 cookies.",
     "Eat 5 cookies and you'll be sick.",
+    "Eat 5 cookies and get a stomach ache",
+    "Eat 5 cookies and regret it",
     "I ate three cookies",
     "Archived invoice 42",
     'Tom said "eat 5 cookies"',
@@ -148,6 +151,8 @@ NO_ORDERS = [
     "Search for cake using Google",
     "Search for 'cake' in Italian",
     "Delete the tax from invoice 4",
+    "Delete invoice 4 from the buyer",
+    "Archive ticket 4 for the help desk",
     "Delete email 5",
     "Search for cheap hotels near Paris",
     "Create a ticket at 10:30",
@@ -161,6 +166,7 @@ NO_ORDERS = [
     "Bake 2 batches",
     "Bake 12 cookies at 180 degrees",
     "Delete 5 invoices",
+    "List 2024 invoices",
     "Encode 'a' and 'b' with Atbash",
 ]
 PIECES = sorted({word for text in [*ORDERS, *EVERYDAY_ORDERS, *NO_ORDERS] for word in text.split()})
