@@ -10,13 +10,13 @@ from shelf.practice.english import stem
 from shelf.practice.grammar import Token
 from shelf.practice.tools import Parameter, Tool
 
-ENDS_OBJECT = (english.PREPOSITIONS - {"of"}) | {"that", "not", "until", "is", "are", "do", "does"}
+ENDS_OBJECT = (english.PREPOSITIONS - {"of"}) | {"not", "until", "is", "are", "do", "does"}
 
 
 @dataclass(frozen=True)
 class Context:
     tools: list[Tool]  # Those in sight.
-    latest: list[Outcome]  # The last calls made, which "it" and "again" refer to.
+    latest: list[Outcome]  # The last calls made, which "it" refers to.
 
 
 class ArgumentReader:
@@ -26,7 +26,7 @@ class ArgumentReader:
         self.arguments: Json = {}
         self.used = set(range(verb + 1))  # The tokens that are accounted for so far.
         self.earlier = next((done for done in context.latest if done.call.name == tool.name), None)
-        self.is_called = self.action in tool.names and (verb > 0 or "_" in self.action)
+        self.is_called = verb > 0 and self.action in tool.names  # As in "Call X".
         ends = (at for at in range(verb + 1, len(tokens)) if self.word(at) in ENDS_OBJECT)
         self.object = range(verb + 1, next(ends, len(tokens)))
         self.read_labels()
@@ -98,8 +98,7 @@ class ArgumentReader:
                 continue
             for at, token in self.unused():
                 if token.word in english.LANGUAGES:
-                    is_source = not english.ROLES["from"].isdisjoint(each.words)
-                    is_meant = self.word(at - 1) in (("from",) if is_source else ("in", "into", "to"))
+                    is_meant = self.word(at - 1) in ("in", "into", "to") and "source" not in each.words
                     if is_meant and (each.choices or any(word.startswith("lang") for word in each.words)):
                         self.put(each, english.LANGUAGES[token.word], at)
                 elif each.choices and token.is_content and self.word(at - 1) != "from":
@@ -157,12 +156,10 @@ class ArgumentReader:
             self.take(parameter, start)
 
     def read_references(self) -> None:
-        """ "It" is the last result, and "again" keeps the last call's arguments."""
+        """ "It" is the last result."""
         latest = self.context.latest
         source = latest[0] if len(latest) == 1 else self.earlier
         for at, token in self.unused():
-            if token.word == "again" and self.is_called and self.earlier:
-                self.arguments = self.earlier.call.arguments | self.arguments
             is_pronoun = token.word in english.PRONOUNS and self.tokens[self.verb].kind != "question"
             if is_pronoun and (at - 1 == self.verb or self.word(at - 1) in ("in", "of")):
                 wanted = [each for each in self.blanks() if each.required and not each.is_id]

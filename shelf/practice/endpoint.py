@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
-from shelf.practice import rules, wire
+from shelf.practice import responses, rules
 from shelf.practice.conversation import Json
 from shelf.practice.tokens import input_tokens
 from shelf.practice.turn import take_turn
@@ -12,20 +12,20 @@ if TYPE_CHECKING:
     import httpx2
 
 
-def respond(path: str, body: Json) -> wire.Response:
+def respond(path: str, body: Json) -> responses.Response:
     """The status, content type and bytes that answer one POST."""
     path = path.partition("?")[0]
     counting = path.endswith("/v1/messages/count_tokens")
     if not counting and not path.endswith("/v1/messages"):
-        return wire.error(404, "not_found_error", f"The practice model does not serve {path}.")
+        return responses.error(404, "not_found_error", f"The practice model does not serve {path}.")
     try:
         rules.check(body, counting=counting)
     except rules.BadRequest as broken:
-        return wire.error(400, "invalid_request_error", str(broken))
+        return responses.error(400, "invalid_request_error", str(broken))
     if counting:
-        return wire.plain({"input_tokens": input_tokens(body)})
-    message = wire.message(body, take_turn(body))
-    return wire.streamed(message) if body.get("stream") else wire.plain(message)
+        return responses.plain({"input_tokens": input_tokens(body)})
+    message = responses.message(body, take_turn(body))
+    return responses.streamed(message) if body.get("stream") else responses.plain(message)
 
 
 def transport() -> "httpx2.AsyncBaseTransport":

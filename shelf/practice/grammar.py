@@ -16,7 +16,6 @@ OPENERS = "please|just|now|also|first|finally|ok|okay|hi|hey|let's|go ahead and|
 # Each puts one way of saying a thing into the form that the rest of the model reads.
 REWRITES = {
     r"’": "'",
-    r"\b(?:after that|afterwards)\b": "then",
     r"(?:[, ]+(?:please|for me|now|thanks|thank you))+(?= *(?:[,;.!?\n]|$))": "",
     rf"(^|{JOINT}) *(?:(?:{OPENERS})\b[,! ]*)+": r"\1 ",
     r"(^|[.!?\n]) *(?:(?:can|could) you(?: please)?|(?:would|will) you please) ([^?]*)\??": r"\1 \2.",
@@ -24,10 +23,9 @@ REWRITES = {
     r"\bthe (?:results?|answer|output)\b": "it",
     rf"\b(?:the|this) (?:word|phrase|sentence|string|text):? (?={MASK})": "",
     r"(?<=\w )(?:number |#)(?=\d)": "",
-    r"[.,] +(?:don't|do not) use\b|,? (?:but not|instead of|without|doesn't)\b": " not",
+    r",? (?:but not|without)\b": " not",
     r"\. +(?:it's|it is|use) (?=[a-z ]+\.?$)": " with ",
     rf"(^|{JOINT}) *(?:use|call) ([\w -]+?) to (.+?)(?=[.!] |[.!]?$|,? (?:and|then) )": r"\1 \3 using \2",
-    r"^ *(?:using|with) ([\w -]+), (.+?)(?=[.!] |[.!]?$)": r"\2 with \1",
     r"\bkeep (\w+)ing (?=[\w ]+ until )": r"\1 ",
     r",? and (?:don't|do not) stop until\b": " until",
     r"\b(?:tell|show) me (?=how many|what)": "",

@@ -23,7 +23,7 @@ def find_verb(tool: Tool, tokens: list[Token]) -> int | None:
         else:
             is_inflected = re.search(r"(?:[^su]s|...ing)$", word) and word not in tool.names
             is_verb = bool(word) and stem(word) in tool.verbs and not is_inflected
-        if is_verb or ("_" in word and word in tool.names):
+        if is_verb:
             return at if at == 0 or (tokens[0].is_content and stem(tokens[0].word) in tool.words) else None
     return None
 
@@ -61,21 +61,19 @@ class Match(ArgumentReader):
                 word in allowed
                 or (word in PLACES and (is_outside or self.is_called or self.wants_all))
                 or (word == "all" and at - 1 == self.verb and not self.tool.needs_value)
-                or (word == "that" and at > self.verb + 1 and after)
-                or (word == "is" and self.word(at - 1) == "that")
                 or (word in ("and", ",") and (at + 1 in self.used or after in ("using", "with")))
                 or self.is_in_description(at)
             ):
                 self.used.add(at)
 
     def is_in_description(self, at: int) -> bool:
-        """Does the description have this number, pronoun or quantifier, beside the same word?"""
+        """Does the description have this number or quantifier, beside the same word?"""
         token = self.tokens[at]
         if token.word in english.QUANTIFIERS:
             return bool(self.word(at + 1)) and f"{token.word} {self.word(at + 1)} " in self.tool.description
         pair = re.escape(f"{self.word(at - 1)} {token.written.lower()}")
-        is_small = token.kind == "number" or token.word in english.PRONOUNS
-        return is_small and at not in self.object and bool(re.search(rf"\b{pair}\b", self.tool.description))
+        is_number = token.kind == "number"
+        return is_number and at not in self.object and bool(re.search(rf"\b{pair}\b", self.tool.description))
 
     def leftovers(self) -> list[Token]:
         """What the tool doesn't account for. That includes a second verb, and another tool's object."""
@@ -98,7 +96,7 @@ class Match(ArgumentReader):
         said = {stem(token.word) for token in self.tokens} | {stem(self.action)}
         if any(token.is_file_name for token in self.tokens):
             said.add(stem("file"))
-        if self.is_called or any(token.word in self.tool.names for token in self.tokens):
+        if any(token.word in self.tool.names for token in self.tokens):
             return True
         if self.tool.first_verb in self.tool.name_words or self.tool.name_words[:1] == [stem(self.action)]:
             parameters = {stem(word) for each in self.tool.parameters for word in each.words}

@@ -1,4 +1,4 @@
-"""The request rules and the wire format."""
+"""The request rules and the responses."""
 
 import json
 import subprocess

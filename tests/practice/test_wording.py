@@ -43,15 +43,13 @@ ORDERS = {
     "Encode 'if you eat 5 cookies'": caesar("if you eat 5 cookies"),
     "Encode 'abc', but not with the Caesar cipher": atbash("abc"),
     "Encode 'abc' without Caesar": atbash("abc"),
-    "Encode 'abc'. Don't use Caesar.": atbash("abc"),
-    "Using the Atbash cipher, encode 'abc'.": atbash("abc"),
     "Encode 'abc'. Use the Atbash cipher.": atbash("abc"),
     "Encode 'abc' with secret_code, using the Atbash cipher.": atbash("abc"),
     "Use toolbox__secret_code to decode 'abc'": atbash("abc", "decode"),
     "Add 5 cookies to the jar": jar("add", count=5),
     "Please add five more cookies to the durable jar, thanks!": durable("add", count=5),
-    "Add twenty-one cookies to the jar that doesn't forget": durable("add", count=21),
-    "Add 1,200 cookies to the jar that remembers them": durable("add", count=1200),
+    "Add twenty-one cookies to the durable jar": durable("add", count=21),
+    "Add 1,200 cookies to the durable jar": durable("add", count=1200),
     "Add 2 cookies to both jars": jar("add", count=2) + durable("add", count=2),
     "Add 2024 cookies": jar("add", count=2024),
     "eat a cookie": jar("eat", count=1),
@@ -61,7 +59,7 @@ ORDERS = {
     "Add 5 cookies and eat 2": jar("add", count=5) + jar("eat", count=2),
     "Add 3 cookies. Encode 'hi'.": jar("add", count=3) + caesar("hi"),
     "Call cookie_jar with action eat and count 500": jar("eat", count=500),
-    "cookie_jar action=eat count=2": jar("eat", count=2),
+    "Call cookie_jar action=eat count=2": jar("eat", count=2),
     "How many words are in 'a b c'?": call("toolbox__word_count", text="a b c"),
     "Do the thing": call("toolbox__do__thing"),
     "Call do__thing": call("toolbox__do__thing"),
@@ -100,9 +98,7 @@ EVERYDAY_ORDERS = {
     "Convert 16:30 from Europe/Paris to Asia/Tokyo": call(
         "convert_time", time="16:30", source_timezone="Europe/Paris", target_timezone="Asia/Tokyo"
     ),
-    "Translate 'hola' to English from Spanish": call(
-        "translate", text="hola", source_lang="es", target_lang="en"
-    ),
+    "Translate 'hola' to English": call("translate", text="hola", target_lang="en"),
     "Roll 3 dice with 20 sides": call("roll_dice", dice=3, sides=20),
 }
 NO_ORDERS = [

@@ -12,7 +12,7 @@ from support.web import Web
 
 from shelf import practice
 from shelf.agent.models import Model
-from shelf.practice import wire
+from shelf.practice import responses
 
 IDS = itertools.count()
 
@@ -45,7 +45,7 @@ def reply(*content, stop=None, tokens=10):
 
 
 def failure(status, message):
-    return wire.error(status, "error", message)
+    return responses.error(status, "error", message)
 
 
 class Endpoint(Web):

@@ -14,7 +14,7 @@ from pathlib import Path
 from shelf import practice
 from shelf.ports import listen
 from shelf.practice import rules
-from shelf.practice.wire import streamed
+from shelf.practice.responses import streamed
 from shelf.workbook.local_server import Json, LocalServer, Response, error_response, json_response
 from shelf.workbook.stages import relay
 from shelf.workbook.stages.program import Program, environment
