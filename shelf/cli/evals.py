@@ -2,14 +2,14 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Repeated, ShelfOptions
 from shelf.cli.output import columns, console, err, indented, one_line, out, out_json
@@ -139,35 +139,25 @@ async def run_shelves(
 ) -> list["Score"]:
     from shelf.workbook.evals import run_suite
 
-    total, done = len(suite.cases) * options.repeats * len(shelves), 0
-    with progress_bar(total) as advance:
-
-        def on_run(_: object) -> None:
-            nonlocal done
-            done += 1
-            advance()
-
-        run = partial(
-            run_suite, repeats=options.repeats, concurrency=options.concurrency, allow=options.allow
-        )
-        try:
-            return [await run(suite, host, model, shelf=shelf, on_run=on_run) for shelf in shelves]
-        except ShelfError as error:
-            stopped = f"The eval stopped after {done:,} of {counted(total, 'run')}, so there is no score."
-            raise ShelfError(f"{error}\n{stopped}") from None
-
-
-@contextmanager
-def progress_bar(total: int) -> Iterator[Callable[[], None]]:
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    parts = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(*parts, console=console(sys.stderr), transient=True, redirect_stdout=False) as bar:
+    total = len(suite.cases) * options.repeats * len(shelves)
+    run = partial(run_suite, repeats=options.repeats, concurrency=options.concurrency, allow=options.allow)
+    with progress_bar() as bar:
         task = bar.add_task("", total=total)
-        yield lambda: bar.advance(task)
+        try:
+            return [
+                await run(suite, host, model, shelf=s, on_run=lambda _: bar.advance(task)) for s in shelves
+            ]
+        except ShelfError as error:
+            done = f"{bar.tasks[task].completed:,} of {counted(total, 'run')}"
+            raise ShelfError(f"{error}\nThe eval stopped after {done}, so there is no score.") from None
+
+
+def progress_bar() -> Progress:
+    parts = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    hidden = not sys.stderr.isatty()
+    return Progress(
+        *parts, console=console(sys.stderr), transient=True, redirect_stdout=False, disable=hidden
+    )
 
 
 def show_failures(score: "Score", repeats: int) -> None:

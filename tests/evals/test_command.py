@@ -113,7 +113,7 @@ def test_what_a_server_says_is_masked_and_stays_text(run, config, case_file, for
 def test_the_progress_bar_is_for_a_terminal_only(capsys, monkeypatch, is_terminal):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
-    with progress_bar(2) as advance:
-        advance()
+    with progress_bar() as bar:
+        bar.advance(bar.add_task("", total=2))
     out, err = capsys.readouterr()
     assert out == "" and ("1/2" in err if is_terminal else err == "")

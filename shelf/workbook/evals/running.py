@@ -9,12 +9,12 @@ from itertools import product
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Conversation
 from shelf.agent.delegation import DELEGATE
-from shelf.agent.finding import SEARCH
 from shelf.agent.models import Model
 from shelf.errors import ShelfError, UsageError, root_cause
 from shelf.host.host import Host
 from shelf.host.names import offered_name
 from shelf.host.schemas import restore_names
+from shelf.host.search.tool import SEARCH
 from shelf.host.tool import Tool, registry_key
 from shelf.text import did_you_mean
 from shelf.workbook.evals.cases import CallPattern, Case, Suite
