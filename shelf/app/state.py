@@ -56,8 +56,8 @@ class AppState:
     on_change: Callable[[], None] = field(default=lambda: None, init=False)
 
     def open(self) -> None:
-        for spec in self.host.specs.values():
-            self.mask.add(spec.credentials, f"a secret from the config of {spec.id}")
+        self._mask_credentials()
+        self.host.on_change(self._mask_credentials)  # tokens are renewed while it runs
         keys = [os.environ.get(name, "").strip() for name in KEY_VARIABLES]
         if self.model:
             keys += [self.model.client.api_key or "", self.model.client.auth_token or ""]
@@ -68,6 +68,10 @@ class AppState:
         self._host_opening = self._tasks.start(self._open_host())
         self._model_opening = self._tasks.start(self._open_model())
         self._tasks.start(self._finish_starting())
+
+    def _mask_credentials(self) -> None:
+        for spec in self.host.specs.values():
+            self.mask.add(spec.credentials, f"a secret from the config of {spec.id}")
 
     async def close(self) -> None:
         with self.cleanup:

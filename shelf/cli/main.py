@@ -31,6 +31,8 @@ COMMANDS = {
         "chat": ("ask:chat", "Talk to a model that can use the shelf."),
         "cost": ("cost:cost", "Show what each server's tool definitions cost in tokens."),
         "doctor": ("doctor:doctor", "See whether this machine, or a config, is ready."),
+        "login": ("login:login", "Sign in to a remote server."),
+        "logout": ("login:logout", "Forget the sign-in to a remote server."),
         "serve": ("serve:serve", "Offer the curated shelf as one MCP server."),
     },
 }

@@ -14,6 +14,7 @@ from shelf import toys
 from shelf.errors import ServerUnavailable, ShelfError, UnknownTool, UsageError
 from shelf.host.calls import PERSON, Call, CallContext, CallStarted, Listener
 from shelf.host.checks import final_decision, refusal_reason
+from shelf.host.client.authorizer import Authorizer, OpenUrl
 from shelf.host.client.catalogue import Catalogue
 from shelf.host.client.status import NotSent, Status
 from shelf.host.config import load_config
@@ -42,10 +43,20 @@ Source = str | os.PathLike[str] | Mapping[str, Any]
 
 class Host:
     def __init__(
-        self, config: Config, *, wait: bool = True, log: str | os.PathLike[str] | None = None
+        self,
+        config: Config,
+        *,
+        wait: bool = True,
+        log: str | os.PathLike[str] | None = None,
+        open_url: OpenUrl | None = None,
+        token_folder: str | os.PathLike[str] | None = None,
     ) -> None:
         self.config = config
-        self.specs: dict[str, ServerSpec] = {spec.id: spec for spec in config.servers}
+        self._authorizers = {
+            spec.id: Authorizer(spec, open_url, token_folder, self._secrets_changed)
+            for spec in config.servers
+        }
+        self.specs: dict[str, ServerSpec] = {id: each.spec for id, each in self._authorizers.items()}
         self.secrets = [secret for spec in config.servers for secret in spec.secrets]
         self.credentials = [secret for spec in config.servers for secret in spec.credentials]
         self.rulebook = Rulebook(config.rules, str(config.path or "The config"))
@@ -58,10 +69,17 @@ class Host:
 
     @classmethod
     def from_config(
-        cls, source: Source | None = None, *, wait: bool = True, log: str | os.PathLike[str] | None = None
+        cls,
+        source: Source | None = None,
+        *,
+        wait: bool = True,
+        log: str | os.PathLike[str] | None = None,
+        open_url: OpenUrl | None = None,
+        token_folder: str | os.PathLike[str] | None = None,
     ) -> Self:
         """A host for a config file or mapping. With neither, the bundled shelf of toy servers."""
-        return cls(load_config(toys.bundled() if source is None else source), wait=wait, log=log)
+        config = load_config(toys.bundled() if source is None else source)
+        return cls(config, wait=wait, log=log, open_url=open_url, token_folder=token_folder)
 
     # Opening and closing
 
@@ -69,7 +87,8 @@ class Host:
         from shelf.host.client.eras import DualConnection  # and the SDK with it, which takes a second
 
         for spec in self.specs.values():
-            self._connections.setdefault(spec.id, DualConnection(spec, self._changed)).start()
+            server = DualConnection(spec, self._changed, self._authorizers[spec.id])
+            self._connections.setdefault(spec.id, server).start()
         try:
             if self._wait:
                 await self.settled()
@@ -201,6 +220,12 @@ class Host:
         """Call the listener whenever a server's state or the shelf changes. Returns a way to stop."""
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener)
+
+    def _secrets_changed(self) -> None:
+        """In place, since the log and the terminal hold these very lists."""
+        self.secrets[:] = [secret for spec in self.specs.values() for secret in spec.secrets]
+        self.credentials[:] = [secret for spec in self.specs.values() for secret in spec.credentials]
+        self._changed()
 
     def _changed(self) -> None:
         for snapshot in ("registry", "running_tools", "offered", "_search_index"):

@@ -13,6 +13,7 @@ from mcp import Client
 from mcp.types import Tool as ListedTool
 
 from shelf.errors import ShelfError
+from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.catalogue import validate_tools
 from shelf.host.client.faults import explain
 from shelf.host.client.http import streamable_http
@@ -88,7 +89,7 @@ async def own(spec: ServerSpec, ready: asyncio.Future[Server]) -> str:
     """Run `own_connection` on the host's transports, which can say why a server died. Returns the reason."""
     died = asyncio.Event()
     process = ServerProcess(spec) if spec.transport == "stdio" else None
-    client = Client(stdio(process, lambda _: died.set()) if process else streamable_http(spec))
+    client = Client(stdio(process, lambda _: died.set()) if process else streamable_http(Authorizer(spec)))
     listed: asyncio.Future[list[ListedTool]] = asyncio.Future()
 
     def hand_over(_: object) -> None:

@@ -5,6 +5,7 @@ import queue
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 from support.scripted import Server
 
@@ -20,8 +21,10 @@ class Web:
         class Request(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers.get("content-length", 0)))
+                is_form = "urlencoded" in self.headers.get("content-type", "")
+                read = dict(parse_qsl(body.decode())) if is_form else json.loads(body or "null")
                 with suppress(ConnectionError):
-                    web.handle(self, json.loads(body) if body else None)
+                    web.handle(self, read)
 
             do_GET = do_DELETE = do_POST
 

@@ -13,6 +13,7 @@ from mcp.shared.subscriptions import ServerEvent, ToolsListChanged
 
 from shelf import __version__
 from shelf.host.client import http
+from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.catalogue import KINDS, Catalogue, read_pages, validate_tools
 from shelf.host.client.faults import Fault, explain, never_arrived, underlying
 from shelf.host.client.middleware import UNCHECKED, Middleware, header_problem
@@ -47,6 +48,7 @@ class ConnectionAttempt:
         calls: OpenCalls,
         on_change: Callable[[], None],
         on_notice: OnNotice,
+        authorizer: Authorizer,
     ) -> None:
         self.spec = spec
         self.kind = kind
@@ -62,7 +64,7 @@ class ConnectionAttempt:
         self._middleware = Middleware(spec)
         self._process = ServerProcess(spec) if kind.startswith("stdio") else None
         self.client = Client(
-            self._transport(),
+            self._transport(authorizer),
             middleware=[self._middleware],
             mode="legacy" if kind in ("stdio-legacy", "sse") or spec.protocol == "older" else "auto",
             client_info=types.Implementation(name="one-shelf", version=__version__),
@@ -74,10 +76,10 @@ class ConnectionAttempt:
             validate_tool_results=False,  # the call has run by then, so its result is worth having anyway
         )
 
-    def _transport(self) -> Any:
+    def _transport(self, authorizer: Authorizer) -> Any:
         if self._process:
             return stdio(self._process, self.end)
-        return http.sse(self.spec, self.end) if self.kind == "sse" else http.streamable_http(self.spec)
+        return http.sse(authorizer, self.end) if self.kind == "sse" else http.streamable_http(authorizer)
 
     @property
     def alive(self) -> bool:

@@ -15,8 +15,16 @@ from pydantic import ValidationError
 from shelf.errors import ServerUnavailable, ShelfError
 from shelf.host.calls import PERSON, CallContext
 from shelf.host.client.attempt import ConnectionAttempt, TransportKind
+from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.catalogue import KINDS, Catalogue, by_identifier
-from shelf.host.client.faults import explain_sampling, http_status, never_arrived
+from shelf.host.client.faults import (
+    Unauthorized,
+    explain_sampling,
+    http_status,
+    is_refusal,
+    never_arrived,
+    underlying,
+)
 from shelf.host.client.open_calls import OpenCalls, TooSlow
 from shelf.host.client.status import NotSent, Status
 from shelf.host.client.subscriptions import OnNotice
@@ -37,8 +45,9 @@ MAY_HAVE_RUN = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.INVALID_REQUEST, 
 
 
 class Connection:
-    def __init__(self, spec: ServerSpec, on_change: Callable[[], None]) -> None:
+    def __init__(self, spec: ServerSpec, on_change: Callable[[], None], authorizer: Authorizer) -> None:
         self.spec = spec
+        self._authorizer = authorizer
         self.status = STOPPED
         self.catalogue: Catalogue | None = None  # the last that it sent, kept while it is down
         self.listeners: list[OnNotice] = []  # for changes to its prompts and resources
@@ -128,7 +137,7 @@ class Connection:
         except TooSlow as missed:
             what = f"{missed}. {UNKNOWN_OUTCOME}"
         except ConnectionClosedError as error:
-            what = await self._after_closing(attempt, error)
+            what = await self._after_closing(attempt, error, context.call.id)
         except MCPError as error:
             doubt = f"\n{UNKNOWN_OUTCOME}" if error.code in MAY_HAVE_RUN else ""
             said = masked(
@@ -141,7 +150,9 @@ class Connection:
             what = f"gave no usable reply: {detail}\n{UNKNOWN_OUTCOME}"
         return Result.of(masked(f"Server '{self.spec.id}' {what}", self.spec.secrets), is_error=True)
 
-    async def _after_closing(self, attempt: ConnectionAttempt, error: ConnectionClosedError) -> str:
+    async def _after_closing(
+        self, attempt: ConnectionAttempt, error: ConnectionClosedError, call_id: str
+    ) -> str:
         if never_arrived(error):  # the calls beside it were probably turned away too
             await self._calls.answered()
         if attempt.is_broken_by(error):
@@ -150,7 +161,12 @@ class Connection:
                 await asyncio.wait_for(attempt.finished.wait(), 1)
         if never_arrived(error):
             raise NotSent
-        if http_status(error) in (401, 403, 429):
+        refusal, may_have_run = underlying(error), False
+        if isinstance(refusal, Unauthorized):
+            may_have_run = refusal.may_have_run
+            if await self._authorizer.ask_person(refusal, once_for=call_id) and not may_have_run:
+                raise NotSent
+        if http_status(error) in (401, 403, 429) and not may_have_run:
             return f"did not take the call: {attempt.explain(error).reason}"
         cause = error if attempt.kind == "http" else attempt.error
         return f"failed during the call: {attempt.explain(cause).reason}\n{UNKNOWN_OUTCOME}"
@@ -217,14 +233,18 @@ class Connection:
             attempt = await self._stay_connected()
             if not self._wanted:
                 return
+            # Trying a refused token again could lock an account, so that waits for another.
+            refused = await self._authorizer.snapshot() if is_refusal(attempt.error) else None
             self._retry_now.clear()
             self._set(Status("failed", *attempt.explain(), seconds=time.monotonic() - self._began))
-            # A program that never started won't by itself, and a refused token could lock an account.
-            if not (self.catalogue or self.spec.url) or http_status(attempt.error) in (401, 403):
+            if not (self.catalogue or self.spec.url):  # a program that never started won't by itself
                 return
-            with suppress(TimeoutError):
-                async with asyncio.timeout(pause):
-                    await self._retry_now.wait()
+            while True:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(RETRY_SECONDS if refused else pause):
+                        await self._retry_now.wait()
+                if not refused or self._retry_now.is_set() or await self._authorizer.snapshot() != refused:
+                    break
             pause = min(1.3 * pause, LONGEST_RETRY_SECONDS)
 
     async def _stay_connected(self) -> ConnectionAttempt:
@@ -239,10 +259,24 @@ class Connection:
                 pauses = list(BACK_OFF_SECONDS)
             elif isinstance(attempt.error, TimeoutError):  # calls are waiting, and one deadline is enough
                 break
+            if attempt.catalogue is None and is_refusal(attempt.error):
+                break
         return attempt
 
     async def _connect(self) -> ConnectionAttempt:
         """Connect, and stay until the connection ends. Returns the attempt that best explains why it did."""
+        occasion = object()
+        while True:
+            attempt = await self._try_transports()
+            refusal = underlying(attempt.error)
+            if attempt.catalogue or not self._wanted or not isinstance(refusal, Unauthorized):
+                return attempt
+            # Once for a token (401), and once for more scopes (403).
+            if not await self._authorizer.ask_person(refusal, once_for=(occasion, refusal.status)):
+                return attempt
+
+    async def _try_transports(self) -> ConnectionAttempt:
+        self.spec = self._authorizer.reread(self.spec)
         self._began = time.monotonic()
         connect_by = asyncio.get_running_loop().time() + self.spec.connect_timeout
         attempt = await self._run(self._kind, connect_by)
@@ -253,7 +287,7 @@ class Connection:
 
     async def _run(self, kind: TransportKind, connect_by: float) -> ConnectionAttempt:
         attempt = self._attempt = ConnectionAttempt(
-            self.spec, kind, self._calls, self._attempt_changed, self._on_notice
+            self.spec, kind, self._calls, self._attempt_changed, self._on_notice, self._authorizer
         )
         try:
             await attempt.run(connect_by)

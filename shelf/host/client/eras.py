@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from shelf.host.calls import CallContext, ServerLogged
+from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.connection import Connection
 from shelf.host.client.content import note
 from shelf.host.client.status import NotSent
@@ -29,8 +30,8 @@ SECOND_COPY = (
 class DualConnection(Connection):
     """Unless the entry fixes its protocol, connects in the other era too when a call needs that."""
 
-    def __init__(self, spec: ServerSpec, on_change: Callable[[], None]) -> None:
-        super().__init__(spec, on_change)
+    def __init__(self, spec: ServerSpec, on_change: Callable[[], None], authorizer: Authorizer) -> None:
+        super().__init__(spec, on_change, authorizer)
         self._other: Connection | None = None
         self._needs: dict[str, Era] = {}  # by tool name, learned from its failures
         self._has_been_called = False
@@ -76,7 +77,8 @@ class DualConnection(Connection):
             self.reconnect_as("stdio-legacy")
             raise NotSent
         if self._other is None or self._other.spec.protocol != era:
-            stale, self._other = self._other, Connection(replace(self.spec, protocol=era), self.list_again)
+            spec = replace(self.spec, protocol=era)
+            stale, self._other = self._other, Connection(spec, self.list_again, self._authorizer)
             self._other.listeners = self.listeners
             self._other.start()
             if stale:

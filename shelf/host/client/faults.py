@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from shelf.host.client.limits import MAX_MESSAGE_BYTES
 from shelf.host.client.process import ServerProcess
 from shelf.host.config.spec import ServerSpec
 from shelf.host.results import Result
-from shelf.text import masked, printable
+from shelf.text import masked, printable, shelf_command
 
 PASS_A_TOKEN = 'Pass a token in its config entry: "headers": {"Authorization": "Bearer ${MY_TOKEN}"}'
 WANTS_SAMPLING = re.compile(
@@ -41,6 +42,25 @@ class SessionForgotten(HttpFault):
     """The server turned the request away unread, because it no longer knows our session."""
 
 
+class Unauthorized(HttpFault):
+    """A 401, or a 403 that asks for more scopes. Signing in could mend it."""
+
+    def __init__(self, response: httpx2.Response, *, may_have_run: bool = False) -> None:
+        super().__init__(response)
+        self.response = response
+        self.may_have_run = may_have_run
+        self.is_renewed = False
+        self.sign_in_failure: str | None = None
+
+
+class TokenRefused(Unauthorized):
+    """The server turned the request away unread, as it does every request with these credentials."""
+
+
+class TokenUnavailable(httpx2.RequestError):
+    """The stored token can't be read or refreshed just now, so the request was not made."""
+
+
 class TooLarge(httpx2.RequestError):
     pass
 
@@ -61,17 +81,33 @@ def http_status(error: BaseException) -> int | None:
     return error.status if isinstance(error, HttpFault) else None
 
 
+def is_refusal(error: BaseException) -> bool:
+    return http_status(error) in (401, 403)
+
+
+def missing_scopes(response: httpx2.Response) -> list[str] | None:
+    """The scopes that a 403 asks for. None if it is not about scopes."""
+    if response.status_code != 403 or "insufficient_scope" not in response.headers.get(
+        "www-authenticate", ""
+    ):
+        return None
+    from mcp.client.oauth import Challenge
+
+    challenge = Challenge.from_response(response, str(response.url))
+    return list(challenge.scopes) if challenge else None
+
+
 def never_arrived(error: BaseException) -> bool:
     """True only where the server can't have seen the request, which makes it safe to send again."""
     error = underlying(error)
-    if isinstance(error, httpx2.ConnectError):
+    if isinstance(error, httpx2.ConnectError | TokenUnavailable):
         return error.request.method == "POST"  # a GET only resumes the reply to a request that did arrive
-    return isinstance(error, SessionForgotten)
+    return isinstance(error, SessionForgotten | TokenRefused)
 
 
 def explain(error: BaseException, spec: ServerSpec, process: ServerProcess | None) -> Fault:
     reason, advice = diagnose(underlying(error), spec, process)
-    reason = printable(masked(reason, spec.secrets)[:500])
+    reason = printable(masked(reason, spec.secrets)[:800])
     if process and process.last_words:
         reason += "\nIts last words: " + process.last_words
     return Fault(reason, printable(masked(advice, spec.secrets)))
@@ -88,10 +124,22 @@ def diagnose(error: BaseException, spec: ServerSpec, process: ServerProcess | No
             f"it did not answer within {spec.connect_timeout:g} s.",
             'If it is only slow to start, raise "connectTimeout" in its config entry.',
         )
+    if isinstance(error, Unauthorized) and error.may_have_run:
+        remedy = f"sign in afresh. {how_to_sign_in(spec)}" if spec.oauth else "replace its token."
+        return f"it answered HTTP 401 to this call alone. If that goes on, {remedy}", ""
+    if isinstance(error, Unauthorized) and spec.oauth:
+        return sign_in_needed(error, spec)
+    if isinstance(error, TokenUnavailable):
+        return f"its token can't be had: {error}.", f"If that lasts, sign in afresh. {how_to_sign_in(spec)}"
     if (status := http_status(error)) in (401, 403):
+        if "authorization" in map(str.lower, spec.headers):
+            return (
+                f"it refused the token in its config entry, with HTTP {status}.",
+                "The token may have expired. Replace it, or take the Authorization header out and sign in.",
+            )
         return (
             f"it refused us with HTTP {status}. {PASS_A_TOKEN}",
-            "If you do pass one, check that it is valid.",
+            "If you do pass one, or have signed in, check that the account may use this server.",
         )
     if status:
         return f"it answered HTTP {status}.", "Check the URL; most end in /mcp, and older ones in /sse."
@@ -116,6 +164,30 @@ def diagnose(error: BaseException, spec: ServerSpec, process: ServerProcess | No
         f"talking to it failed: {detail or type(error).__name__}.",
         "Check that this is an MCP server's address.",
     )
+
+
+def sign_in_needed(refusal: Unauthorized, spec: ServerSpec) -> tuple[str, str]:
+    """The command is in the reason, which is all that a model is told."""
+    scopes = missing_scopes(refusal.response)
+    if refusal.sign_in_failure:
+        reason = f"it needs a sign-in, which failed: {refusal.sign_in_failure}."
+    elif scopes is not None:
+        reason = f"it needs a sign-in that allows more (HTTP 403). {how_to_sign_in(spec, scopes)}"
+    else:
+        again = "a new" if "authorization" in refusal.response.request.headers else "a"
+        reason = f"it needs {again} sign-in (HTTP 401). {how_to_sign_in(spec)}"
+    if "resource_metadata" not in refusal.response.headers.get("www-authenticate", ""):
+        reason += f"\nIt may have no sign-in page. {PASS_A_TOKEN}"
+    if refusal.sign_in_failure:
+        return reason, how_to_sign_in(spec, scopes or ()) if spec.command_options else "Try it again."
+    return reason, "A sign-in is stored, and renewed for as long as the server allows."
+
+
+def how_to_sign_in(spec: ServerSpec, scopes: Sequence[str] = ()) -> str:
+    if not spec.command_options:
+        return "Give Host.from_config an open_url, or put the entry in a file for `shelf login`."
+    more = [f"--scope={scope}" for scope in scopes]
+    return "Run: " + shelf_command("login", spec.id, *spec.command_options, *more)
 
 
 def explain_sampling(result: Result) -> Result:

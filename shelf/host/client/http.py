@@ -1,6 +1,7 @@
 """The transports for a remote server: Streamable HTTP, and the older SSE."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -11,14 +12,24 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import INTERNAL_ERROR, JSONRPCError
 
-from shelf.host.client.faults import HttpFault, SessionForgotten, TooLarge
+from shelf.host.client.authorizer import Authorizer
+from shelf.host.client.faults import (
+    HttpFault,
+    SessionForgotten,
+    TokenRefused,
+    TokenUnavailable,
+    TooLarge,
+    Unauthorized,
+    missing_scopes,
+)
 from shelf.host.client.limits import MAX_MESSAGE_BYTES
 from shelf.host.client.stdio import whole_characters
-from shelf.host.config.spec import ServerSpec
+from shelf.host.tokens import what_was_refused
 from shelf.ports import is_loopback
 from shelf.text import masked
 
 OnLost = Callable[[BaseException | None], None]
+SDK_HEADERS = ("accept", "content-type", "mcp-")
 
 
 class Body(httpx2.AsyncByteStream):
@@ -45,9 +56,13 @@ class Body(httpx2.AsyncByteStream):
 
 
 class HttpClient(httpx2.AsyncClient):
-    """Looks at each response after any sign-in has had its turn, and before the SDK does."""
+    """Authorizes each request, and looks at each response before the SDK does.
 
-    def __init__(self, spec: ServerSpec) -> None:
+    The SDK's transports follow no redirect to another origin, so a token goes to this server alone.
+    """
+
+    def __init__(self, authorizer: Authorizer) -> None:
+        spec = authorizer.spec
         limits = httpx2.Limits(max_connections=None)
         super().__init__(
             headers=dict(spec.headers),
@@ -57,8 +72,56 @@ class HttpClient(httpx2.AsyncClient):
             transport=httpx2.AsyncHTTPTransport(limits=limits) if is_loopback(spec.url) else None,
         )
         self._secrets = spec.secrets
+        self._authorizer = authorizer
 
     async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
+        await self._authorize(request)
+        response = await self._send_once(request, stream, options)
+        if response.status_code == 401:
+            refusal = await self._refusal(response)
+            if refusal.may_have_run:
+                with suppress(TokenUnavailable):  # a new token is for the next call, and not for this one
+                    refusal.is_renewed = await self._authorize(request, response)
+            elif await self._authorize(request, response):
+                response = await self._send_once(request, stream, options)
+                refusal = await self._refusal(response) if response.status_code == 401 else refusal
+            if response.status_code == 401 and not self._is_in_background(request):
+                raise refusal
+        return await self._on_error(response) if response.is_error else response
+
+    async def _authorize(self, request: httpx2.Request, refused: httpx2.Response | None = None) -> bool:
+        """Give the request the credentials of the moment. True if it had other ones."""
+        try:
+            headers = await self._authorizer.headers(refused)
+        except TokenUnavailable as error:
+            error.request = request
+            raise
+        # The SDK's own headers, such as Accept, win over an entry's.
+        mine = {k: v for k, v in headers.items() if not k.lower().startswith(SDK_HEADERS)}
+        is_new = any(request.headers.get(name) != value for name, value in mine.items())
+        request.headers.update(mine)
+        return is_new
+
+    async def _refusal(self, response: httpx2.Response) -> Unauthorized:
+        request, has_challenge = response.request, "www-authenticate" in response.headers
+        if request.method != "POST":
+            return TokenRefused(response)
+        method = json.loads(request.content).get("method", "")
+        if method == "server/discover":  # an old server's proxy may refuse just this
+            return TokenRefused(response) if has_challenge else Unauthorized(response)
+        had_token = "authorization" in request.headers
+        refused = await what_was_refused(method, had_token, has_challenge, lambda: self._probe(request))
+        if refused == "everything":
+            return TokenRefused(response)
+        return Unauthorized(response, may_have_run=refused == "unknown")
+
+    def _is_in_background(self, request: httpx2.Request) -> bool:
+        """Such as the GET that resumes a reply. Its failure says nothing of whether a call has run."""
+        return request.method != "POST"
+
+    async def _send_once(
+        self, request: httpx2.Request, stream: bool, options: dict[str, Any]
+    ) -> httpx2.Response:
         response = await super().send(request, stream=True, **options)
         if not response.is_redirect:
             headers = [(k, v) for k, v in response.headers.raw if k.lower() != b"content-encoding"]
@@ -71,15 +134,19 @@ class HttpClient(httpx2.AsyncClient):
             await response.aread()
         finally:
             await response.aclose()
-        return await self._on_error(response) if response.is_error else response
+        return response
 
     async def _on_error(self, response: httpx2.Response) -> httpx2.Response:
         request, status = response.request, response.status_code
-        if request.method != "POST":
+        in_session = "mcp-session-id" in request.headers
+        if self._is_in_background(request):
             return response
-        if status in (401, 403, 429) or status > 501:
+        if missing_scopes(response) is not None:
+            raise Unauthorized(response)
+        if status in (403, 429) or status > 501:
             raise HttpFault(response)
-        if status in (400, 404) and await self._has_forgotten(request, status):
+        # The status could be a tool's own complaint.
+        if status in (400, 404) and in_session and await self._probe(request) == status:
             raise SessionForgotten(response)
         with suppress(ValueError):
             JSONRPCError.model_validate_json(response.content)
@@ -89,25 +156,23 @@ class HttpClient(httpx2.AsyncClient):
         error = {"jsonrpc": "2.0", "id": None, "error": {"code": INTERNAL_ERROR, "message": said}}
         return httpx2.Response(status, json=error, request=request)
 
-    async def _has_forgotten(self, request: httpx2.Request, status: int) -> bool:
-        """The status could be a tool's own complaint, so ask something harmless in the same session."""
-        if "mcp-session-id" not in request.headers:
-            return False
+    async def _probe(self, request: httpx2.Request) -> int | None:
+        """The status of a harmless request, in the same session and with the same credentials."""
         headers = {name: value for name, value in request.headers.items() if name != "content-length"}
         question = {"jsonrpc": "2.0", "id": "is-the-session-alive", "method": "tools/list"}
         with suppress(httpx2.RequestError):
             probe = self.build_request("POST", request.url, headers=headers, json=question)
             answer = await super().send(probe, stream=True)
             await answer.aclose()
-            return answer.status_code == status
-        return False
+            return answer.status_code
+        return None
 
 
 class SseClient(HttpClient):
     """Over SSE, the SDK only logs a request that fails. It means that the server is lost."""
 
-    def __init__(self, spec: ServerSpec, on_lost: OnLost) -> None:
-        super().__init__(spec)
+    def __init__(self, authorizer: Authorizer, on_lost: OnLost) -> None:
+        super().__init__(authorizer)
         self._on_lost = on_lost
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
@@ -118,15 +183,18 @@ class SseClient(HttpClient):
             raise
 
     async def _on_error(self, response: httpx2.Response) -> httpx2.Response:
-        raise HttpFault(response)
+        raise HttpFault(response) if missing_scopes(response) is None else Unauthorized(response)
+
+    def _is_in_background(self, request: httpx2.Request) -> bool:
+        return False
 
 
 @asynccontextmanager
-async def streamable_http(spec: ServerSpec) -> AsyncIterator[Any]:
+async def streamable_http(authorizer: Authorizer) -> AsyncIterator[Any]:
     async with (
-        HttpClient(spec) as client,
+        HttpClient(authorizer) as client,
         streamable_http_client(
-            spec.url,
+            authorizer.spec.url,
             http_client=client,
             max_sse_event_size=MAX_MESSAGE_BYTES,
             keep_open_on_network_error=True,
@@ -136,7 +204,7 @@ async def streamable_http(spec: ServerSpec) -> AsyncIterator[Any]:
 
 
 @asynccontextmanager
-async def sse(spec: ServerSpec, on_lost: OnLost) -> AsyncIterator[Any]:
+async def sse(authorizer: Authorizer, on_lost: OnLost) -> AsyncIterator[Any]:
     """Messages pass through a stream of ours, since the SDK doesn't say when its own has ended."""
     sending, receiving = anyio.create_memory_object_stream[Any]()
 
@@ -151,8 +219,8 @@ async def sse(spec: ServerSpec, on_lost: OnLost) -> AsyncIterator[Any]:
         give_up(None)
 
     opening = sse_client(
-        spec.url,
-        httpx_client_factory=lambda *_, **__: SseClient(spec, give_up),
+        authorizer.spec.url,
+        httpx_client_factory=lambda *_, **__: SseClient(authorizer, give_up),
         max_sse_event_size=MAX_MESSAGE_BYTES,
     )
     async with sending, receiving, opening as (incoming, outgoing):

@@ -37,7 +37,10 @@ class Middleware:
     def __init__(self, spec: ServerSpec) -> None:
         self.greeted = False  # whether it has answered either protocol's first question
         self._spec = spec
-        self._unmistakable = [secret for secret in spec.credentials if len(secret) >= UNMISTAKABLE_CHARS]
+
+    @property
+    def _unmistakable(self) -> list[str]:
+        return [secret for secret in self._spec.credentials if len(secret) >= UNMISTAKABLE_CHARS]
 
     async def __call__(self, message: MCPMessage, send: SendNext) -> Json:
         if message.method == "server/discover" and self._spec.protocol != "newer":

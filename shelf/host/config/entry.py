@@ -8,11 +8,13 @@ import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from shelf.host.config.dialects import Dialect
+from shelf.host.config.oauth import read_oauth
 from shelf.host.config.secrets import with_secrets
 from shelf.host.config.spec import ServerSpec, Transport
 from shelf.host.config.values import (
@@ -47,6 +49,7 @@ MAX_COMMAND_CHARACTERS = 100_000
 
 def read_entry(spec: ServerSpec, entry: Any, dialect: Dialect, workspace: Path) -> ServerSpec:
     """Adds how to reach the server to a spec that holds its id and restrictions."""
+    read_again = partial(read_entry, spec, entry, dialect, workspace)
     notes = list(spec.notes)
     variables = Variables(workspace, dialect, notes)
     try:
@@ -62,6 +65,7 @@ def read_entry(spec: ServerSpec, entry: Any, dialect: Dialect, workspace: Path) 
         spec = replace(spec, problem=spec.problem or str(error))
     if spec.disabled:
         return replace(spec, problem=None, notes=())
+    spec = replace(spec, read_again=read_again if variables.has_read_files else None)
     spec = with_secrets(spec, [*variables.own.items(), *variables.used])
     problem = spec.problem and printable(masked(spec.problem, spec.secrets))
     return replace(spec, problem=problem, notes=tuple(map(printable, dict.fromkeys(notes))))
@@ -250,7 +254,8 @@ def _with_url(spec: ServerSpec, entry: Any, variables: Variables) -> ServerSpec:
         readable = False
     if not readable:
         raise BadEntry("The URL's host or port can't be read. Write it like https://example.com:8000/mcp.")
-    return replace(spec, url=url, headers=_headers(entry, variables))
+    spec = replace(spec, url=url, headers=_headers(entry, variables))
+    return replace(spec, oauth=read_oauth(spec, entry, variables))
 
 
 def _headers(entry: Any, variables: Variables) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -74,6 +75,7 @@ def _load(document: Any, path: Path | None) -> Config:
         if dialect.default_timeout_key in settings and isinstance(entry, Mapping):
             entry = {"timeout": settings[dialect.default_timeout_key], **entry}
         spec = restrictions[name].spec(is_local=bool(given(entry, "command")))
+        spec = replace(spec, command_options=("--config", str(path)) if path else ())
         servers.append(read_entry(spec, entry, dialect, workspace))
         asks = () if spec.disabled else dict.fromkeys(restrictions[name].ask)
         rules += [{"server": name, "tool": tool, "then": "ask"} for tool in asks]
@@ -205,7 +207,8 @@ def server_from_text(text: str) -> ServerSpec:
         raise UsageError(f"--server can't be read: {error}") from None
     if not words:
         raise UsageError('--server needs a URL or a command, such as: --server "python server.py"')
-    return read_entry(ServerSpec(derived_id(words)), {key: text}, ANY_HOST, Path.cwd())
+    spec = ServerSpec(derived_id(words), command_options=("--server", text))
+    return read_entry(spec, {key: text}, ANY_HOST, Path.cwd())
 
 
 def derived_id(words: Sequence[str]) -> str:

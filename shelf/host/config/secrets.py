@@ -37,6 +37,8 @@ TOKEN = re.compile(r"(sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|h
 def with_secrets(spec: ServerSpec, variables: Iterable[tuple[str, str]]) -> ServerSpec:
     """The spec with its `secrets` and `credentials`. `variables` are those that were expanded into it."""
     found = list(_in_text(spec.url))
+    if spec.oauth and spec.oauth.client_secret:
+        found.append((spec.oauth.client_secret, True))
     for name, value in [*spec.env.items(), *spec.headers.items(), *variables]:
         found += [*_under_name(name, value), *_in_text(value)]
     for flag, word in pairwise(["", spec.command, *spec.args]):

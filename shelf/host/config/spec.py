@@ -1,6 +1,6 @@
 """What the host needs to know about its servers, whichever kind of config file it came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +12,17 @@ MAX_TIMEOUT = 3600.0
 # "url" is an address of unstated kind: Streamable HTTP is tried first, then the older SSE.
 Transport = Literal["stdio", "http", "sse", "url"]
 Era = Literal["older", "newer"]
+
+
+@dataclass(frozen=True)
+class OAuth:
+    """How to sign in. Most servers need none of it."""
+
+    client_id: str | None = None
+    client_secret: str | None = field(default=None, repr=False)
+    client_metadata_url: str | None = None
+    scopes: Sequence[str] | None = None  # None is whatever the server asks for
+    redirect_uri: str | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class ServerSpec:
 
     url: str = field(default="", repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    oauth: OAuth | None = None  # None if the host never signs in to it
 
     # Globs on the server's own tool names. With no include list, every tool is included.
     include_tools: Sequence[str] | None = None
@@ -49,6 +61,9 @@ class ServerSpec:
     disabled: bool = False
     problem: str | None = None  # why this entry can't be started, and what to change
     notes: Sequence[str] = ()  # what had to be assumed in reading it
+    # The options that name it to a `shelf` command; and, if its values come from files, a fresh reading.
+    command_options: Sequence[str] = field(default=(), repr=False, compare=False)
+    read_again: Callable[[], "ServerSpec"] | None = field(default=None, repr=False, compare=False)
 
     secrets: Sequence[str] = field(default=(), repr=False)  # might be secret: masked in errors and logs
     credentials: Sequence[str] = field(default=(), repr=False)  # those that surely are: masked everywhere

@@ -123,6 +123,7 @@ class Variables:
     notes: list[str]
     own: dict[str, str] = field(default_factory=dict)  # what the entry sets, which wins over the shell
     used: list[tuple[str, str]] = field(default_factory=list)
+    has_read_files: bool = False
 
     def expand(self, key: str, value: Any) -> str:
         text = as_text(key, value)
@@ -183,6 +184,7 @@ class Variables:
 
     def _read(self, key: str, name: Any) -> str:
         path = self.workspace / self.expand(key, name)
+        self.has_read_files = True
         try:
             return read_text(path, MAX_SIDE_FILE_BYTES)
         except ConfigError as error:

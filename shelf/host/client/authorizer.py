@@ -1,0 +1,119 @@
+"""What one server's requests are authorized with. Every connection to that server shares it."""
+
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shelf.host.config.spec import ServerSpec
+from shelf.host.tokens import same_server
+from shelf.paths import data_home, digest
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+    from shelf.host.client.faults import Unauthorized
+    from shelf.host.client.sign_in import SignIn
+
+OpenUrl = Callable[[str], Awaitable[object]]
+REMEMBERED_SECRETS = 16  # the latest few tokens: a host that runs for months must not slow down
+
+
+class Authorizer:
+    """Its `spec` has lists of secrets that follow the tokens, so whoever holds that spec masks them."""
+
+    def __init__(
+        self,
+        spec: ServerSpec,
+        open_url: OpenUrl | None = None,
+        token_folder: str | os.PathLike[str] | None = None,
+        on_secrets: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._secrets, self._credentials = list(spec.secrets), list(spec.credentials)
+        self._configured = spec
+        self.spec = replace(spec, secrets=self._secrets, credentials=self._credentials)
+        self._open_url = open_url
+        self._token_folder = Path(token_folder).expanduser().absolute() if token_folder else None
+        self._on_secrets = on_secrets
+        self._sign_in: SignIn | None = None
+        self._asked_for: set[object] = set()
+
+    @property
+    def folder(self) -> Path:
+        """Where its tokens are kept. Another id or another URL gets another folder."""
+        name = digest(ascii((self.spec.id, self.spec.url)).encode())
+        self._token_folder = self._token_folder or data_home() / "sign-ins"
+        return self._token_folder / name
+
+    @property
+    def sign_in(self) -> "SignIn":
+        from shelf.host.client.sign_in import SignIn  # most servers never need the SDK's OAuth
+
+        self._sign_in = self._sign_in or SignIn(self.spec, self.folder, self._mask)
+        return self._sign_in
+
+    @property
+    def _has_signed_in(self) -> bool:
+        return self.spec.oauth is not None and os.path.isdir(self.folder)
+
+    async def headers(self, refusal: "Response | None" = None) -> Mapping[str, str]:
+        """The headers for a request. After a `refusal`, they are renewed if that can be done unattended."""
+        if refusal is not None:
+            self.reread(self.spec)
+        token = await self.sign_in.access_token(refusal) if self._has_signed_in else None
+        return {**self.spec.headers, "Authorization": f"Bearer {token}"} if token else self.spec.headers
+
+    async def ask_person(self, refusal: "Unauthorized", once_for: object) -> bool:
+        """Whether they have signed in. Call it with no deadline running: their time is not the server's."""
+        if self.spec.oauth is None or self._open_url is None:
+            return False
+        if refusal.is_renewed or once_for in self._asked_for:
+            return False
+        self._asked_for.add(once_for)
+        refusal.sign_in_failure = await self.sign_in.ask(self._open_url, refusal.response)
+        return refusal.sign_in_failure is None
+
+    async def snapshot(self) -> object:
+        """Differs once there is something new to try, such as after `shelf login`. It asks no server."""
+        spec = self.reread(self.spec)
+        return spec.url, spec.headers, await self.sign_in.stored_token() if self._has_signed_in else None
+
+    def reread(self, spec: ServerSpec) -> ServerSpec:
+        """The spec with what its `${file:PATH}` and `envFile` hold now."""
+        if spec.read_again is None:
+            return spec
+        fresh = spec.read_again()
+        # A file may be half written. And approvals were given for this server, not for one that it names now.
+        if not fresh.problem and is_for_same_server(fresh, spec):
+            self._mask(fresh.credentials, fresh.secrets)
+            if (fresh.url, fresh.oauth) != (self.spec.url, self.spec.oauth):
+                self._sign_in = None
+            self.spec = with_values(self.spec, fresh)
+        return with_values(spec, self.spec)
+
+    def _mask(self, credentials: Iterable[str], suspects: Iterable[str] = ()) -> None:
+        credentials = list(credentials)
+        has_changed = False
+        for known, configured, found in (
+            (self._secrets, self._configured.secrets, [*credentials, *suspects]),
+            (self._credentials, self._configured.credentials, credentials),
+        ):
+            if new := [secret for secret in dict.fromkeys(found) if secret not in known]:
+                known[len(configured) :] = known[len(configured) :][-REMEMBERED_SECRETS:] + new
+                has_changed = True
+        if has_changed:
+            self._on_secrets()
+
+
+def is_for_same_server(fresh: ServerSpec, spec: ServerSpec) -> bool:
+    if spec.url:
+        return same_server(fresh.url, spec.url)
+    return (fresh.command, fresh.cwd) == (spec.command, spec.cwd)
+
+
+def with_values(spec: ServerSpec, source: ServerSpec) -> ServerSpec:
+    """Only the parts in which a token can travel."""
+    return replace(
+        spec, args=source.args, env=source.env, url=source.url, headers=source.headers, oauth=source.oauth
+    )
