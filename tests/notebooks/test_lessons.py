@@ -14,12 +14,6 @@ from shelf.workbook.notebooks import is_check
 LESSONS = sorted(lesson_folder("notebooks").glob("*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 NOT_YET_CONVERTED = [
-    "00_async",
-    "01_one_client",
-    "02a_collision",
-    "02b_namespacing",
-    "02c_settle_all",
-    "03a_curation",
     "03b_evals",
     "04_server_id",
     "05_ask_first",
