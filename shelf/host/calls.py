@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from shelf.errors import ShelfError
 from shelf.host.config.spec import Era
@@ -67,6 +67,32 @@ CallEvent = CallStarted | CallDecided | CallProgressed | ServerLogged | CallFini
 Listener = Callable[[CallEvent], None]
 
 
+class Relay(Protocol):
+    """The way back to a client of the gateway, which answers a server's requests in the host's place."""
+
+    capabilities: Json  # what it has declared
+    retry: Json  # `inputResponses` and `requestState`, when it repeats a request
+
+    @property
+    def client(self) -> object:
+        """The same for all the calls that are known to be one client's."""
+
+    @property
+    def log_level(self) -> str | None: ...
+
+    async def ask(self, server_id: str, request: Any) -> Any: ...
+
+    def notify(self, notification: Any) -> None: ...
+
+
+@dataclass
+class Relaying:
+    """What a host's connections need to know of its gateway."""
+
+    is_declared: bool = False  # whether servers are told that they may ask for sampling, roots and URLs
+    sole_client: Relay | None = None  # gets what belongs to no call, where there can be no other client
+
+
 @dataclass(eq=False)
 class CallContext:
     """All that travels with a call. Leaving its `with` block finishes a call that was interrupted."""
@@ -76,10 +102,13 @@ class CallContext:
     ask_person: AskPerson | None = None
     meta: Json | None = None  # the request's `_meta`
     era: Era | None = None  # the protocol that the caller speaks, if it is a client of the gateway
+    relay: Relay | None = None
     _began: float = field(default=0.0, init=False)
 
     @property
     def can_answer(self) -> bool:
+        if self.relay:
+            return not self.relay.capabilities.keys().isdisjoint(("elicitation", "sampling", "roots"))
         return self.ask_person is not None
 
     def emit(self, event: CallEvent) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shelf import toys
 from shelf.errors import ServerUnavailable, ShelfError, UnknownTool, UsageError
-from shelf.host.calls import PERSON, Call, CallContext, CallStarted, Listener
+from shelf.host.calls import PERSON, Call, CallContext, CallStarted, Listener, Relay, Relaying
 from shelf.host.checks import final_decision, refusal_reason
 from shelf.host.client.authorizer import Authorizer, OpenUrl
 from shelf.host.client.catalogue import Catalogue
@@ -50,6 +50,7 @@ class Host:
         log: str | os.PathLike[str] | None = None,
         open_url: OpenUrl | None = None,
         token_folder: str | os.PathLike[str] | None = None,
+        for_gateway: bool = False,
     ) -> None:
         self.config = config
         self._authorizers = {
@@ -63,6 +64,7 @@ class Host:
         self._log = DecisionLog(Path(log), self.secrets) if log else None
         self.resources, self.prompts = Resources(self), Prompts(self)
         self._notes: dict[tuple[str, str], list[str]] = {}  # on the latest listing of each server and kind
+        self.relaying = Relaying(for_gateway)
         self._wait = wait
         self._connections: dict[str, Connection] = {}
         self._listeners: list[Callable[[], None]] = []
@@ -76,10 +78,13 @@ class Host:
         log: str | os.PathLike[str] | None = None,
         open_url: OpenUrl | None = None,
         token_folder: str | os.PathLike[str] | None = None,
+        for_gateway: bool = False,
     ) -> Self:
         """A host for a config file or mapping. With neither, the bundled shelf of toy servers."""
         config = load_config(toys.bundled() if source is None else source)
-        return cls(config, wait=wait, log=log, open_url=open_url, token_folder=token_folder)
+        return cls(
+            config, wait=wait, log=log, open_url=open_url, token_folder=token_folder, for_gateway=for_gateway
+        )
 
     # Opening and closing
 
@@ -87,7 +92,7 @@ class Host:
         from shelf.host.client.eras import DualConnection  # and the SDK with it, which takes a second
 
         for spec in self.specs.values():
-            server = DualConnection(spec, self._changed, self._authorizers[spec.id])
+            server = DualConnection(spec, self._changed, self._authorizers[spec.id], self.relaying)
             self._connections.setdefault(spec.id, server).start()
         try:
             if self._wait:
@@ -170,12 +175,12 @@ class Host:
         return whole
 
     async def list_everywhere(
-        self, kind: str, server_id: str | None = None
+        self, kind: str, server_id: str | None = None, *, wait: bool = True
     ) -> dict[str, dict[str, Json] | None]:
         """Each server's entries of one kind, uncurated. None for a server that could not be asked."""
         asked = [server_id] if server_id else [id for id, spec in self.specs.items() if not spec.disabled]
         outcomes = await settle_all(
-            {id: self.connection(id).list_entries(kind) for id in asked}, timeout=None
+            {id: self.connection(id).list_entries(kind, wait=wait) for id in asked}, timeout=None
         )
         for id, outcome in outcomes.items():
             failure = [str(outcome)] if self.servers[id].state == "up" else []
@@ -269,9 +274,10 @@ class Host:
         on_event: Listener | None = None,
         meta: Json | None = None,
         era: Era | None = None,
+        relay: Relay | None = None,
     ) -> CallContext:
         listeners = [listener for listener in (self._log and self._log.on_event, on_event) if listener]
-        context = CallContext(call, listeners, ask_person, meta, era)
+        context = CallContext(call, listeners, ask_person, meta, era, relay)
         context.emit(CallStarted(call))
         return context
 

@@ -1,15 +1,17 @@
 """The prompts of every server. They are named, hidden and found by the same rules as tools."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from shelf.errors import UsageError
+from shelf.errors import ServerUnavailable, UsageError
 from shelf.host.client.catalogue import Catalogue
 from shelf.host.client.status import Status
 from shelf.host.curation import is_hidden
 from shelf.host.registry import Registry
-from shelf.host.resources import complete
+from shelf.host.resources import completion, values_of
 from shelf.host.results import Result
 from shelf.host.tool import Json, Tool
 
@@ -35,13 +37,22 @@ def as_tool(server_id: str, definition: Json) -> Tool:
     return Tool(server_id, definition["name"], description, schema, definition)
 
 
+@contextmanager
+def worded_for_prompts() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        words = re.sub(r"^Tool\b", "Prompt", str(error))
+        raise type(error)(re.sub(r"\b(no|a|any) tool(?=s? )", r"\1 prompt", words)) from None
+
+
 class Prompts:
     def __init__(self, host: "Host") -> None:
         self._host = host
 
-    async def listed(self) -> dict[str, Tool]:
+    async def listed(self, *, wait: bool = True) -> dict[str, Tool]:
         """Each visible prompt of the running servers, under its `server__prompt` name."""
-        return self._registry(await self._host.list_everywhere("prompts")).by_name
+        return self._registry(await self._host.list_everywhere("prompts", wait=wait)).by_name
 
     def _registry(self, listings: dict[str, dict[str, Json] | None]) -> Registry:
         specs = [
@@ -58,22 +69,34 @@ class Prompts:
     async def resolve(self, name: str, server_id: str | None = None) -> Tool:
         """The prompt behind a bare name, a `server__prompt` name or a key."""
         prefix, specs = self._host.registry.named_server(name), self._host.specs
-        try:
+        with worded_for_prompts():
             if prefix and server_id in (None, prefix):
                 registry = self._registry(await self._host.list_everywhere("prompts", prefix))
                 if prompt := registry.find_full(name, server_id):
                     return prompt
             listings = await self._host.list_everywhere("prompts", server_id)
             silent = {
-                id: NOT_ASKED if self._host.servers[id].state == "up" else self._host.servers[id]
+                id: self._silence(id)
                 for id, entries in listings.items()
                 if entries is None
                 and not is_hidden(name, specs[id].include_prompts, specs[id].exclude_prompts)
             }
             return self._registry(listings).find_bare(name, server_id, silent)
-        except UsageError as error:
-            words = re.sub(r"^Tool\b", "Prompt", str(error))
-            raise type(error)(re.sub(r"\b(no|a|any) tool(?=s? )", r"\1 prompt", words)) from None
+
+    async def find(self, name: str) -> Tool:
+        """The prompt behind a listed name. Asks only the servers that the name could belong to."""
+        prefix, specs = self._host.registry.named_server(name), self._host.specs.values()
+        listings: dict[str, dict[str, Json] | None] = {}
+        for server_id in [prefix] if prefix else [spec.id for spec in specs if spec.keep_names]:
+            listings |= await self._host.list_everywhere("prompts", server_id)
+        if prefix and listings[prefix] is None:
+            raise ServerUnavailable(self._silence(prefix).unavailable(prefix))
+        with worded_for_prompts():
+            return self._registry(listings).find_offered(name)
+
+    def _silence(self, server_id: str) -> Status:
+        status = self._host.servers[server_id]
+        return NOT_ASKED if status.state == "up" else status
 
     async def get(
         self,
@@ -84,7 +107,9 @@ class Prompts:
         **options: Any,
     ) -> Result:
         """Fill in a prompt. The result's `.messages` can start a request to a model."""
-        prompt = await self.resolve(name, server_id)
+        return await self.fill(await self.resolve(name, server_id), arguments, **options)
+
+    async def fill(self, prompt: Tool, arguments: dict[str, str] | None, **options: Any) -> Result:
         getter = Tool(prompt.server_id, "prompts/get", method="prompts/get")
         request = {"name": prompt.name, "arguments": arguments or {}}
         return await self._host.request(getter, request, **options)
@@ -94,5 +119,8 @@ class Prompts:
     ) -> list[str]:
         """What one argument could be. `known` gives the others."""
         prompt = await self.resolve(name, server_id)
+        return values_of(await self.completion(prompt, argument, value, **options))
+
+    async def completion(self, prompt: Tool, argument: str, value: str, **options: Any) -> Result:
         reference = {"type": "ref/prompt", "name": prompt.name}
-        return await complete(self._host, prompt.server_id, reference, argument, value, **options)
+        return await completion(self._host, prompt.server_id, reference, argument, value, **options)

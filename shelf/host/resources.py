@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from shelf.errors import AmbiguousTool, HiddenTool, ShelfError, UnknownTool
+from shelf.host.calls import PERSON, Call
+from shelf.host.checks import final_decision
 from shelf.host.curation import matches
 from shelf.host.registry import USE_SERVER_ID
 from shelf.host.results import Result
@@ -34,7 +36,7 @@ def reader(server_id: str) -> Tool:
     return Tool(server_id, "resources/read", "Read one of this server's resources.", method="resources/read")
 
 
-async def complete(
+async def completion(
     host: "Host",
     server_id: str,
     ref: Json,
@@ -42,34 +44,37 @@ async def complete(
     value: str,
     known: Json | None = None,
     **options: Any,
-) -> list[str]:
-    """Ask a server for completions. One that offers none has none."""
+) -> Result:
+    """Ask a server for completions. One that offers none has none, and is not asked."""
+    await host.connection(server_id).settled()
     catalogue = host.connection(server_id).catalogue
     if catalogue and "completions" not in catalogue.capabilities:
-        return []
+        return Result([])
     asked = {
         "ref": ref,
         "argument": {"name": argument, "value": value},
         "context": {"arguments": known or {}},
     }
-    result = await host.request(
-        Tool(server_id, "completion/complete", method="completion/complete"), asked, **options
-    )
+    completer = Tool(server_id, "completion/complete", method="completion/complete")
+    return await host.request(completer, asked, **options)
+
+
+def values_of(result: Result) -> list[str]:
     if result.is_error:
         raise ShelfError(result.text)
-    return list(result.raw.completion.values)
+    return list(result.raw.completion.values) if result.raw else []
 
 
 class Resources:
     def __init__(self, host: "Host") -> None:
         self._host = host
 
-    async def listed(self, server_id: str | None = None) -> list[Resource]:
+    async def listed(self, server_id: str | None = None, *, wait: bool = True) -> list[Resource]:
         """The visible resources of every running server, or of one. Twins each have their own entry."""
-        return await self._visible("resources", server_id)
+        return await self._visible("resources", server_id, wait)
 
-    async def templates(self, server_id: str | None = None) -> list[Resource]:
-        return await self._visible("templates", server_id)
+    async def templates(self, server_id: str | None = None, *, wait: bool = True) -> list[Resource]:
+        return await self._visible("templates", server_id, wait)
 
     async def servers(self) -> list[str]:
         """The running servers that may have something to read."""
@@ -88,8 +93,8 @@ class Resources:
         outcomes = await settle_all({id: has_any(id) for id in running}, LONG_LISTING_SECONDS)
         return [id for id, outcome in outcomes.items() if outcome]  # a timeout counts: the list is long
 
-    async def _visible(self, kind: str, server_id: str | None) -> list[Resource]:
-        listings = await self._host.list_everywhere(kind, server_id)
+    async def _visible(self, kind: str, server_id: str | None, wait: bool) -> list[Resource]:
+        listings = await self._host.list_everywhere(kind, server_id, wait=wait)
         return [
             Resource(id, uri, definition)
             for id, entries in listings.items()
@@ -138,24 +143,39 @@ class Resources:
         self, template: str, argument: str, value: str, *, server_id: str | None = None, **options: Any
     ) -> list[str]:
         """What a template's variable could be. `known` gives the others."""
+        return values_of(await self.completion(template, argument, value, server_id=server_id, **options))
+
+    async def completion(
+        self, template: str, argument: str, value: str, *, server_id: str | None = None, **options: Any
+    ) -> Result:
+        """The server's whole reply, less the values that lead to hidden resources."""
         server_id = await self.resolve(template, server_id)
         reference = {"type": "ref/resource", "uri": template}
-        values = await complete(self._host, server_id, reference, argument, value, **options)
+        result = await completion(self._host, server_id, reference, argument, value, **options)
 
         def leads_to(value: str) -> str:
             given = (options.get("known") or {}) | {argument: value}
             return re.sub(r"\{\W?(\w+)\*?\}", lambda found: given.get(found[1], found[0]), template)
 
-        return [value for value in values if not hides_uri(self._host.specs[server_id], leads_to(value))]
+        if result.raw is None:
+            return result
+        spec, found = self._host.specs[server_id], result.raw.completion
+        shown = [value for value in found.values if not hides_uri(spec, leads_to(value))]
+        if shown != found.values:
+            found.values, found.total = shown, None
+        return Result([], raw=result.raw)
 
     @asynccontextmanager
     async def watch(
-        self, uri: str, listener: Callable[[str], None], *, server_id: str | None = None
+        self, uri: str, listener: Callable[[str], None], *, server_id: str | None = None, agent: str = PERSON
     ) -> AsyncIterator[None]:
         """While the block runs, the listener gets the URI at each change, across reconnections too."""
         server_id = await self.resolve(uri, server_id)
         ruled = self._host.rulebook.decide(reader(server_id), {"uri": uri})
-        if ruled and ruled.verdict == "deny":
+        if (
+            ruled
+            and final_decision(Call("resources/read", {"uri": uri}, agent), ruled, None).verdict == "deny"
+        ):
             raise HiddenTool(f"The host denied this subscription: {ruled.reason}.")
 
         def on_update(changed: str) -> None:

@@ -62,6 +62,8 @@ class ConnectionAttempt:
         self._subscriptions: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
         self._fresh_until = math.inf
         self._middleware = Middleware(spec)
+        self._calls = calls
+        relays = calls.relaying.is_declared
         self._process = ServerProcess(spec) if kind.startswith("stdio") else None
         self.client = Client(
             self._transport(authorizer),
@@ -69,10 +71,15 @@ class ConnectionAttempt:
             mode="legacy" if kind in ("stdio-legacy", "sse") or spec.protocol == "older" else "auto",
             client_info=types.Implementation(name="one-shelf", version=__version__),
             message_handler=self._on_message,
-            list_roots_callback=calls.on_roots if spec.roots else None,
+            list_roots_callback=calls.on_roots if spec.roots or relays else None,
+            sampling_callback=calls.on_sampling if relays else None,
+            sampling_capabilities=types.SamplingCapability(tools=types.SamplingToolsCapability()),
             logging_callback=calls.on_log,
             elicitation_callback=calls.on_question,
-            elicitation_capabilities=types.ElicitationCapability(form=types.FormElicitationCapability()),
+            elicitation_capabilities=types.ElicitationCapability(
+                form=types.FormElicitationCapability(),
+                url=types.UrlElicitationCapability() if relays else None,
+            ),
             validate_tool_results=False,  # the call has run by then, so its result is worth having anyway
         )
 
@@ -179,6 +186,8 @@ class ConnectionAttempt:
     async def _on_message(self, message: Any) -> None:
         if notice := notice_of(message):
             self._notice(notice)
+        elif isinstance(message, types.ElicitCompleteNotification):
+            self._calls.on_url_visited(message)
 
     def _notice(self, notice: ServerEvent) -> None:
         if isinstance(notice, ToolsListChanged):

@@ -13,7 +13,7 @@ from mcp.shared.subscriptions import ResourceUpdated, ServerEvent
 from pydantic import ValidationError
 
 from shelf.errors import ServerUnavailable, ShelfError
-from shelf.host.calls import PERSON, CallContext
+from shelf.host.calls import PERSON, CallContext, Relaying
 from shelf.host.client.attempt import ConnectionAttempt, TransportKind
 from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.catalogue import KINDS, Catalogue, by_identifier
@@ -45,7 +45,9 @@ MAY_HAVE_RUN = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.INVALID_REQUEST, 
 
 
 class Connection:
-    def __init__(self, spec: ServerSpec, on_change: Callable[[], None], authorizer: Authorizer) -> None:
+    def __init__(
+        self, spec: ServerSpec, on_change: Callable[[], None], authorizer: Authorizer, relaying: Relaying
+    ) -> None:
         self.spec = spec
         self._authorizer = authorizer
         self.status = STOPPED
@@ -54,7 +56,7 @@ class Connection:
         self._subscribed: list[str] = []
         self._renewing: asyncio.Future[Any] | None = None
         self._on_change = on_change
-        self._calls = OpenCalls(spec)
+        self._calls = OpenCalls(spec, relaying)
         self._kind: TransportKind = "http" if spec.transport == "url" else spec.transport
         self._attempt: ConnectionAttempt | None = None
         self._owner: asyncio.Task[None] | None = None
@@ -132,6 +134,8 @@ class Connection:
             raise NotSent
         try:
             raw = await self._calls.send(attempt.client, tool, arguments, context)
+            if isinstance(raw, types.InputRequiredResult):  # for the gateway's client to answer
+                return Result([], raw=raw)
             whole = context.call.agent == PERSON
             return explain_sampling(Result.from_reply(tool.method, raw, whole=whole, server_id=self.spec.id))
         except TooSlow as missed:
@@ -144,7 +148,8 @@ class Connection:
                 f"Server '{self.spec.id}' answered with an error: {error}{doubt}", self.spec.secrets
             )
             given = types.ErrorData.model_validate(masked_json(error.error.model_dump(), self.spec.secrets))
-            return explain_sampling(replace(Result.of(said, is_error=True), error=given))
+            failure = replace(Result.of(said, is_error=True), error=given)
+            return failure if context.relay else explain_sampling(failure)
         except Exception as error:
             detail = "it does not follow the protocol" if isinstance(error, ValidationError) else error
             what = f"gave no usable reply: {detail}\n{UNKNOWN_OUTCOME}"
@@ -171,18 +176,18 @@ class Connection:
         cause = error if attempt.kind == "http" else attempt.error
         return f"failed during the call: {attempt.explain(cause).reason}\n{UNKNOWN_OUTCOME}"
 
-    async def _live(self) -> ConnectionAttempt:
-        await self.settled()
+    def _live(self) -> ConnectionAttempt:
         if self._attempt is None or self.status.state != "up":
             raise ServerUnavailable(self.status.unavailable(self.spec.id))
         return self._attempt
 
-    async def list_entries(self, kind: str) -> tuple[dict[str, Json], list[str]]:
+    async def list_entries(self, kind: str, *, wait: bool = True) -> tuple[dict[str, Json], list[str]]:
         """Its prompts, resources or templates as it lists them now, and any notes on the listing."""
-        await self.settled()
+        if wait:
+            await self.settled()
         if self.catalogue and KINDS[kind].capability not in self.catalogue.capabilities:
             return {}, []
-        attempt = await self._live()
+        attempt = self._live()
         try:
             async with asyncio.timeout(self.spec.connect_timeout):
                 listed, notes = await attempt.list_all(kind)
@@ -195,6 +200,12 @@ class Connection:
         if self._attempt and self.status.state == "up":
             await self._attempt.refresh()
 
+    async def roots_changed(self) -> None:
+        """Tell a server of the older protocol that has asked for a client's roots to ask again."""
+        if self._attempt and self._calls.wants_roots and self.era == "older":
+            with suppress(Exception):  # one that has gone will ask when it is back
+                await self._attempt.client.session.send_notification(types.RootsListChangedNotification())
+
     @asynccontextmanager
     async def subscribed(self, uri: str, listener: Callable[[str], None]) -> AsyncIterator[None]:
         def on_notice(notice: ServerEvent) -> None:
@@ -202,7 +213,8 @@ class Connection:
             if isinstance(notice, ResourceUpdated) and f"{notice.uri}/".startswith(f"{uri.rstrip('/')}/"):
                 listener(notice.uri)
 
-        attempt = await self._live()
+        await self.settled()
+        attempt = self._live()
         if not getattr(attempt.client.server_capabilities.resources, "subscribe", False):
             raise ShelfError(f"Server '{self.spec.id}' takes no subscriptions.")
         self._subscribed.append(uri)

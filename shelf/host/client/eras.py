@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from shelf.host.calls import CallContext, ServerLogged
+from shelf.host.calls import CallContext, Relaying, ServerLogged
 from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.connection import Connection
 from shelf.host.client.content import note
@@ -30,8 +30,11 @@ SECOND_COPY = (
 class DualConnection(Connection):
     """Unless the entry fixes its protocol, connects in the other era too when a call needs that."""
 
-    def __init__(self, spec: ServerSpec, on_change: Callable[[], None], authorizer: Authorizer) -> None:
-        super().__init__(spec, on_change, authorizer)
+    def __init__(
+        self, spec: ServerSpec, on_change: Callable[[], None], authorizer: Authorizer, relaying: Relaying
+    ) -> None:
+        super().__init__(spec, on_change, authorizer, relaying)
+        self._relaying = relaying
         self._other: Connection | None = None
         self._needs: dict[str, Era] = {}  # by tool name, learned from its failures
         self._has_been_called = False
@@ -43,6 +46,11 @@ class DualConnection(Connection):
         finally:
             if other:
                 await other.stop()
+
+    async def roots_changed(self) -> None:
+        await super().roots_changed()
+        if self._other:
+            await self._other.roots_changed()
 
     async def call(self, tool: Tool, arguments: Json, context: CallContext) -> Result:
         if self.spec.protocol or self.status.state != "up":
@@ -60,6 +68,8 @@ class DualConnection(Connection):
         return result
 
     def _era_for(self, tool: Tool, context: CallContext) -> Era | None:
+        if context.relay and context.relay.retry and self.era == "newer":  # it answers an `input_required`
+            return "newer"
         if tool.name in self._needs:
             return self._needs[tool.name]
         if self.spec.url and context.era == "older":
@@ -78,7 +88,10 @@ class DualConnection(Connection):
             raise NotSent
         if self._other is None or self._other.spec.protocol != era:
             spec = replace(self.spec, protocol=era)
-            stale, self._other = self._other, Connection(spec, self.list_again, self._authorizer)
+            stale, self._other = (
+                self._other,
+                Connection(spec, self.list_again, self._authorizer, self._relaying),
+            )
             self._other.listeners = self.listeners
             self._other.start()
             if stale:

@@ -9,13 +9,14 @@ from typing import Any
 from mcp import ConnectionClosedError, MCPError
 from mcp.client import MCPMessage, SendNext
 from mcp.shared.inbound import find_invalid_x_mcp_header
-from mcp.types import METHOD_NOT_FOUND, ContentBlock
+from mcp.types import CLIENT_CAPABILITIES_META_KEY, METHOD_NOT_FOUND, ContentBlock
 from pydantic import TypeAdapter, ValidationError
 
 from shelf.errors import ShelfError
 from shelf.host.client.catalogue import KINDS
 from shelf.host.client.content import note, text_block
 from shelf.host.client.faults import never_arrived
+from shelf.host.client.open_calls import CURRENT_CALL
 from shelf.host.config.spec import ServerSpec
 from shelf.host.tool import Json
 from shelf.host.uris import hides_uri
@@ -47,7 +48,7 @@ class Middleware:
             return await self._discover(message, send)
         if message.method == "initialize" and self._spec.protocol == "newer":
             raise ShelfError('it speaks only the older protocol, and its "protocol" is "newer"')
-        reply = await send(message)
+        reply = await send(self._as_its_client(message))
         if reply.get("resultType", "complete") != "complete":
             return reply
         if message.method == "tools/call":
@@ -72,6 +73,14 @@ class Middleware:
             self.greeted = True
             return sanitize_initialize(reply)
         return reply
+
+    def _as_its_client(self, message: MCPMessage) -> MCPMessage:
+        """A request of the newer protocol says what its client can do, so a relayed one must differ."""
+        call = CURRENT_CALL.get()
+        if call and call.context.relay and CLIENT_CAPABILITIES_META_KEY in message.meta:
+            own: Json = {"roots": {}} if self._spec.roots else {}
+            return message.with_meta({CLIENT_CAPABILITIES_META_KEY: call.context.relay.capabilities | own})
+        return message
 
     def _screened(self, item: Json, secrets: Sequence[str]) -> Json:
         """A piece of content without secrets. A hidden resource can't come this way either."""

@@ -1,22 +1,27 @@
 """The calls that are under way on one server: their deadlines, and what the server sends meanwhile."""
 
 import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from mcp import Client, types
+from mcp import Client, MCPError, types
 from pydantic import FileUrl
 
-from shelf.host.calls import CallContext, CallProgressed, ServerLogged
+from shelf.host.calls import CallContext, CallProgressed, Relay, Relaying, ServerLogged
+from shelf.host.client.relayed import send_relayed, url_question_ids
 from shelf.host.config.spec import ServerSpec
 from shelf.host.questions import Question, QuestionCancelled, reply_to
 from shelf.host.tool import Json, Tool
 from shelf.text import masked_json
 
 MAX_DECLINES = 3  # of one call's questions; after that, the person is left in peace
+MAX_URL_QUESTIONS = 100  # that are remembered until the server says that their page has been visited
+NOBODY_TO_ASK = types.ErrorData(code=types.INVALID_REQUEST, message="There is no client to put this to.")
 
 
 @dataclass(eq=False)
@@ -59,9 +64,13 @@ CURRENT_CALL: ContextVar[OpenCall | None] = ContextVar("current_call", default=N
 
 
 class OpenCalls:
-    def __init__(self, spec: ServerSpec) -> None:
+    def __init__(self, spec: ServerSpec, relaying: Relaying) -> None:
+        self.relaying = relaying
+        self.wants_roots = False  # whether it has asked for those of the gateway's client
         self._spec = spec
         self._open: set[OpenCall] = set()
+        self._url_questions: dict[str, Relay] = {}
+        self._logs_all: Client | None = None
 
     async def send(self, client: Client, tool: Tool, arguments: Json, context: CallContext) -> Any:
         longest = max(self._spec.max_timeout, self._spec.call_timeout)
@@ -84,6 +93,8 @@ class OpenCalls:
                     question.cancel()
 
     async def _request(self, client: Client, tool: Tool, arguments: Json, call: OpenCall) -> Any:
+        if call.context.relay:
+            return await self._relayed(client, tool, arguments, call, call.context.relay)
         meta = cast(Any, call.context.meta)
         match tool.method:
             case "tools/call":
@@ -97,6 +108,23 @@ class OpenCalls:
         asked = types.CompleteRequestParams.model_validate(arguments)
         return await client.complete(asked.ref, arguments["argument"], arguments["context"]["arguments"])
 
+    async def _relayed(
+        self, client: Client, tool: Tool, arguments: Json, call: OpenCall, relay: Relay
+    ) -> Any:
+        has_level = client.server_capabilities.logging is not None and not client.session.discover_result
+        if relay.log_level and has_level and self._logs_all is not client:
+            self._logs_all = client  # all its clients share one level, so the gateway filters for each
+            with suppress(MCPError):
+                everything = types.SetLevelRequest(params=types.SetLevelRequestParams(level="debug"))
+                await client.session.send_request(everything, types.EmptyResult, 1)
+        try:
+            on_progress = partial(self._on_progress, call)
+            return await send_relayed(client, tool, arguments, call.context, relay, on_progress)
+        except MCPError as error:
+            for question_id in url_question_ids(error):
+                self._expect_visit(question_id, relay)
+            raise
+
     async def answered(self) -> None:
         """Give the other calls a moment to get their own replies, before their connection is ended."""
         for _ in range(200):
@@ -107,7 +135,14 @@ class OpenCalls:
     def _candidates(self) -> list[OpenCall]:
         """The calls that a message could belong to. In the older protocol it doesn't say."""
         current = CURRENT_CALL.get()
-        return [current] if current and current in self._open else list(self._open)
+        return list(self._open.intersection([current]) if current else self._open)
+
+    def _relay_of(self, calls: list[OpenCall]) -> Relay | None:
+        """The gateway's client that a message is for, if every call that it could belong to is theirs."""
+        if not calls:
+            return self.relaying.sole_client
+        clients = {call.context.relay and call.context.relay.client for call in calls}
+        return calls[0].context.relay if len(clients) == 1 else None
 
     async def _on_progress(
         self, call: OpenCall, progress: float, total: float | None, message: str | None
@@ -117,30 +152,49 @@ class OpenCalls:
             said = masked_json(message, self._spec.secrets)
             call.context.emit(CallProgressed(call.context.call, progress, total, said))
 
-    async def on_roots(self, context: Any) -> types.ListRootsResult:
-        folders = map(Path, self._spec.roots)
-        return types.ListRootsResult(
-            roots=[types.Root(uri=FileUrl(f.as_uri()), name=f.name) for f in folders]
+    async def on_log(self, params: types.LoggingMessageNotificationParams) -> None:
+        calls, data = self._candidates(), masked_json(params.data, self._spec.secrets)
+        if relay := self._relay_of(calls):
+            relay.notify(types.LoggingMessageNotification(params=params.model_copy(update={"data": data})))
+        elif len(calls) == 1:
+            calls[0].context.emit(ServerLogged(calls[0].context.call, params.level, data))
+
+    async def on_roots(self, context: Any) -> Any:
+        if self._spec.roots:
+            return roots_of(self._spec)
+        self.wants_roots = True
+        return await self._pass_on(types.ListRootsRequest())
+
+    async def on_sampling(self, context: Any, params: types.CreateMessageRequestParams) -> Any:
+        return await self._pass_on(types.CreateMessageRequest(params=params))
+
+    async def _pass_on(self, request: types.InputRequest) -> Any:
+        calls = self._candidates()
+        if not (relay := self._relay_of(calls)):
+            return NOBODY_TO_ASK
+        if question_id := getattr(request.params, "elicitation_id", None):
+            self._expect_visit(question_id, relay)
+        asking = await self._wait_for_answer(relay.ask(self._spec.id, request), calls)
+        if not asking.cancelled():
+            return asking.result()
+        return (
+            types.ElicitResult(action="cancel") if isinstance(request, types.ElicitRequest) else NOBODY_TO_ASK
         )
 
-    async def on_log(self, params: types.LoggingMessageNotificationParams) -> None:
-        if len(calls := self._candidates()) == 1:
-            context = calls[0].context
-            context.emit(
-                ServerLogged(context.call, params.level, masked_json(params.data, self._spec.secrets))
-            )
+    def _expect_visit(self, question_id: str, relay: Relay) -> None:
+        self._url_questions[question_id] = relay
+        if len(self._url_questions) > MAX_URL_QUESTIONS:
+            del self._url_questions[next(iter(self._url_questions))]
 
-    async def on_question(self, context: Any, params: Any) -> types.ElicitResult:
-        """A question is put to a person only if every call that it could belong to is theirs."""
-        calls = self._candidates()
-        people = {call.context.ask_person if call.declines < MAX_DECLINES else None for call in calls}
-        if len(people) != 1 or not isinstance(params, types.ElicitRequestFormParams):
-            return types.ElicitResult(action="decline")
-        call_id = calls[0].context.call.id if len(calls) == 1 else None
-        question = Question(self._spec.id, params.message, params.requested_schema, call_id)
-        person = people.pop()
-        asking = asyncio.create_task(reply_to(question, person))
-        waiting = calls if person else []  # with nobody to ask, the clock goes on running
+    def on_url_visited(self, notice: types.ElicitCompleteNotification) -> None:
+        if relay := self._url_questions.pop(notice.params.elicitation_id, None):
+            relay.notify(notice)
+
+    async def _wait_for_answer(
+        self, answer: Coroutine[Any, Any, Any], waiting: list[OpenCall]
+    ) -> asyncio.Task[Any]:
+        """With these calls' clocks stopped. The task is cancelled if all of them end first."""
+        asking = asyncio.create_task(answer)
         for call in waiting:
             call.hold_for(asking)
         try:
@@ -149,6 +203,21 @@ class OpenCalls:
             asking.cancel()
             for call in self._open.intersection(waiting):
                 call.resume_after(asking)
+        return asking
+
+    async def on_question(self, context: Any, params: Any) -> Any:
+        """A question is put to a person only if every call that it could belong to is theirs."""
+        calls = self._candidates()
+        if self._relay_of(calls):
+            return await self._pass_on(types.ElicitRequest(params=params))
+        people = {call.context.ask_person if call.declines < MAX_DECLINES else None for call in calls}
+        if len(people) != 1 or not isinstance(params, types.ElicitRequestFormParams):
+            return types.ElicitResult(action="decline")
+        call_id = calls[0].context.call.id if len(calls) == 1 else None
+        question = Question(self._spec.id, params.message, params.requested_schema, call_id)
+        person = people.pop()
+        waiting = calls if person else []  # with nobody to ask, the clock goes on running
+        asking = await self._wait_for_answer(reply_to(question, person), waiting)
         if asking.cancelled() or isinstance(asking.exception(), QuestionCancelled):
             for call in calls:
                 call.declines += 1
@@ -165,3 +234,8 @@ def defaults(form: Json) -> Json:
     """What a field that the person left out counts as."""
     fields = form.get("properties", {}).items()
     return {name: each["default"] for name, each in fields if isinstance(each, dict) and "default" in each}
+
+
+def roots_of(spec: ServerSpec) -> types.ListRootsResult:
+    folders = map(Path, spec.roots)
+    return types.ListRootsResult(roots=[types.Root(uri=FileUrl(f.as_uri()), name=f.name) for f in folders])

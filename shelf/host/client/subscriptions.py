@@ -6,7 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 from mcp import Client, types
-from mcp.shared.subscriptions import ServerEvent, ToolsListChanged, event_from_wire
+from mcp.shared.subscriptions import (
+    PromptsListChanged,
+    ResourcesListChanged,
+    ServerEvent,
+    ToolsListChanged,
+    event_from_wire,
+)
 
 LISTEN_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 60.0
@@ -26,8 +32,9 @@ async def listen(client: Client, on_notice: OnNotice, ready: asyncio.Event, **wa
     while True:
         with suppress(Exception):
             async with client.listen(**wanted) as changes:
-                if ready.is_set():
-                    on_notice(ToolsListChanged())  # for whatever changed while nobody listened
+                if ready.is_set():  # for whatever changed while nobody listened
+                    for missed in (ToolsListChanged(), PromptsListChanged(), ResourcesListChanged()):
+                        on_notice(missed)
                 ready.set()
                 async for event in changes:
                     pause = LISTEN_SECONDS
