@@ -27,6 +27,7 @@ def variables(monkeypatch):
         *(({"url": URL, "type": kind}, "http") for kind in ("http", "streamable-http", "streamableHttp")),
         ({"url": URL, "transport": "streamable_http"}, "http"),
         ({"url": URL, "transportType": "SSE"}, "sse"),
+        ({"transport": {"type": "sse", "url": URL}}, "sse"),
         ({"url": URL, "command": "x", "type": "http"}, "http"),
     ],
 )
@@ -52,9 +53,6 @@ def test_remote_spellings(server, entry, transport):
         ({"url": URL, "bearer_token_env_var": "hunter2"}, "not its value"),
         ({"url": URL, "bearer_token_env_var": "UNSET"}, "UNSET is not set"),
         ({"command": "x", "args": "--key hunter2"}, "must be a list"),
-        ({"command": "x", "args": "hunter2"}, "must be a list"),
-        ({"transport": {"type": "sse", "url": URL + "/hunter2"}}, "'transport' must be"),
-        ({"command": "x", "envFile": ["hunter2"]}, "'envFile' takes only text"),
         ({"command": "x", "args": [["hunter2"]]}, "'args'"),
         ({"command": "x", "args": ["hunter2\0"]}, "'args'"),
         ({"command": "x", "env": ["KEY=hunter2"]}, "'env'"),
@@ -101,9 +99,8 @@ def test_args_see_the_entrys_own_env_but_no_bare_variable(server):
     assert spec.args == ("Key:mine", "$WORD", "1", "false")
 
 
-def test_a_version_is_never_passed_on_as_another(saved):
-    (spec,) = load_config(saved('{"a": {"command": "x", "args": [3.10]}}')).servers
-    assert "Write the value in quotes" in spec.problem
+def test_a_number_keeps_its_spelling(saved):
+    assert load_config(saved('{"a": {"command": "x", "args": [3.10]}}')).servers[0].args == ("3.10",)
 
 
 def test_paths_start_from_the_workspace(saved, tmp_path):

@@ -56,8 +56,9 @@ def read_entry(spec: ServerSpec, entry: Any, dialect: Dialect, workspace: Path) 
         spec = replace(spec, transport=_transport(entry))
         if not spec.disabled:
             spec = _with_timeouts(spec, entry, dialect, notes)
-            for _, name in given(entry, "envFile"):
-                variables.load_env_file(name)
+            for _, names in given(entry, "envFile"):
+                for name in names if isinstance(names, list) else [names]:
+                    variables.load_env_file(name)
             spec = _with_own_keys(spec, entry, variables)
             spec = (_with_command if spec.transport == "stdio" else _with_url)(spec, entry, variables)
     except BadEntry as error:
@@ -151,7 +152,7 @@ def _number(entry: Any, key: str) -> float:
     if (value := setting(entry, key)) is None:
         return 0
     try:
-        number = float(str(value))
+        number = float(as_text(key, value))
     except ValueError:
         number = math.nan
     if not 0 < number < math.inf:
@@ -167,15 +168,14 @@ def _with_command(spec: ServerSpec, entry: Any, variables: Variables) -> ServerS
             raise BadEntry(f"'cwd' is {cwd}, which is not a folder. Create it, or correct the path.")
     # mcp-remote's users write "Authorization:${TOKEN}" in args, and set TOKEN under "env".
     env = variables.own = _environment(entry, variables)
-    if not isinstance(args := setting(entry, "args"), list | tuple | None):
-        raise BadEntry("""'args' must be a list with one item for each argument, such as ["-y", "server"].""")
+    args = _arguments(setting(entry, "args"))
     words = _command_words(setting(entry, "command"), variables, cwd or "", bool(args))
     while words and re.match(r"[A-Za-z_]\w*=", words[0]):  # TOKEN=abc python server.py
         name, _, value = words.pop(0).partition("=")
         env[name] = variables.expand_env(name, value)
     if not words or not (command := variables.expand("command", words[0])):
         raise BadEntry("'command' is empty. Name the program that starts the server.")
-    args = [variables.expand("args", word) for word in [*words[1:], *(args or ())]]
+    args = [variables.expand("args", word) for word in [*words[1:], *args]]
     return replace(spec, command=command, args=tuple(args), env=env, cwd=cwd)
 
 
@@ -193,6 +193,16 @@ def _environment(entry: Any, variables: Variables) -> dict[str, str]:
         else:
             env[name] = variables.expand_env(name, value)
     return env
+
+
+def _arguments(args: Any) -> list[Any]:
+    if isinstance(args, list | tuple) or args in (None, ""):
+        return list(args or ())
+    if isinstance(args, str | os.PathLike):  # PowerShell saves a list of one as its item
+        word = as_text("args", args)
+        if os.path.exists(word) or not re.search(r"\s|^System\.Object", word):
+            return [word]
+    raise BadEntry("""'args' must be a list with one item for each argument, such as ["-y", "server"].""")
 
 
 def _command_words(command: Any, variables: Variables, cwd: str, has_args: bool) -> list[str]:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -55,10 +56,10 @@ def read_text(path: Path, limit: int) -> str:
         raise ConfigError(f"is not UTF-8 at {_place(before, len(before))}. Save it as UTF-8.") from None
 
 
-def parse(text: str, path: Path) -> Any:
+def parse(text: str, path: Path, parse_float: Callable[[str], float] = float) -> Any:
     is_toml = path.suffix.lower() == ".toml" or re.search(r"^\[mcp_servers\b", text, re.MULTILINE)
     try:
-        return tomllib.loads(text) if is_toml else _parse_json(text)
+        return tomllib.loads(text, parse_float=parse_float) if is_toml else _parse_json(text, parse_float)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(_toml_fault(str(error), text)) from None
     except RepeatedKey:
@@ -67,12 +68,12 @@ def parse(text: str, path: Path) -> Any:
         raise ConfigError("is nested too deeply or holds an endless number. Remove that part.") from None
 
 
-def _parse_json(text: str) -> Any:
+def _parse_json(text: str, parse_float: Callable[[str], float]) -> Any:
     with suppress(json.JSONDecodeError):
-        return json.loads(text, object_pairs_hook=_unique)
+        return json.loads(text, object_pairs_hook=_unique, parse_float=parse_float)
     text = _without_comments(text)  # json5 reads these too, but would take minutes over a large file
     try:
-        return json.loads(text, object_pairs_hook=_unique)
+        return json.loads(text, object_pairs_hook=_unique, parse_float=parse_float)
     except json.JSONDecodeError as error:
         fault = error
     # json5 would drop a backslash that escapes nothing. In "C:\tools\" one swallows the closing quote.
@@ -85,7 +86,7 @@ def _parse_json(text: str) -> Any:
         import json5
 
         with suppress(ValueError):  # single quotes and bare keys
-            return json5.loads(text, object_pairs_hook=_unique)
+            return json5.loads(text, object_pairs_hook=_unique, parse_float=parse_float)
     advice = _advice(text[fault.pos :], fault.msg.removesuffix(" at"))
     raise ConfigError(f"is not valid JSON at {_place(text, fault.pos)}: {advice}")
 

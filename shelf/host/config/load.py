@@ -13,7 +13,7 @@ from shelf.host.config.dialects import ANY_HOST, DIALECTS, SECTIONS, Dialect, di
 from shelf.host.config.entry import URL_KEYS, read_entry, split_words
 from shelf.host.config.restrictions import FILE_KEYS, Restrictions, apply_settings
 from shelf.host.config.spec import Config, ServerSpec
-from shelf.host.config.values import BadEntry, as_table, dotted, given, plain_key
+from shelf.host.config.values import BadEntry, WrittenFloat, as_table, dotted, given, plain_key
 from shelf.host.names import digest
 from shelf.text import did_you_mean, printable
 
@@ -44,7 +44,7 @@ def _read(path: Path) -> Any:
     text = files.read_text(path, files.MAX_CONFIG_BYTES)
     if not text.strip():
         raise ConfigError(f"is empty. A config looks like this: {EXAMPLE}")
-    document = files.parse(text, path)
+    document = files.parse(text, path, WrittenFloat)
     if not isinstance(document, Mapping):
         raise ConfigError(f"must hold one object, such as: {EXAMPLE}")
     return document
@@ -128,11 +128,14 @@ def _is_entry(value: Any) -> bool:
 
 
 def _flattened(entry: Any) -> Any:
-    """Zed once wrote the program, its arguments and its variables inside `command`."""
-    if not isinstance(entry, Mapping) or not isinstance(nested := entry.get("command"), Mapping):
-        return entry
-    outer = {name: value for name, value in entry.items() if value is not None}
-    return {**nested, **outer, "command": nested.get("path")}
+    """The entry with a nested `command` (as Zed once wrote it) or `transport` brought up a level."""
+    for key in ("command", "transport"):
+        if isinstance(entry, Mapping) and isinstance(nested := entry.get(key), Mapping):
+            inner = {"command" if name == "path" else name: value for name, value in nested.items()}
+            entry = inner | {
+                name: value for name, value in entry.items() if name != key and value is not None
+            }
+    return entry
 
 
 def _project(document: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
@@ -173,7 +176,7 @@ def _rules(document: Mapping[str, Any], settings: Mapping[str, Any]) -> list[Any
         )
     if not all(isinstance(rules, list | tuple) for rules in lists.values()):
         raise ConfigError("has 'rules' that are not a list. Put them in square brackets.")
-    return [rule for rules in lists.values() for rule in rules]
+    return [_with_plain_floats(rule) for rules in lists.values() for rule in rules]
 
 
 def _places_of_rules(value: Any, place: str = "") -> Iterator[str]:
@@ -186,6 +189,12 @@ def _places_of_rules(value: Any, place: str = "") -> Iterator[str]:
                 yield place or key
             elif not isinstance(inner, str) and not files.is_comment(key):
                 yield from _places_of_rules(inner, f"{place}.{key}" if place else str(key))
+
+
+def _with_plain_floats(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _with_plain_floats(inner) for key, inner in value.items()}
+    return float(value) if isinstance(value, float) else value
 
 
 def server_from_text(text: str) -> ServerSpec:

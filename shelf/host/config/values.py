@@ -37,6 +37,16 @@ class BadEntry(Exception):
     """A fault that costs one server."""
 
 
+class WrittenFloat(float):
+    """A number that remembers its spelling, so that a version such as 3.10 isn't passed on as 3.1."""
+
+    def __init__(self, written: object) -> None:
+        self.written = str(written)
+
+    def __str__(self) -> str:
+        return self.written
+
+
 def plain_key(key: object) -> str:
     """One spelling for excludeTools, exclude_tools and ExcludeTools."""
     return re.sub("[-_. ]", "", str(key).lower())
@@ -72,8 +82,8 @@ def setting(table: Any, *names: str) -> Any:
 def as_text(key: str, value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, str | int | os.PathLike):  # a float has lost its spelling: 3.10 is now 3.1
-        raise BadEntry(f"'{key}' takes only text or a whole number. Write the value in quotes.")
+    if not isinstance(value, str | int | float | os.PathLike):
+        raise BadEntry(f"'{key}' holds something other than text. Write the value in quotes.")
     text = str(os.fspath(value) if isinstance(value, os.PathLike) else value)
     if re.search("[\x00\ud800-\udc7f\udd00-\udfff]", text):
         raise BadEntry(f"'{key}' holds a character that no program can be given. Type the value again.")
