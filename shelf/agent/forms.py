@@ -18,8 +18,10 @@ class Field:
         self.name, self.required, self._root = name, required, root
         self._schema = schema
         resolved, branches = resolve(schema, root), alternatives(schema, root)
-        texts = (part.get(key) for key in ("description", "title") for part in (resolved, *branches))
-        self.description: str | None = next(filter(None, texts), None)
+        parts = [resolved, *(branch for branch in branches if "const" not in branch)]  # not a choice's label
+        self.title: str | None = next(filter(None, (part.get("title") for part in parts)), None)
+        described = (part.get("description") for part in parts)
+        self.description: str | None = next(filter(None, described), self.title)
         self.default = {name: resolved["default"]} if "default" in resolved else {}  # what an empty one gives
         self.type = type_name({"anyOf": branches})
         types = set(self.type.split(" or ")) - {"null"}
@@ -38,12 +40,14 @@ class Field:
         """What to type."""
         labels = (text if label == text else f"{text} = {label}" for text, (label, _) in self.choices.items())
         hint = "y/n" if self.type == "boolean" else "/".join(labels) or self.type
-        return f"a JSON array of {hint}" if self.control == "several" else hint
+        return f"any of {hint}, with commas between" if self.control == "several" else hint
 
     def parse(self, text: str) -> Any:
         """`007` stays text where the schema takes a string. Elsewhere it is read as JSON if it is JSON."""
         if self.control == "choice" and text in self.choices:
             return self.choices[text][1]
+        if self.control == "several" and set(picked := re.split(r"\s*,\s*", text)) <= self.choices.keys():
+            return [self.choices[each][1] for each in picked]
         if self.type == "boolean" and text.lower() in YES_OR_NO:
             return YES_OR_NO[text.lower()]
         if "string" not in self.type:
@@ -91,9 +95,13 @@ def choices_of(branches: list[Json]) -> dict[str, tuple[str, Any]]:
             text = as_typed(branch["const"])
             choices[text] = branch.get("title") or text, branch["const"]
         elif "enum" in branch or branch.get("type") == "boolean":
-            choices |= {
-                as_typed(value): (as_typed(value), value) for value in branch.get("enum", (True, False))
-            }
+            values, labels = (
+                branch.get("enum", (True, False)),
+                branch.get("enumNames"),
+            )  # an older way to title
+            if not isinstance(labels, list) or len(labels) != len(values):
+                labels = values
+            choices |= {as_typed(v): (as_typed(label), v) for v, label in zip(values, labels, strict=True)}
         else:
             return {}
     return choices

@@ -12,7 +12,7 @@ from shelf.app.recorder import Recorder
 from shelf.app.transcript import Transcript
 from shelf.errors import UsageError
 from shelf.host.client.repair import repair_schema
-from shelf.host.questions import Question
+from shelf.host.questions import Question, QuestionCancelled
 from shelf.host.tool import Json
 from shelf.text import shown_name, visible
 
@@ -49,6 +49,8 @@ class Person:
         fields = fields_of(*repair_schema(question.schema))
 
         def read(typed: object) -> tuple[str, Any]:
+            if typed == "cancel":
+                return "cancelled", QuestionCancelled()
             if not isinstance(typed, Mapping):
                 return "declined", None
             answer = read_form(fields, typed)
@@ -58,7 +60,7 @@ class Person:
                 answer = field.default | answer
             return "answered", answer
 
-        answer: Json | None = await self._put(
+        answer: Json | QuestionCancelled | None = await self._put(
             "question",
             read,
             parent=self._recorder.card_for(question.call_id),
@@ -66,6 +68,8 @@ class Person:
             message=question.message,
             fields=[field_view(field) for field in fields],
         )
+        if isinstance(answer, QuestionCancelled):
+            raise answer
         return answer
 
     def reply(self, entry_id: int, sent: object) -> None:

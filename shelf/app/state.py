@@ -50,6 +50,7 @@ class AppState:
     search: bool
     delegate: bool
     cleanup: ExitStack  # closed once the servers have stopped
+    system: str | None = None
 
     mask: Mask = field(default_factory=Mask, init=False)
     starting: bool = field(default=True, init=False)  # until every server is first up or has failed

@@ -140,6 +140,7 @@ class Tab:
             host,
             model,
             tools=self._tools,
+            system=app.system,
             gate=Gate(host, self.person.approve, allow=app.allow),
             limits=app.limits,
             search=self.switches["search"],

@@ -55,6 +55,7 @@ async def app(
             # Any other model can fail to open, and that is better said here than on the page.
             None if model == PRACTICE else await model.open(),
             toys=shelf.is_bundled,
+            system=agent.system,
             limits=agent.limits(),
             allow=agent.allow,
             search=agent.search,

@@ -3,12 +3,24 @@
 from contextlib import nullcontext
 
 from shelf.cli.mine import Mine, using_mine
-from shelf.cli.options import BUNDLED, DEFAULTS, PRACTICE, AgentOptions, AsJson, ModelOptions, ShelfOptions
+from shelf.cli.options import (
+    BUNDLED,
+    DEFAULTS,
+    PRACTICE,
+    AgentOptions,
+    AsJson,
+    ModelOptions,
+    Repeated,
+    ShelfOptions,
+)
 from shelf.errors import UsageError
 
 
 async def ask(
     *text: str,
+    attach: Repeated = [],  # noqa: B006 (never changed)
+    prompt: str | None = None,
+    prompt_arg: Repeated = [],  # noqa: B006
     as_json: AsJson = False,
     shelf: ShelfOptions = BUNDLED,
     model: ModelOptions = PRACTICE,
@@ -20,13 +32,24 @@ async def ask(
     ----------
     text
         The request, in quotes.
+    attach
+        Send a resource with it, by URI or as SERVER::URI. Repeatable.
+    prompt
+        Start with one of the servers' prompts. The request is then optional.
+    prompt_arg
+        An argument of that prompt, as KEY=VALUE. Repeatable.
     """
     from shelf.cli.talk import talking
 
-    if not "".join(text).strip():
+    if prompt_arg and prompt is None:
+        raise UsageError("--prompt-arg needs --prompt NAME.")
+    if not "".join(text).strip() and prompt is None:
         raise UsageError('Say what to ask, such as: "Add 3 cookies to the jar."')
     async with talking(shelf, model, agent, as_json) as talk:
-        return 0 if await talk.ask(" ".join(text)) else 1
+        for address in attach:
+            await talk.attachments.attach(address)
+        filled = None if prompt is None else await talk.attachments.prompt(prompt, prompt_arg)
+        return 0 if await talk.ask(" ".join(text), filled) else 1
 
 
 async def chat(
@@ -37,7 +60,7 @@ async def chat(
     model: ModelOptions = PRACTICE,
     agent: AgentOptions = DEFAULTS,
 ) -> int:
-    """Talk to a model that can use the shelf, one line at a time."""
+    """Talk to a model that can use the shelf, one line at a time. Type /help for its commands."""
     from shelf.cli.talk import talking
 
     with using_mine(shelf=shelf) if mine else nullcontext() as report:

@@ -45,7 +45,7 @@ async def check_servers(shelf: ShelfOptions, as_json: bool) -> bool:
     from shelf.workbook.doctor import examine_servers, shelf_warnings
 
     async with shelf.host() as host:
-        reports, warnings = examine_servers(host), shelf_warnings(host)
+        reports, warnings = await examine_servers(host), shelf_warnings(host)
     up, faults = sum(r.state == "up" for r in reports), sum(r.is_fault for r in reports)
     ready = up > 0 and not faults
     if as_json:
@@ -73,11 +73,30 @@ def show_server(report: "ServerReport") -> None:
         out(indented("\n".join(filter(None, [report.reason, report.advice]))))
     if report.hidden:
         out(f"  {len(report.hidden):,} hidden{some_of(report.hidden)}")
+    for noun in ("prompt", "resource", "template", "hidden prompt", "hidden resource"):
+        if names := getattr(report, noun.replace(" ", "_") + "s"):
+            out(f"  {counted(len(names), noun)}{some_of(names)}")
+    if report.instructions:
+        size = counted(len(report.instructions), "character")
+        out(f"  Instructions, {size}: {one_line(report.instructions, 200)}")
+    if report.capabilities:
+        out(f"  Declares{some_of(declared(report.capabilities))}")
+    for note in report.notes[:NAMES_SHOWN]:
+        out(f"  Warning: {one_line(note, 300)}", "yellow")
     for tool in report.set_aside[:NAMES_SHOWN]:
         out(f"  '{one_line(tool['name'], 80)}' was set aside: {tool['reason']}.", "yellow")
     if report.set_aside:
         them = counted(len(report.set_aside), "tool")
         out(f'  Tell the server\'s author about the {them} set aside. "excludeTools" ends this notice.')
+
+
+def declared(capabilities: dict[str, object]) -> list[str]:
+    """Each capability, with the options that it switches on, as in `resources (subscribe)`."""
+    names = []
+    for name, options in capabilities.items():
+        on = [key for key, value in options.items() if value is True] if isinstance(options, dict) else []
+        names.append(f"{name} ({', '.join(on)})" if on else name)
+    return names
 
 
 def some_of(names: list[str]) -> str:

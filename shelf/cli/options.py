@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from shelf.host.host import Host
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print the result as JSON.")]
+ServerId = Annotated[str | None, Parameter(help="Which server. No other is started.")]
+Pair = Annotated[str, Parameter(name="KEY=VALUE", json_list=False)]
 # Each use of the option adds one value, exactly as it was typed.
 Repeated = Annotated[list[str], Parameter(json_list=False, show_default=False)]
 
@@ -76,6 +78,9 @@ class ModelOptions:
 @Parameter(name="*", group="What the model may do")
 @dataclass(frozen=True, kw_only=True)
 class AgentOptions:
+    system: str | None = None
+    """Your own system prompt. The servers' instructions follow it."""
+
     allow: Repeated = field(default_factory=list)
     """Let it call tools whose names fit this glob without asking, such as 'time__*'. Repeatable."""
 

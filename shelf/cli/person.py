@@ -14,7 +14,7 @@ from shelf.agent.approvals import Approval, Choice
 from shelf.agent.forms import Field, as_typed, fields_of
 from shelf.cli.output import err, indented
 from shelf.host.client.repair import repair_schema
-from shelf.host.questions import Question
+from shelf.host.questions import Question, QuestionCancelled
 from shelf.host.tool import Json
 from shelf.text import MASK, masked, shown_name, visible
 
@@ -64,30 +64,54 @@ class Person:
         return "once" if typed in ("y", "yes") else "no"
 
     async def answer(self, question: Question) -> Json | None:
-        server = self._name(question.server_id)
+        """Nothing is sent until the person has seen the whole answer and said yes to it."""
+        server, fields = self._name(question.server_id), fields_of(*repair_schema(question.schema))
         async with self:
             err(f"\nThe server {server} asks:", "bold yellow")
             err(self._quoted(question.message))
-            if (await self._ask(f"Answer {server}? [y]es, [N]o: ") or "").lower() not in ("y", "yes"):
+            if await self._choose(f"Answer {server}? [y]es, [c]ancel, [N]o: ") != "y":
                 return None
+            if not fields:
+                return {}
+            err("Type /cancel to leave the form, or /clear to undo a field.", "dim")
             answer: Json = {}
-            for field in fields_of(*repair_schema(question.schema)):
-                if (given := await self._fill_in(field)) is None:
-                    return None
-                answer |= given
-            return answer
+            while True:
+                for field in fields:
+                    await self._fill_in(field, answer)
+                if (choice := await self._review(server, fields, answer)) != "e":
+                    return answer if choice == "y" else None
 
-    async def _fill_in(self, field: Field) -> Json | None:
-        if field.description:
-            err(self._quoted(field.description))
-        default = f", or Enter for {as_typed(field.default[field.name])}" if field.default else ""
-        prompt = f"  {self._name(field.name)} ({self._name(field.hint + default, 1000)}): "
-        while (typed := await self._ask(prompt)) is not None:
-            given = {field.name: field.parse(typed)} if typed else {}
-            if (problem := field.problem(given)) is None:
-                return field.default | given
+    async def _fill_in(self, field: Field, answer: Json) -> None:
+        if about := ": ".join(dict.fromkeys(filter(None, [field.title, field.description]))):
+            err(self._quoted(about))
+        kept = {field.name: answer.pop(field.name)} if field.name in answer else field.default
+        empty = "" if field.required else ", or Enter to skip"
+        empty = f", or Enter for {as_typed(kept[field.name])}" if kept else empty
+        prompt = f"  {self._name(field.name)} ({self._name(field.hint + empty, 1000)}): "
+        while (typed := await self._ask(prompt)) not in (None, "/cancel"):
+            given = {} if typed == "/clear" else {field.name: field.parse(typed)} if typed else kept
+            # A default is the server's own, so it is not checked.
+            if (problem := field.problem({} if given is field.default else given)) is None:
+                answer |= field.default | given
+                return
             err(self._quoted(problem))
-        return None
+        raise QuestionCancelled
+
+    async def _review(self, server: str, fields: list[Field], answer: Json) -> str:
+        err(f"{server} would get:", "bold")
+        for field in fields:
+            value = json.dumps(answer[field.name], ensure_ascii=False) if field.name in answer else "left out"
+            err(self._quoted(f"{self._name(field.name)}: {value}"))
+        while True:
+            if (choice := await self._choose("Send it? [y]es, [e]dit, [c]ancel, [n]o: ")) in ("y", "e", "n"):
+                return choice
+
+    async def _choose(self, prompt: str) -> str:
+        """The letter of the choice, if it is one. "No" declines, and the end of input cancels."""
+        typed = await self._ask(prompt)
+        if typed is None or typed.lower() in ("c", "cancel", "/cancel"):
+            raise QuestionCancelled
+        return {"yes": "y", "edit": "e", "no": "n"}.get(typed.lower(), typed.lower())
 
     async def _ask(self, prompt: str) -> str | None:
         """Like `read_line`, but what was typed before the prompt does not answer it."""

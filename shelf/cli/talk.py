@@ -8,11 +8,14 @@ from contextlib import asynccontextmanager
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Answer, Conversation
 from shelf.agent.events import Event, TextArrived
-from shelf.agent.models import Model, ModelError
+from shelf.agent.models import Model
+from shelf.cli.activity import Activity
+from shelf.cli.attachments import Attachments, is_command
 from shelf.cli.options import AgentOptions, ModelOptions, ShelfOptions
 from shelf.cli.output import err, indented, one_line, out, out_json
 from shelf.cli.person import Person
 from shelf.cli.reports import budget_table, call_line, report_troubles
+from shelf.errors import ShelfError
 from shelf.host.calls import Call, CallFinished, CallStarted
 from shelf.host.host import Host
 from shelf.host.results import Result
@@ -28,6 +31,9 @@ class Talk:
         self._options = options
         self._as_json = as_json
         self._mid_line = False
+        self._activity = Activity(person.notice)
+        ask_person = person.answer if person.is_there else None
+        self.attachments = Attachments(host, ask_person=ask_person, on_event=self._activity)
         self._conversation = Conversation(
             host,
             model,
@@ -35,15 +41,20 @@ class Talk:
             limits=options.limits(),
             search=options.search,
             delegate=options.delegate,
-            ask_person=person.answer if person.is_there else None,
+            system=options.system,
+            ask_person=ask_person,
             on_event=self._on_event,
         )
 
-    async def ask(self, text: str) -> bool:
+    async def ask(self, text: str, prompt: Result | None = None) -> bool:
         """True if the model finished its answer."""
+        attach = [*self.attachments.waiting, *filter(None, [prompt])]
+        before = len(self._conversation.messages)
         try:
-            answer = await self._conversation.ask(text)
+            answer = await self._conversation.ask(text, attach=attach)
         finally:
+            if len(self._conversation.messages) > before:  # if the request was dropped, they go with the next
+                self.attachments.waiting.clear()
             self._end_line()
         if self._as_json:
             out_json(answer_as_json(self._conversation.model, answer))
@@ -58,19 +69,25 @@ class Talk:
         """True if the last request was answered."""
         answered = True
         if self.person.is_there:
-            err("Ctrl-C stops an answer. Type quit to leave.", "dim")
+            err("Ctrl-C stops an answer. Type /help for commands, or quit to leave.", "dim")
         while (text := await self.person.read_line("\nyou> ")) not in (None, "quit", "exit"):
             try:
                 answered = await self._interruptible(text) if text else answered
-            except ModelError as error:
+            except ShelfError as error:
                 err(str(error), "red")
                 answered = False
         return answered
 
+    async def _take_line(self, text: str) -> bool:
+        if not is_command(text):
+            return await self.ask(text)
+        prompt = await self.attachments.run(text)
+        return prompt is None or await self.ask("", prompt)
+
     async def _interruptible(self, text: str) -> bool:
         if not self.person.is_there:
-            return await self.ask(text)
-        asking, loop = asyncio.create_task(self.ask(text)), asyncio.get_running_loop()
+            return await self._take_line(text)
+        asking, loop = asyncio.create_task(self._take_line(text)), asyncio.get_running_loop()
         before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(asking.cancel))
         try:
             await asyncio.wait([asking])
@@ -81,6 +98,7 @@ class Talk:
         return asking.cancelled() or asking.result()
 
     def _on_event(self, event: Event) -> None:
+        self._activity(event)
         match event:
             case TextArrived("main", text) if not self._as_json:
                 out(text, end="")

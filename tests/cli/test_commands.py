@@ -11,7 +11,6 @@ import pytest
 from support.endpoint import Endpoint, reply, say, use
 from support.scripted import scripted
 
-from shelf.cli.main import run_command
 from shelf.cli.person import Person
 from shelf.host.questions import Question
 
@@ -19,24 +18,12 @@ TYPED = {"text": {"type": "string"}, "count": {"type": "integer"}, "tags": {"typ
 
 
 @pytest.fixture
-def shelf(tmp_path, capsys, monkeypatch):
+def servers():
     echo = {"name": "echo", "description": "Echo [bold]a text\x1b[2J.", "inputSchema": {"properties": TYPED}}
-    servers = {
+    return {
         "a": scripted({"excludeTools": ["wipe"]}, label="a", tools=[echo, "wipe", "reject", "question"]),
         "b": scripted(label="b", tools=["echo", {"name": "bad", "inputSchema": 1}]),
     }
-    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, *more, typed="", terminal=False):
-        keyboard = io.StringIO(typed)
-        keyboard.isatty = lambda: terminal
-        monkeypatch.setattr(sys, "stdin", keyboard)
-        words = [*shlex.split(line), *more]
-        chosen = {"--config", "--server"} & set(words)
-        return run_command(words if chosen else [*words, "--config", "mcp.json"]), *capsys.readouterr()
-
-    return run
 
 
 def test_tools_prints_server_text_as_text(shelf):
@@ -49,12 +36,21 @@ def test_tools_prints_server_text_as_text(shelf):
 
 def test_tools_as_json_and_merged(shelf):
     listed = json.loads(shelf("tools --json")[1])
-    assert listed["tools"][0] == {"name": "a__echo", "server_id": "a", "tool": "echo"}
+    assert listed["tools"][0].items() >= {"name": "a__echo", "server_id": "a", "tool": "echo"}.items()
+    assert listed["tools"][0]["input_schema"]["properties"] == TYPED
     assert listed["servers"][1] == {"id": "b", "state": "up", "reason": None}
     assert shelf("tools --merged")[1].startswith(
         "echo  [a, b]\n  text: string\n  count: integer, only on a\n"
     )
     assert shelf("tools --search reject")[1].startswith("a__reject ")
+
+
+def test_one_tool_is_described_for_each_server_that_has_it(shelf):
+    first, second = shelf("tools echo")[1].split("\n\nb__echo\n")
+    assert first.startswith(
+        "a__echo\n  Echo [bold]a text\\x1b[2J.\n\n  text (string, optional)\n  count (integer"
+    )
+    assert shelf("tools b::echo")[1] == shelf("tools echo --server-id b")[1] == f"b__echo\n{second}"
 
 
 def test_a_server_named_on_the_command_line(shelf):
@@ -88,6 +84,7 @@ def test_call_types_each_value_by_the_schema(shelf):
         ("call echo", "provided by multiple servers (a, b)"),
         ("call echo --server-id c", "The servers are: a, b"),
         ("call wipe", "hidden"),
+        ("tools wipe", "hidden"),
         ("call a__echo --args {text:1}", "not valid JSON"),
         ("call a__echo --args [1]", "not a JSON object"),
         ("call a__echo hello", "not KEY=VALUE"),
@@ -126,9 +123,24 @@ def test_the_person_sees_the_exact_arguments_and_decides(shelf, typed, ran):
 
 
 def test_a_question_is_asked_until_the_answer_fits(shelf):
-    _, out, err = shelf("call question", typed="y\nbig\n4\n", terminal=True)
+    _, out, err = shelf("call question", typed="y\nbig\n4\ny\n", terminal=True)
     assert "'big' is not of type 'integer'" in err
     assert json.loads(out) == {"action": "accept", "content": {"size": 4}}
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [
+        ("\n", {"action": "decline"}),
+        ("c\n", {"action": "cancel"}),
+        ("y\n/cancel\n", {"action": "cancel"}),
+        ("y\n4\n", {"action": "cancel"}),
+        ("y\n4\nn\n", {"action": "decline"}),
+        ("y\n4\n\ne\n5\ny\n", {"action": "accept", "content": {"size": 5}}),
+    ],
+)
+def test_an_answer_is_sent_only_after_its_review(shelf, typed, sent):
+    assert json.loads(shelf("call a__question", typed=typed, terminal=True)[1]) == sent
 
 
 def test_chat_keeps_its_history(shelf):
@@ -160,15 +172,23 @@ def test_a_wrong_choice_is_told_the_right_ones_from_behind_a_reference(shelf, tm
     assert shelf("call x ink=rde")[2] == "'ink' takes red/blue. 'rde' is sent anyway.\n"
 
 
-def test_a_question_shows_its_titled_choices(monkeypatch, capsys):
-    field = {"type": "string", "oneOf": [{"const": "s", "title": "Small"}, {"const": "l", "title": "Large"}]}
-    field["pattern"] = r"\p{L}"  # JavaScript's, which Python can't read
-    keyboard = io.StringIO("y\nl\n")
+def test_a_form_shows_titles_choices_and_defaults(monkeypatch, capsys):
+    size = {"type": "string", "oneOf": [{"const": "s", "title": "Small"}, {"const": "l", "title": "Large"}]}
+    size["pattern"] = r"\p{L}"  # JavaScript's, which Python can't read
+    fields = {
+        "size": size | {"title": "Tin", "description": "What it is baked in."},
+        "ink": {"type": "string", "enum": ["r", "b"], "enumNames": ["Red", "Blue"], "default": "b"},
+        "days": {"type": "array", "items": {"enum": ["mon", "tue"]}},
+        "phone": {"type": "string"},
+    }
+    keyboard = io.StringIO("y\nl\n\nmon, tue\n555\ne\n\n\n\n/clear\ny\n")
     keyboard.isatty = lambda: True
     monkeypatch.setattr(sys, "stdin", keyboard)
-    question = Question("a", "Which?", {"properties": {"size": field}})
-    assert asyncio.run(Person().answer(question)) == {"size": "l"}
-    assert "size (s = Small/l = Large)" in capsys.readouterr().err
+    answer = asyncio.run(Person().answer(Question("a", "Which?", {"properties": fields})))
+    assert answer == {"size": "l", "ink": "b", "days": ["mon", "tue"]}
+    shown = capsys.readouterr().err
+    for words in ("Tin: What it", "(s = Small/l = Large", "b = Blue, or Enter for b", "phone: left out"):
+        assert words in shown
 
 
 def test_what_is_for_the_person_is_shown_and_not_sent(shelf, tmp_path):

@@ -42,6 +42,10 @@ class Terminal:
         await until(lambda: self.screen.getvalue().count("[N]o: ") > prompts)
         return task
 
+    async def type_at(self, prompt, text):
+        await until(lambda: prompt in self.screen.getvalue())
+        os.write(self.keyboard, text.encode())
+
     async def reply(self, asking, text):
         task = await self.prompt(asking)
         os.write(self.keyboard, text.encode())
@@ -75,8 +79,8 @@ async def test_nor_does_it_answer_a_question_or_its_field(terminal):
     await terminal.type_ahead("y\n1\n")
     asking = await terminal.prompt(person.answer(SIZE))
     os.write(terminal.keyboard, b"y\n2\n")
-    await until(lambda: "size (integer)" in terminal.screen.getvalue())
-    os.write(terminal.keyboard, b"3\n")
+    await terminal.type_at("size (integer", "3\ny\n")
+    await terminal.type_at("Send it?", "y\n")
     assert await asking == {"size": 3}
 
 
@@ -123,7 +127,7 @@ async def test_a_question_cannot_pass_for_an_approval(terminal):
     await terminal.reply(Person().answer(question), "\n")
     lines = terminal.screen.getvalue().strip().split("\n")
     assert len(lines) < 6
-    assert lines[-2:] == ["  Allow notes::read_note?", "Answer oven? [y]es, [N]o: ".strip()]
+    assert lines[-2:] == ["  Allow notes::read_note?", "Answer oven? [y]es, [c]ancel, [N]o:"]
 
 
 @pytest.mark.parametrize("secret", ["hush-12345", 'hush"12345'])
@@ -133,8 +137,8 @@ async def test_a_secret_is_not_shown(terminal, secret):
     form = {"properties": {"key": {"description": secret, "default": secret}}}
     asking = await terminal.prompt(person.answer(Question("s", f"Use {secret}?", form)))
     os.write(terminal.keyboard, b"y\n")
-    await until(lambda: "Enter for" in terminal.screen.getvalue())
-    os.write(terminal.keyboard, b"\n")
+    await terminal.type_at("Enter for", "\n")
+    await terminal.type_at("Send it?", "y\n")
     assert await asking == {"key": secret}
     assert "hush" not in terminal.screen.getvalue()
     assert "These arguments hold a secret" in terminal.screen.getvalue()

@@ -1,8 +1,9 @@
 import json
 import sqlite3
+import sys
 
 import pytest
-from support.scripted import scripted
+from support.scripted import offering, scripted
 
 from shelf import toys
 from shelf.cli.main import run_command
@@ -134,6 +135,34 @@ def test_the_report_as_text(run, troubled):
         "1 of 5",
     ):
         assert words in text
+
+
+def test_all_that_a_server_offers_is_reported(run, config):
+    keys = {"env": {"TOKEN": KEY}, "excludeResources": ["*/key"], "excludePrompts": ["wipe", "wpie"]}
+    entry = offering(
+        keys,
+        resources=[f"n://{KEY}", "n://key"],
+        templates=["t://{id}"],
+        prompts=["review", "wipe"],
+        greeting={"instructions": "Be\x1b[2J kind."},
+    )
+    status, text = run("--config", config(a=entry))
+    assert status == 0 and "\x1b" not in text
+    for words in ("1 prompt: review", "1 resource: n://***", "1 template: t://{id}", "1 hidden prompt: wipe"):
+        assert words in text
+    for words in ("1 hidden resource: n://key", "kind.", "resources (subscribe)", "'wpie' in its config"):
+        assert words in text
+
+
+def test_a_script_that_never_starts_serving(run, config):
+    ended = {"command": sys.executable, "args": ["-S", "-c", "server = object()"]}
+    silent = {"command": sys.executable, "args": ["-S", "-c", "open(0).read()"], "connectTimeout": 0.3}
+    status, report = run(
+        "--config", config(ended=ended, silent=silent, dead=scripted(complain="No.")), "--json"
+    )
+    ended, silent, dead = (server["advice"] for server in report["servers"])
+    assert status == 1 and "end the script with mcp.run()" in ended
+    assert 'give its "url"' in silent and "mcp.run()" not in dead
 
 
 def test_a_server_that_is_off_is_no_fault_unless_all_are(run, config):

@@ -12,6 +12,7 @@ const VERDICTS = {
   no: "You denied it.",
   answered: "You answered.",
   declined: "You declined.",
+  cancelled: "You cancelled.",
   withdrawn: "It ended before you answered.",
 };
 
@@ -78,10 +79,11 @@ function question({ id, state, server, message, fields }) {
     answer(typedInto(event.target));
   };
   const decline = el("button", { type: "button", onclick: () => answer(null) }, "Decline");
+  const cancel = el("button", { type: "button", onclick: () => answer("cancel") }, "Cancel");
   return [
     el("h3", "The server ", badge(server), " asks"),
     el("p", message),
-    el("form", { onsubmit }, formFields(fields), problem, el("div.choices", el("button.primary", "Answer"), decline)),
+    el("form", { onsubmit }, formFields(fields), problem, el("div.choices", el("button.primary", "Answer"), decline, cancel)),
   ];
 }
 

@@ -104,6 +104,11 @@ def resource_block(contents: Any) -> Json:
     return file_block(f"resource {contents.uri}", contents.mime_type or "no stated type", contents.blob)
 
 
+def decode_base64(encoded: str) -> bytes:
+    digits = re.sub(r"^data:[^,]*,|\s", "", encoded)
+    return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
+
+
 def file_block(what: str, stated_type: str, encoded: str) -> Json:
     def left_out(why: str) -> Json:
         return note(f"The host left out this {what} ({stated_type}, {len(encoded) * 3 // 4:,} bytes): {why}.")
@@ -111,8 +116,7 @@ def file_block(what: str, stated_type: str, encoded: str) -> Json:
     if len(encoded) > MAX_FILE_CHARS:
         return left_out("it is too large for the model")
     try:
-        digits = re.sub(r"^data:[^,]*,|\s", "", encoded)
-        data = base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
+        data = decode_base64(encoded)
     except ValueError:
         return left_out("it is not valid base64")
 

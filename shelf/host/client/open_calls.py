@@ -96,6 +96,8 @@ class OpenCalls:
         if call.context.relay:
             return await self._relayed(client, tool, arguments, call, call.context.relay)
         meta = cast(Any, call.context.meta)
+        if call.context.listeners and client.session.discover_result:  # the newer protocol logs only if asked
+            meta = {types.LOG_LEVEL_META_KEY: "warning"} | (meta or {})
         match tool.method:
             case "tools/call":
                 return await client.call_tool(
