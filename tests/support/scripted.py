@@ -5,6 +5,7 @@ answers `LABEL.TOOL(ARGUMENTS)`. The other keys:
 
     label           starts each answer
     generated       add this many tools
+    many_resources  list this many resources
     page_size       tools on each page; odd cursors: "circle", "endless", "empty", "blank" or "numbers"
     wait_for        answer nothing until this file exists
     complain        write this to stderr and exit with status 3
@@ -164,6 +165,9 @@ class Server:
             return {"result": usual | self.script.get("greeting", {})}
         if method == "tools/list" and (self.tools or "capabilities" not in self.script):
             return {"result": self.page(params.get("cursor"))}
+        if method == "resources/list" and "many_resources" in self.script:
+            uris = (f"made://{n}" for n in range(self.script["many_resources"]))
+            return {"result": {"resources": [{"uri": uri, "name": uri} for uri in uris]}}
         if method in self.script.get("listings", {}):
             return {"result": self.script["listings"][method]}
         if method in ("resources/read", "prompts/get", "resources/subscribe", "resources/unsubscribe"):
