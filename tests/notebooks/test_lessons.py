@@ -13,17 +13,6 @@ from shelf.workbook.notebooks import is_check
 
 LESSONS = sorted(lesson_folder("notebooks").glob("*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-NOT_YET_CONVERTED = [
-    "03b_evals",
-    "04_server_id",
-    "05_ask_first",
-    "06_on_a_leash",
-    "07_crowded_shelf",
-    "08_your_own_shelf",
-]
-converted_lesson = pytest.mark.parametrize(
-    "path", [path for path in LESSONS if path.stem not in NOT_YET_CONVERTED], ids=lambda path: path.stem
-)
 slow = pytest.mark.skipif(not os.environ.get("CI"), reason="it adds minutes, so set CI=1 to run it")
 NO_PROCESS = "import psutil\nassert not psutil.Process().children(recursive=True), 'A process is left.'"
 
@@ -64,7 +53,7 @@ def test_it_is_stored_as_run_from_top_to_bottom(path):
     assert not [output for cell in cells for output in cell.outputs if output.output_type == "error"]
 
 
-@converted_lesson
+@every_lesson
 def test_its_asserts_are_in_check_cells(path):
     asserting = [cell for cell in code_cells(path) if nodes(cell, ast.Assert)]
     assert any(map(is_check, asserting))
@@ -75,14 +64,14 @@ def test_its_asserts_are_in_check_cells(path):
         assert cell.metadata.jupyter.source_hidden and not cell.outputs, "Run scripts/refresh_notebooks.py"
 
 
-@converted_lesson
+@every_lesson
 def test_nothing_visible_uses_a_name_that_only_a_check_makes(path):
     visible = [cell for cell in code_cells(path) if not is_check(cell)]
     only_in_checks = bound(filter(is_check, code_cells(path))) - bound(visible)
     assert not {name.id for cell in visible for name in nodes(cell, ast.Name)} & only_in_checks
 
 
-@converted_lesson
+@every_lesson
 def test_it_has_turns_and_each_is_checked(path):
     visible = "\n".join(cell.source for cell in code_cells(path) if not is_check(cell))
     checks = "\n".join(cell.source for cell in code_cells(path) if is_check(cell))
@@ -91,7 +80,7 @@ def test_it_has_turns_and_each_is_checked(path):
     assert f'start_lesson("{path.stem}")' in visible and "await lesson.close()" in visible
 
 
-@converted_lesson
+@every_lesson
 def test_each_prediction_has_a_folded_answer(path):
     prose = "\n".join(c.source for c in nbformat.read(path, as_version=4).cells if c.cell_type == "markdown")
     assert [rest[:80] for rest in prose.split("**Predict:**")[1:] if "<details>" not in rest] == []
@@ -111,13 +100,13 @@ def test_no_cell_is_excused(path):
 @slow
 def test_each_cell_survives_being_run_twice(path, refresher):
     sources = [cell.source for cell in code_cells(path) if not is_check(cell) for _ in range(2)]
-    sources += [] if path.stem in NOT_YET_CONVERTED else [NO_PROCESS]
+    sources.append(NO_PROCESS)
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     refresher.execute(notebook, path.parent)  # raises on any error
     assert all(cell.execution_count for cell in notebook.cells if cell.source.strip())
 
 
-@converted_lesson
+@every_lesson
 @slow
 def test_half_run_and_then_run_from_the_top_it_shows_the_same_and_leaves_no_process(path, refresher):
     """The checks are left out, as in a learner's copy, so this also shows that no output depends on one."""
