@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -125,8 +125,12 @@ def _exit_when_stdin_closes() -> None:
     os._exit(0)
 
 
-def serve(server: "FastMCP", options: argparse.Namespace | None = None) -> None:
-    """Serve over stdio or, given `--http PORT`, on loopback, printing the URL."""
+def serve(
+    server: "FastMCP",
+    options: argparse.Namespace | None = None,
+    on_listening: Callable[[str], None] = lambda origin: None,
+) -> None:
+    """Serve over stdio or, given `--http PORT`, on loopback: tell `on_listening` where, and print the URL."""
     import logging
 
     port = (options or read_options()).http
@@ -141,8 +145,10 @@ def serve(server: "FastMCP", options: argparse.Namespace | None = None) -> None:
             listener = listen(port, "--http")
         except ShelfError as error:
             sys.exit(str(error))
+        origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+        on_listening(origin)
         # The socket is listening, so a client that comes at once waits its turn and is not refused.
-        print(f"http://{LOOPBACK}:{listener.getsockname()[1]}/mcp", flush=True)
+        print(f"{origin}/mcp", flush=True)
         server.run(
             "http", show_banner=False, host=LOOPBACK, path="/mcp", sockets=[listener], log_level="error"
         )

@@ -54,15 +54,14 @@ async def login(
 
     # Connecting comes first, since a server's refusal says where to sign in.
     async with Host(Config([spec]), open_url=None if scope else open_url) as host:
-        status = host.servers[server_id]
-        if status.state != "up" and not scope:
-            raise ShelfError(f"{server_id}: {status.reason}\n  {status.advice}")
         if not was_shown:  # the person wants another account or more scopes, or only its calls need a token
             authorizer = Authorizer(spec)
             if failure := await authorizer.sign_in.ask(open_url, more_scopes=scope or ()):
                 said = masked(failure, authorizer.spec.secrets)
                 raise ShelfError(f"{server_id}: the sign-in failed: {said}.")
             await host.start(server_id)
+        if (status := host.servers[server_id]).state != "up":
+            raise ShelfError(f"{server_id}: {status.reason}\n  {status.advice}")
         out(f"Signed in to {server_id}. It has {counted(len(host.offered), 'tool')} on the shelf.")
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 import shlex
@@ -7,6 +8,8 @@ import webbrowser
 
 import httpx2
 import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
 from support.scripted import scripted
 from support.sign_in import GuardedWeb
 from support.web import ScriptedWeb
@@ -91,6 +94,27 @@ def test_logout_clears_a_damaged_store(shelf):
     file.write_bytes(b"not a database, but long enough to be taken for one")
     assert "Sign out" in shelf("call", "far__x")[2]
     assert [shelf("logout", "far")[0], shelf("login", "far")[0]] == [0, 0]
+
+
+def test_login_replaces_tokens_that_cannot_be_refreshed(shelf, web):
+    shelf("login", "far")
+    web.access.clear()
+    usual = web._token
+    web._token = lambda request, form: request.reply(503) if "refresh_token" in form else usual(request, form)
+    _, _, err = shelf("tools")
+    assert "its token can't be had" in err
+    assert [shelf(*suggested(err))[0], shelf("call", "far__x")[0]] == [0, 0]
+
+
+@pytest.mark.anyio
+async def test_the_gateway_uses_a_stored_sign_in(shelf, web):
+    await asyncio.to_thread(shelf, "login", "far")
+    web.access.clear()
+    args = ["-m", "shelf", "serve", "--config", "mcp.json"]
+    command = StdioServerParameters(command=sys.executable, args=args, env={"SHELF_HOME": str(data_home())})
+    async with Client(stdio_client(command, errlog=subprocess.DEVNULL)) as client:
+        text = (await client.call_tool("far__leak", {})).content[0].text
+    assert json.loads(text)[1:] == ["***"] * 4
 
 
 def test_a_declined_login_fails(shelf, web):

@@ -118,8 +118,15 @@ async def test_missing_scopes_cost_one_call_and_are_named(web, tmp_path):
 async def test_the_person_is_asked_once_for_a_scope_that_is_not_granted(web):
     web.grants, browser = ("read",), Browser()
     async with Host.from_config(config(web), open_url=browser) as host:
-        assert "allows more" in (await host.dispatch("a__write")).text
+        assert "does not allow this either" in (await host.dispatch("a__write")).text
     assert len(browser.opened) == 2
+
+
+async def test_the_person_is_asked_once_for_a_server_that_takes_no_token(web):
+    web.issue, browser = lambda scopes: "never-accepted", Browser()
+    async with Host.from_config(config(web), open_url=browser) as host:
+        assert "does not allow this either" in host.servers["a"].reason
+    assert len(browser.opened) == 1
 
 
 async def test_calls_that_are_challenged_together_share_one_sign_in(web):

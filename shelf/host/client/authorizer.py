@@ -66,9 +66,10 @@ class Authorizer:
 
     async def ask_person(self, refusal: "Unauthorized", once_for: object) -> bool:
         """Whether they have signed in. Call it with no deadline running: their time is not the server's."""
-        if self.spec.oauth is None or self._open_url is None:
+        if self.spec.oauth is None or self._open_url is None or refusal.is_renewed:
             return False
-        if refusal.is_renewed or once_for in self._asked_for:
+        if once_for in self._asked_for:
+            refusal.sign_in_failure = "the new token does not allow this either"
             return False
         self._asked_for.add(once_for)
         refusal.sign_in_failure = await self.sign_in.ask(self._open_url, refusal.response)

@@ -283,8 +283,9 @@ class Connection:
             refusal = underlying(attempt.error)
             if attempt.catalogue or not self._wanted or not isinstance(refusal, Unauthorized):
                 return attempt
-            # Once for a token (401), and once for more scopes (403).
-            if not await self._authorizer.ask_person(refusal, once_for=(occasion, refusal.status)):
+            # The person is asked again only if the last sign-in got us further.
+            step = occasion, refusal.method, refusal.status
+            if not await self._authorizer.ask_person(refusal, once_for=step):
                 return attempt
 
     async def _try_transports(self) -> ConnectionAttempt:

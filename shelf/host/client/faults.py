@@ -1,6 +1,7 @@
 """What went wrong with a connection, and what to try, in words for a person."""
 
 import errno
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -48,6 +49,7 @@ class Unauthorized(HttpFault):
     def __init__(self, response: httpx2.Response, *, may_have_run: bool = False) -> None:
         super().__init__(response)
         self.response = response
+        self.method = rpc_method(response.request)
         self.may_have_run = may_have_run
         self.is_renewed = False
         self.sign_in_failure: str | None = None
@@ -68,6 +70,10 @@ class TooLarge(httpx2.RequestError):
 class Fault(NamedTuple):
     reason: str
     advice: str
+
+
+def rpc_method(request: httpx2.Request) -> str:
+    return str(json.loads(request.content).get("method", "")) if request.method == "POST" else ""
 
 
 def underlying(error: BaseException) -> BaseException:
@@ -125,8 +131,10 @@ def diagnose(error: BaseException, spec: ServerSpec, process: ServerProcess | No
             'If it is only slow to start, raise "connectTimeout" in its config entry.',
         )
     if isinstance(error, Unauthorized) and error.may_have_run:
-        remedy = f"sign in afresh. {how_to_sign_in(spec)}" if spec.oauth else "replace its token."
-        return f"it answered HTTP 401 to this call alone. If that goes on, {remedy}", ""
+        reason = "it answered HTTP 401 to this call alone."
+        if spec.oauth and spec.command_options:
+            reason += f" If that goes on, sign in afresh. {how_to_sign_in(spec)}"
+        return reason, "Look at the server's own log."
     if isinstance(error, Unauthorized) and spec.oauth:
         return sign_in_needed(error, spec)
     if isinstance(error, TokenUnavailable):

@@ -1,7 +1,6 @@
 """The transports for a remote server: Streamable HTTP, and the older SSE."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -21,6 +20,7 @@ from shelf.host.client.faults import (
     TooLarge,
     Unauthorized,
     missing_scopes,
+    rpc_method,
 )
 from shelf.host.client.limits import MAX_MESSAGE_BYTES
 from shelf.host.client.stdio import whole_characters
@@ -106,7 +106,7 @@ class HttpClient(httpx2.AsyncClient):
         request, has_challenge = response.request, "www-authenticate" in response.headers
         if request.method != "POST":
             return TokenRefused(response)
-        method = json.loads(request.content).get("method", "")
+        method = rpc_method(request)
         if method == "server/discover":  # an old server's proxy may refuse just this
             return TokenRefused(response) if has_challenge else Unauthorized(response)
         had_token = "authorization" in request.headers
@@ -158,7 +158,9 @@ class HttpClient(httpx2.AsyncClient):
 
     async def _probe(self, request: httpx2.Request) -> int | None:
         """The status of a harmless request, in the same session and with the same credentials."""
-        headers = {name: value for name, value in request.headers.items() if name != "content-length"}
+        of_its_own = ("content-length", "mcp-method", "mcp-name", "mcp-param-")
+        headers = {name: value for name, value in request.headers.items() if not name.startswith(of_its_own)}
+        headers |= {"mcp-method": "tools/list"} if "mcp-method" in request.headers else {}
         question = {"jsonrpc": "2.0", "id": "is-the-session-alive", "method": "tools/list"}
         with suppress(httpx2.RequestError):
             probe = self.build_request("POST", request.url, headers=headers, json=question)

@@ -1,0 +1,50 @@
+import httpx2
+import pytest
+
+from shelf import Host
+from shelf.host.client.authorizer import Authorizer
+from shelf.toys import over_http
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_the_person_can_deny_allow_and_sign_out():
+    answers = [{}, {"answer": "yes"}]
+
+    async def press(url):
+        page = await browser.get(url)
+        assert "One Shelf" in page.text
+        await browser.post(page.url, data=answers.pop(0))
+
+    async with (
+        over_http("post-office") as url,
+        httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser,
+        Host.from_config({"post": {"url": url}}, open_url=press) as host,
+    ):
+        assert "declined" in host.servers["post"].reason
+        await host.start("post")
+        assert not (await host.call("send_parcel", {"city": "Oslo"})).is_error
+
+        sign_in = Authorizer(host.specs["post"]).sign_in
+        token = await sign_in.stored_token()
+        assert await sign_in.forget()
+        assert (await browser.post(url, headers={"Authorization": f"Bearer {token}"})).status_code == 401
+
+
+async def test_both_eras_share_a_sign_in_and_a_passed_on_401_is_sent_once():
+    opened = []
+
+    async def agree(url):
+        opened.append(url)
+        await browser.post((await browser.get(url)).url, data={"answer": "yes"})
+
+    async with (
+        over_http("post-office") as url,
+        httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser,
+        Host.from_config({"post": {"url": url}}, open_url=agree) as host,
+    ):
+        assert "outcome is unknown" in (await host.call("export_crate", {"city": "Quito"})).text
+        for _ in range(2):
+            await browser.post(url.replace("/mcp", "/an-hour-passes"))
+            assert (await host.call("list_parcels", era="older")).text == "Sent so far: a crate for Quito."
+    assert len(opened) == 1
