@@ -108,9 +108,9 @@ def test_every_command_and_page_can_be_found():
 
 def test_every_project_shows_its_output():
     projects = sorted(ROOT.glob("projects/[0-9]*/README.md"))
-    assert len(projects) == 8
-    for number, page in enumerate(projects, start=1):
-        assert f"$ uv run shelf run {number}\n" in page.read_text(encoding="utf-8")
+    assert len(projects) >= 8
+    for page in projects:
+        assert f"$ uv run shelf run {int(page.parent.name[:2])}\n" in page.read_text(encoding="utf-8")
 
 
 def test_the_agendas_add_up():

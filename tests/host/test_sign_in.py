@@ -4,7 +4,7 @@ import socket
 import sqlite3
 import sys
 import webbrowser
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import given
@@ -15,8 +15,11 @@ from support.waiting import until
 from support.web import ScriptedWeb
 
 from shelf import Host
+from shelf.agent.budgets import Limits
+from shelf.app.state import AppState
 from shelf.host.client import connection, sign_in
 from shelf.host.client.authorizer import REMEMBERED_SECRETS, Authorizer
+from shelf.host.client.faults import how_to_sign_in
 from shelf.host.config import load_config
 from shelf.host.config.spec import ServerSpec
 from shelf.host.tokens import same_server
@@ -201,6 +204,24 @@ async def test_tokens_are_masked_as_they_change(web, tmp_path):
         await host.dispatch("a__x", {"text": " ".join(web.issued)})
         assert set(web.issued) <= set(host.secrets) & set(host.credentials)
     assert not any(token in log.read_text(encoding="utf-8") for token in web.issued)
+
+
+async def test_the_app_masks_a_token_that_arrives_while_it_runs(web):
+    host = Host.from_config(config(web), open_url=Browser())
+    options = {"toys": False, "limits": Limits(), "allow": (), "search": False, "delegate": False}
+    app = AppState(host, None, cleanup=ExitStack(), **options)
+    app.on_change = lambda: None
+    app.open()
+    try:
+        await until(lambda: "a__x" in host.offered)
+        assert app.mask.outgoing(web.issued) == ["***", "***"]
+    finally:
+        await app.close()
+
+
+def test_a_servers_scopes_stay_out_of_a_command_unless_they_are_plain():
+    spec = ServerSpec("a", command_options=["--config", "mcp.json"])
+    assert how_to_sign_in(spec, ["files:read", "x&y", "$(z)"]).endswith("mcp.json --scope=files:read")
 
 
 def test_only_the_latest_tokens_are_remembered():

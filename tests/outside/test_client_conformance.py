@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from outside.conftest import installed, program, run
 
 HERE = Path(__file__).parent

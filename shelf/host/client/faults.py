@@ -194,7 +194,8 @@ def sign_in_needed(refusal: Unauthorized, spec: ServerSpec) -> tuple[str, str]:
 def how_to_sign_in(spec: ServerSpec, scopes: Sequence[str] = ()) -> str:
     if not spec.command_options:
         return "Give Host.from_config an open_url, or put the entry in a file for `shelf login`."
-    more = [f"--scope={scope}" for scope in scopes]
+    # The server chose these words, and no quoting is safe in every shell.
+    more = [f"--scope={scope}" for scope in scopes if re.fullmatch(r"[\w.:/-]+", scope, re.ASCII)]
     return "Run: " + shelf_command("login", spec.id, *spec.command_options, *more)
 
 
