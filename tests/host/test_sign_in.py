@@ -17,6 +17,7 @@ from support.web import ScriptedWeb
 from shelf import Host
 from shelf.agent.budgets import Limits
 from shelf.app.state import AppState
+from shelf.gateway.loops import CHAIN, without_loops
 from shelf.host.client import connection, sign_in
 from shelf.host.client.authorizer import REMEMBERED_SECRETS, Authorizer
 from shelf.host.client.faults import how_to_sign_in
@@ -384,6 +385,14 @@ def test_a_file_that_is_broken_or_names_another_server_is_not_taken(tmp_path, ch
     (spec,) = load_config({"a": entry}).servers
     path.write_text(changed, encoding="utf-8")
     assert Authorizer(spec).reread(spec) == spec
+
+
+def test_reading_again_keeps_the_gateways_guard_against_loops(tmp_path):
+    path = tmp_path / ".env"
+    path.write_text("TOKEN=first", encoding="utf-8")
+    (spec,) = without_loops(load_config({"a": {"command": "x", "envFile": path.as_posix()}})).servers
+    path.write_text("TOKEN=second", encoding="utf-8")
+    assert Authorizer(spec).reread(spec).env == {"TOKEN": "second", CHAIN: spec.env[CHAIN]}
 
 
 PLACES = st.tuples(

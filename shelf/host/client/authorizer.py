@@ -114,7 +114,6 @@ def is_for_same_server(fresh: ServerSpec, spec: ServerSpec) -> bool:
 
 
 def with_values(spec: ServerSpec, source: ServerSpec) -> ServerSpec:
-    """Only the parts in which a token can travel."""
-    return replace(
-        spec, args=source.args, env=source.env, url=source.url, headers=source.headers, oauth=source.oauth
-    )
+    """Only the parts in which a token can travel. What was added since, as by the gateway, stays."""
+    env, headers = {**spec.env, **source.env}, {**spec.headers, **source.headers}
+    return replace(spec, args=source.args, env=env, url=source.url, headers=headers, oauth=source.oauth)
