@@ -1,5 +1,8 @@
+import re
+
 from shelf.paths import lesson_folder
 from shelf.workbook import course
+from shelf.workbook.stages import STAGES
 
 
 def test_course_toml_lists_every_project_and_notebook():
@@ -19,3 +22,19 @@ def test_a_project_that_is_not_listed_gets_a_message(tmp_path, workbook, shelf, 
 
 def test_a_notebook_with_no_exercises_says_so(workbook, shelf):
     assert shelf("check", "00_async") == (2, "", "00_async has no exercises.\n")
+
+
+def test_the_core_fits_a_working_day_and_its_readmes_add_up():
+    total = 0
+    for project in list(course.PROJECTS)[:4]:
+        lessons = lesson_folder("notebooks").glob(f"{project[:2]}*.ipynb")
+        minutes = sum(map(stated_minutes, lessons))
+        minutes += sum(e.minutes for e in course.EXERCISES if e.project == project and not e.side_trip)
+        minutes += sum(stage.minutes for stage in STAGES.values() if stage.project == project)
+        assert stated_minutes(lesson_folder("projects") / project / "README.md") == minutes, project
+        total += minutes
+    assert total <= 7.25 * 60
+
+
+def stated_minutes(path):
+    return int(re.search(r"About (\d+) minutes", path.read_text(encoding="utf-8"))[1])

@@ -83,13 +83,20 @@ def sleeping(trial: Trial) -> None:
             trial.over.wait()
 
     sleeper = Server(settings={"connectTimeout": 1}, before=never_answer)
-    trial.start(sleeper, healthy := Server())
+    prompt = Server(settings={"connectTimeout": 1})
+    trial.start(prompt, sleeper, healthy := Server())
     with likely(
         "A server that never answers raises nothing. Give each its own deadline: its connectTimeout."
     ):
         steps.expect_request(trial)
         steps.expect_offer(trial, healthy, healthy.tools[0])
     steps.use(trial, healthy, healthy.tools[0])
+    if steps.find_offer(trial, prompt.tools[0]):  # on a busy machine, it may rightly have timed out
+        trial.over.wait(0.2)
+        with likely(
+            "The deadline is for starting. Once a server is up, lift it, or it ends that server too."
+        ):
+            steps.use(trial, prompt, prompt.tools[0])
     steps.finish(trial)
     steps.expect_reported(trial, sleeper)
 

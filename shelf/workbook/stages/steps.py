@@ -148,8 +148,13 @@ def send_answer(trial: Trial) -> str:
     """The model finishes, and the program must exit."""
     answer = f"The records say {fresh_word()}."
     trial.reply([{"type": "text", "text": answer}])
+    with likely(
+        "The model had answered, but the program never exited. If tasks own its connections, tell them to"
+        " stop, as `stop.set()` does in 02d_connect."
+    ):
+        asked_again = trial.next_request()
     require(
-        not trial.next_request(),
+        not asked_again,
         "The model had finished, and the program asked it again.",
         'Leave the loop when stop_reason is not "tool_use".',
     )
