@@ -1,4 +1,4 @@
-"""Time every interface: python benchmarks/run.py [--rounds N] [commands|grading|library|notebooks|page ...]
+"""Time every interface: python benchmarks/run.py [--rounds N] [PART ...]
 
 Each ratio compares two things measured in turn in the same run, so it means more than either time.
 """
@@ -9,6 +9,7 @@ import platform
 import tempfile
 
 import commands
+import gateway
 import grading
 import library
 import page
@@ -18,6 +19,7 @@ import notebooks
 HEADINGS = "| What | Median | Against | Median | Ratio | Goal |\n|---|---|---|---|---|---|"
 PARTS = {
     "commands": commands.rows,
+    "gateway": gateway.rows,
     "grading": grading.rows,
     "library": library.rows,
     "notebooks": notebooks.rows,

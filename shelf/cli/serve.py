@@ -16,6 +16,7 @@ from shelf.gateway import FIRST_LISTING_SECONDS
 from shelf.text import counted
 
 if TYPE_CHECKING:
+    from shelf.gateway.server import Gateway
     from shelf.host.host import Host
 
 
@@ -33,7 +34,7 @@ async def serve(
     http
         Serve on this loopback port, and print the URL. 0 picks a free port.
     search
-        List one search tool at first, and add the tools that it finds.
+        List a search tool in place of the servers' tools.
     wait
         Seconds that the first listing waits for slow servers. Later ones are announced.
     """
@@ -47,9 +48,10 @@ async def serve(
     from shelf.gateway.transports import Port, serve_stdio
 
     with nullcontext() if http is None else Port(http) as port:
-        async with Host(without_loops(config, port.url if port else None), wait=False, log=shelf.log) as host:
-            gateway = Gateway(host, search=search, wait=wait)
-            reporting = asyncio.create_task(report(host, shelf))
+        config = without_loops(config, port.url if port else None)
+        async with Host(config, wait=False, log=shelf.log, for_gateway=True) as host:
+            gateway = Gateway(host, search=search, wait=wait, one_client=port is None)
+            reporting = asyncio.create_task(report(host, gateway, shelf))
             try:
                 if port:
                     out(port.url)
@@ -65,8 +67,10 @@ async def serve(
                 reporting.cancel()
 
 
-async def report(host: "Host", shelf: ShelfOptions) -> None:
+async def report(host: "Host", gateway: "Gateway", shelf: ShelfOptions) -> None:
     await host.settled()
     up = sum(status.state == "up" for status in host.servers.values())
     err(f"Serving {counted(len(host.offered), 'tool')} from {counted(up, 'server')}.", "dim")
     report_troubles(host, shelf)
+    for clash in await gateway.clashes():
+        err(clash, "yellow")

@@ -1,9 +1,14 @@
-"""Tools and results as the gateway's client gets them. Its protocol may be older than their server's."""
+"""Listings and results as the gateway's client gets them. Its protocol may be older than their server's."""
 
-from mcp import types
+from dataclasses import replace
+from typing import Any
+
+from mcp import MCPError, types
 from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from shelf.gateway.uris import Outward, Uris, join_uri
+from shelf.host.client.catalogue import KINDS
 from shelf.host.client.content import as_text, structured_text
 from shelf.host.client.repair import is_sound
 from shelf.host.results import Result
@@ -11,31 +16,82 @@ from shelf.host.tool import Json, Tool
 
 # Not "execution": it offers to run the tool as a task, which the gateway doesn't do.
 KEPT = ("title", "annotations", "outputSchema", "icons", "_meta")
+# A client is meant to act on these. Any other error of a tool is for its model to read.
+FOR_THE_CLIENT = (types.MISSING_REQUIRED_CLIENT_CAPABILITY, types.URL_ELICITATION_REQUIRED)
+PAGES: dict[str, Any] = {
+    "tools": types.ListToolsResult,
+    "prompts": types.ListPromptsResult,
+    "resources": types.ListResourcesResult,
+    "templates": types.ListResourceTemplatesResult,
+}
 
 
-def definition(name: str, tool: Tool, protocol_version: str) -> types.Tool:
-    """The offered name and the repaired input schema, with the rest as the server listed it."""
-    kept = {key: tool.definition[key] for key in KEPT if key in tool.definition}
-    if kept and not can_be_listed(kept, protocol_version):  # one bad field would fail the whole listing
-        kept = {key: value for key, value in kept.items() if can_be_listed({key: value}, protocol_version)}
-    if kept.get("outputSchema") and not is_sound(kept["outputSchema"]):
-        del kept["outputSchema"]
-    return types.Tool(name=name, description=tool.description, input_schema=tool.input_schema, **kept)
+def page(kind: str, entries: list[Json], protocol_version: str) -> Any:
+    """Raises ValueError unless a client of this version would take every entry."""
+    listing = {KINDS[kind].field: entries, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    serialize_server_result(KINDS[kind].method, protocol_version, listing)
+    return PAGES[kind].model_validate(listing)
 
 
-def can_be_listed(fields: Json, protocol_version: str) -> bool:
-    tool = {"name": "any", "inputSchema": {"type": "object"}} | fields
-    page = {"tools": [tool], "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+def listing(kind: str, entries: list[tuple[Json, Json]], protocol_version: str) -> Any:
+    """Each entry is the fields that surely fit, and those to lay over them. A bad one costs only itself."""
+
+    def fits(entry: Json) -> bool:
+        try:
+            page(kind, [entry], protocol_version)
+        except ValueError:
+            return False
+        return True
+
+    def fitted(sure: Json, more: Json) -> Json:
+        if fits(sure | more):
+            return sure | more
+        return sure | {key: value for key, value in more.items() if fits(sure | {key: value})}
+
     try:
-        types.Tool.model_validate(tool)
-        serialize_server_result("tools/list", protocol_version, page)
+        return page(kind, [sure | more for sure, more in entries], protocol_version)
     except ValueError:
-        return False
-    return True
+        return page(kind, [fitted(sure, more) for sure, more in entries], protocol_version)
+
+
+def entry(kind: str, identifier: str, definition: Json) -> tuple[Json, Json]:
+    """A prompt, a resource or a template, under the name or URI that the client knows it by."""
+    key = KINDS[kind].identifier
+    return {"name": definition[key], key: identifier}, definition | {key: identifier}
+
+
+def tool_entry(name: str, tool: Tool, written: Outward = join_uri) -> tuple[Json, Json]:
+    """The offered name, with the rest as the server listed it. The repaired schema is only a fallback."""
+    more = {key: tool.definition[key] for key in KEPT if key in tool.definition}
+    if isinstance(more.get("outputSchema"), dict) and not is_sound(more["outputSchema"]):
+        del more["outputSchema"]
+    if isinstance(meta := more.get("_meta"), dict):
+        more["_meta"] = with_page_uri(meta, tool.server_id, written)
+    sure = {"name": name, "description": tool.description, "inputSchema": tool.input_schema}
+    return sure, more | {"inputSchema": input_schema(tool)}
+
+
+def input_schema(tool: Tool) -> Json:
+    """The server's own, if it is valid. Most repairs are for the Messages API, which a client may not use."""
+    own = tool.definition.get("inputSchema")
+    if isinstance(own, dict) and own.get("type") == "object" and (own == tool.input_schema or is_sound(own)):
+        return own
+    return tool.input_schema
+
+
+def with_page_uri(meta: Json, server_id: str, written: Outward) -> Json:
+    """A tool with a user interface names the resource that holds its page, in one of two places."""
+    if isinstance(ui := meta.get("ui"), dict) and isinstance(ui.get("resourceUri"), str):
+        meta = meta | {"ui": ui | {"resourceUri": written(server_id, ui["resourceUri"])}}
+    if isinstance(meta.get("ui/resourceUri"), str):
+        meta = meta | {"ui/resourceUri": written(server_id, meta["ui/resourceUri"])}
+    return meta
 
 
 def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
     """What the server sent, whole. Cutting and converting it for a model is the client's job."""
+    if result.error and result.error.code in FOR_THE_CLIENT:
+        raise MCPError.from_error_data(result.error)
     raw: types.CallToolResult | None = result.raw
     if raw is None:  # the host's own words
         content: list[types.ContentBlock] = [types.TextContent(text=as_text(b)) for b in result.content]
@@ -48,3 +104,39 @@ def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
     if text := structured_text(raw):
         content.append(types.TextContent(text=text))
     return raw.model_copy(update={"content": content, "structured_content": None})
+
+
+def reply(result: Result) -> Any:
+    """A read, a prompt and a completion have no error results. A server's error keeps its code."""
+    if result.is_error:
+        raise MCPError.from_error_data(
+            result.error or types.ErrorData(code=types.INTERNAL_ERROR, message=result.text)
+        )
+    return result.raw
+
+
+def about_uri(result: Result, inner: str, uri: str) -> Result:
+    """An error that names the URI must name the one that the client asked for."""
+    if result.error and isinstance(data := result.error.data, dict) and data.get("uri") == inner:
+        return replace(result, error=result.error.model_copy(update={"data": data | {"uri": uri}}))
+    return result
+
+
+async def readdress(raw: Any, server_id: str, uris: Uris, asked: dict[str, str]) -> None:
+    """Make a server's result the gateway's own. `asked` has the client's spelling of a URI that it read."""
+    if raw.meta:
+        raw.meta = {
+            key: value for key, value in raw.meta.items() if key != types.SERVER_INFO_META_KEY
+        } or None
+    if isinstance(raw, types.ReadResourceResult):
+        raw.cache_scope = "private"  # it may have been read with this user's credentials
+    parts = [
+        *getattr(raw, "contents", ()),
+        *getattr(raw, "content", ()),
+        *(message.content for message in getattr(raw, "messages", ())),
+    ]
+    holders = [part.resource if isinstance(part, types.EmbeddedResource) else part for part in parts]
+    holders = [part for part in holders if "uri" in vars(part)]
+    written = await uris.for_links(server_id, [part.uri for part in holders if part.uri not in asked]) | asked
+    for part in holders:
+        part.uri = written.get(part.uri, part.uri)

@@ -14,30 +14,44 @@ def mode(request):
     return request.param
 
 
+@pytest.fixture(params=["older", "newer"], ids=["older-server", "newer-server"])
+def era(request):
+    return request.param
+
+
 @pytest.fixture
 def through(mode):
-    """A client of a gateway in this process, over servers given as keywords."""
+    """A client of a gateway in this process, over servers given as keywords. `can` has its options."""
 
     @asynccontextmanager
-    async def connect(*, rules=(), log=None, search=False, wait=60, answer=None, **servers):
-        heard = []
+    async def connect(
+        *, rules=(), log=None, search=False, wait=60, answer=None, can=(), one_client=False, **servers
+    ):
+        heard, notices = [], []
 
         async def on_message(message):
+            notices.append(message)
             if isinstance(message, types.ToolListChangedNotification):
                 heard.append(message)
 
         config = {"mcpServers": servers, "rules": list(rules)}
-        async with Host.from_config(config, wait=False, log=log) as host:
-            gateway = Gateway(host, search=search, wait=wait)
+        async with Host.from_config(config, wait=False, log=log, for_gateway=True) as host:
+            gateway = Gateway(host, search=search, wait=wait, one_client=one_client)
             client = Client(
-                gateway.server, mode=mode, message_handler=on_message, elicitation_callback=answer
+                gateway.server,
+                mode=mode,
+                message_handler=on_message,
+                elicitation_callback=answer,
+                **dict(can),
             )
-            client.host, client.gateway, client.heard = host, gateway, heard
+            client.host, client.gateway, client.heard, client.notices = host, gateway, heard, notices
             async with client:
                 if mode == "legacy":
                     yield client
                 else:
-                    async with client.listen(tools_list_changed=True):
+                    async with client.listen(
+                        tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True
+                    ):
                         yield client
 
     return connect

@@ -71,7 +71,7 @@ def test_stdout_is_only_protocol_and_nothing_is_left(serve, tmp_path, ending):
     wait_until(lambda: not any(map(is_running, family)))
 
 
-async def test_the_handshake_waits_for_no_server(serve, tmp_path):
+async def test_the_handshake_does_not_wait_long_for_a_server(serve, tmp_path):
     asleep = scripted({"connectTimeout": 600}, wait_for=tmp_path / "never")
     async with asyncio.timeout(PATIENCE), Client(serve("--wait", "600", asleep=asleep)) as client:
         assert (client.server_info.name, client.protocol_version) == ("one-shelf", "2026-07-28")

@@ -4,6 +4,7 @@ They are installed once, at pinned versions, in the user's cache folder or in SH
 """
 
 import hashlib
+import importlib.metadata
 import os
 import shutil
 import subprocess
@@ -24,6 +25,7 @@ NPM = {
 }
 ANTHROPIC_SDK = "@anthropic-ai/sdk@1.25.0"
 GIT_SERVER = "mcp-server-git==2026.10.19"
+CONFORMANCE = ["@modelcontextprotocol/conformance@0.2.0-alpha.12", "node@22"]
 
 
 def pytest_runtest_setup(item):
@@ -91,3 +93,28 @@ def git_server(git):
 
     folder = installed([GIT_SERVER, sys.version], install)
     return {"command": str(python(folder)), "args": ["-m", "mcp_server_git"]}
+
+
+@pytest.fixture(scope="session")
+def conformance():
+    """A Node that is new enough for the suite, and the suite's folder."""
+    folder = installed(CONFORMANCE, lambda to: run(program("npm"), "install", "--prefix", to, *CONFORMANCE))
+    modules = folder / "node_modules"
+    return shutil.which(
+        "node", path=modules / "node" / "bin"
+    ), modules / "@modelcontextprotocol" / "conformance"
+
+
+@pytest.fixture(scope="session")
+def conformance_server():
+    """The folder of the server that the suite expects. Only the SDK's source distribution has it."""
+    version = importlib.metadata.version("mcp")
+
+    def install(folder):
+        options = ["--no-deps", "--no-binary", "mcp", "--dest", folder]
+        run(program("uv"), "tool", "run", "pip", "download", *options, f"mcp=={version}")
+        shutil.unpack_archive(folder / f"mcp-{version}.tar.gz", folder, filter="data")
+
+    return (
+        installed(["mcp", version], install) / f"mcp-{version}" / "examples" / "servers" / "everything-server"
+    )

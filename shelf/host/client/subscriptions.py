@@ -7,6 +7,7 @@ from typing import Any
 
 from mcp import Client, types
 from mcp.shared.subscriptions import (
+    SUBSCRIPTION_ID_META_KEY,
     PromptsListChanged,
     ResourcesListChanged,
     ServerEvent,
@@ -23,6 +24,8 @@ def notice_of(message: Any) -> ServerEvent | None:
     """What one of the older protocol's notifications says has changed."""
     if not isinstance(message, types.Notification):
         return None
+    if SUBSCRIPTION_ID_META_KEY in (getattr(message.params, "meta", None) or {}):
+        return None  # its stream delivers it too
     return event_from_wire(message.method, {"uri": getattr(message.params, "uri", None)})
 
 

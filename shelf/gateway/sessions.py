@@ -1,0 +1,76 @@
+"""Who is behind a request, and what a client of the older protocol sets for its whole connection."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
+from functools import partial
+
+from mcp import types
+from mcp.shared.subscriptions import ResourceUpdated
+
+from shelf.errors import UsageError
+from shelf.gateway.changes import Changes, Feed
+from shelf.gateway.clients import Caller, Context, Session, is_newer
+from shelf.host.host import Host
+from shelf.host.tool import Tool
+
+
+class Sessions:
+    def __init__(
+        self, host: Host, changes: Changes, listed: Callable[[Session], Mapping[str, Tool]], one_client: bool
+    ) -> None:
+        self._host, self._changes, self._listed = host, changes, listed
+        self._sole = Session() if one_client else None
+        # The SDK gives a handler no session id, but one connection's requests share their `client_params`.
+        self._open: dict[int, tuple[Session, Feed]] = {}
+
+    def of(self, context: Context) -> Session:
+        if not is_newer(context) and (known := self._open.get(id(context.session.client_params))):
+            return known[0]
+        return self._sole or Session()
+
+    async def serve(self, context: Context, params: object) -> None:
+        """Runs from the handshake until the connection's end cancels it."""
+        key, session = id(context.session.client_params), self._sole or Session()
+        if key in self._open:
+            return
+        feed = Feed(partial(self._listed, session))
+        self._open[key] = session, feed
+        if self._sole:
+            self._host.relaying.sole_client = Caller(context, session)
+        telling = asyncio.create_task(self.roots_changed(context, params))  # some asked before it was here
+        try:
+            await self._changes.announce_unasked(feed, context)
+        finally:
+            telling.cancel()
+            del self._open[key]
+            self._host.relaying.sole_client = None
+            for subscription in list(session.subscriptions.values()):
+                await subscription.aclose()
+
+    async def roots_changed(self, context: Context, params: object) -> None:
+        """Only for a sole client. With several, nobody could say whose roots a server then asks for."""
+        if self._sole and context.session.client_capabilities and context.session.client_capabilities.roots:
+            await asyncio.gather(*(self._host.connection(id).roots_changed() for id in self._host.servers))
+
+    async def set_level(self, context: Context, params: types.SetLevelRequestParams) -> types.EmptyResult:
+        self.of(context).log_level = params.level
+        return types.EmptyResult()
+
+    async def subscribe(self, context: Context, params: types.SubscribeRequestParams) -> types.EmptyResult:
+        if id(context.session.client_params) not in self._open:
+            raise UsageError("Send notifications/initialized before subscribing.")
+        session, feed = self._open[id(context.session.client_params)]
+        subscription = AsyncExitStack()
+        watch = self._changes.watch(params.uri, lambda changed: feed.deliver(ResourceUpdated(changed)))
+        await subscription.enter_async_context(watch)
+        if session.subscriptions.setdefault(params.uri, subscription) is not subscription:  # it had one
+            await subscription.aclose()
+        return types.EmptyResult()
+
+    async def unsubscribe(
+        self, context: Context, params: types.UnsubscribeRequestParams
+    ) -> types.EmptyResult:
+        if subscription := self.of(context).subscriptions.pop(params.uri, None):
+            await subscription.aclose()
+        return types.EmptyResult()
