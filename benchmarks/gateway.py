@@ -9,9 +9,10 @@ import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import Any
 
 from mcp import Client, StdioServerParameters
-from measure import Row
+from measure import Row, server
 
 from shelf.toys import toy
 
@@ -27,15 +28,14 @@ create_proxy(backend).run(show_banner=False, log_level="ERROR")
 """
 
 
-async def call_seconds(config: Path, calls: int) -> list[float]:
+async def call_seconds(config: Path, entry: dict[str, Any], mode: str, calls: int) -> list[float]:
     """The gateway and the proxy, each with its own copy of one server. They take turns call by call."""
-    entry = toy("toolbox")
     config.write_text(json.dumps({"mcpServers": {"a": entry | {"keepNames": True}}}), encoding="utf-8")
     fronts = [["-m", "shelf", "serve", "--config", str(config)], ["-c", PROXY, json.dumps(entry)]]
     quiet = {"FASTMCP_CHECK_FOR_UPDATES": "off"}
     async with AsyncExitStack() as stack:
         launches = [StdioServerParameters(command=sys.executable, args=words, env=quiet) for words in fronts]
-        clients = [await stack.enter_async_context(Client(launch)) for launch in launches]
+        clients = [await stack.enter_async_context(Client(launch, mode=mode)) for launch in launches]
         laps: list[list[float]] = [[], []]
         for _ in range(calls):
             for client, seen in zip(clients, laps, strict=True):
@@ -46,6 +46,11 @@ async def call_seconds(config: Path, calls: int) -> list[float]:
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        ours, theirs = asyncio.run(call_seconds(Path(folder, "mcp.json"), rounds * CALLS_PER_ROUND))
-    yield Row("One call through the gateway", ours, "fastmcp's proxy", theirs, 0.8)
+    for what, entry, mode in (
+        ("older protocol, an instant server", server(tools=["secret_code"]), "legacy"),
+        ("newer protocol, a fastmcp server", toy("toolbox"), "auto"),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            config = Path(folder, "mcp.json")
+            ours, theirs = asyncio.run(call_seconds(config, entry, mode, rounds * CALLS_PER_ROUND))
+        yield Row(f"One call through the gateway: {what}", ours, "fastmcp's proxy", theirs, 0.8)

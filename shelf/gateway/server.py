@@ -207,10 +207,15 @@ class Gateway:
             else:
                 outcome = await self._dispatch(context, params, name, arguments)
         except ShelfError as error:  # for the model to read, unless the client itself named no tool
-            if type(error) is UnknownTool and name not in self.listed():
+            if type(error) is UnknownTool and not self._is_known(name):
                 raise
             outcome = Result.of(str(error), is_error=True)
         return call_result(outcome, context.protocol_version) if isinstance(outcome, Result) else outcome
+
+    def _is_known(self, name: str) -> bool:
+        """A hidden tool is refused in the same way by any of its names."""
+        hidden = self._host.registry.hidden.values()
+        return name in self.listed() or any(name in (tool.name, tool.key) for tool in hidden)
 
     async def _dispatch(self, context: Context, params: Any, name: str, arguments: Json) -> Outcome:
         try:

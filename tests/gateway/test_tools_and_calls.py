@@ -240,6 +240,8 @@ async def test_no_name_reaches_a_hidden_tool(through, tmp_path, search):
             for call in ((name, {}), ("call_tool", {"name": name})):
                 with suppress(MCPError):
                     assert (await client.call_tool(*call)).is_error
+        for name in ("s__wipe", "wipe", "s::wipe"):
+            assert (await client.call_tool(name, {})).is_error
         await client.call_tool("s__read", {})
     assert journal(calls, "call") == ["read"]
 
