@@ -84,7 +84,7 @@ class HeldCall:
         try:
             await asyncio.wait([self.task, asking], return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
-            self.task.cancel()
+            self.cancel()
             raise
         finally:
             is_asked = not asking.cancel()
@@ -92,6 +92,14 @@ class HeldCall:
             return self.task.result()
         request, self._answer = asking.result()
         return await self.proceed(None) if self._answer.done() else request
+
+    def cancel(self) -> None:
+        """Its requests go too. One may be another call's, which would otherwise wait for ever."""
+        self.task.cancel()
+        if self._answer:
+            self._answer.cancel()
+        while not self.caller.unasked.empty():
+            self.caller.unasked.get_nowait()[1].cancel()
 
 
 class Rounds:
@@ -133,7 +141,7 @@ class Rounds:
 
     def _give_up(self, held: str) -> None:
         call, _ = self._held.pop(held)
-        call.task.cancel()
+        call.cancel()
 
 
 async def to_the_end(caller: Caller, spec: ServerSpec, send: Send) -> Outcome:

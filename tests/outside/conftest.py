@@ -25,7 +25,7 @@ NPM = {
 }
 ANTHROPIC_SDK = "@anthropic-ai/sdk@1.25.0"
 GIT_SERVER = "mcp-server-git==2026.10.19"
-CONFORMANCE = ["@modelcontextprotocol/conformance@0.2.0-alpha.12", "node@22"]
+CONFORMANCE = ["node@22", "@modelcontextprotocol/conformance@0.2.0-alpha.12"]
 
 
 def pytest_runtest_setup(item):
