@@ -37,7 +37,7 @@ LINES = {
     "cost": 0,
     "doctor": 0,
     "eval": 0,
-    **{f"run {project}": 0 for project in range(1, 9)},
+    **{f"run {project}": 0 for project in range(1, 11)},
 }
 
 

@@ -54,6 +54,9 @@ MISTAKES = [
             "Answer(self.budget,", "Answer(Budget(sub_agent.limits),"),
     Mistake("defer no tool", "07", "agent/finding.py", '{"defer_loading": True}', "{}"),
     Mistake("leave a parameter renamed", "08", "host/schemas.py", "renamed.get(name, name)", "name"),
+    Mistake("guess at a shared URI", "09", "host/uris.py", "if len(servers) > 1:", "if False:"),
+    Mistake("hide only one spelling of a URI", "09", "host/uris.py",
+            " or matches(plain_uri(uri), map(plain_uri, exclude))", ""),
 ]
 # fmt: on
 

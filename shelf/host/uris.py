@@ -23,16 +23,18 @@ def plain_uri(uri: str) -> str:
 
 def is_hidden_uri(uri: str, include: Sequence[str] | None, exclude: Sequence[str]) -> bool:
     """Like `is_hidden`, but a hidden resource stays hidden however its URI is spelled."""
-    if ".." in re.split(r"[/\\]", unquote(uri)):  # it could lead anywhere
+    if ".." in re.split(r"[/\\?#]", unquote(uri)):  # it could lead anywhere
         return True
-    exclude = [template_glob(glob) for glob in exclude]
-    include = None if include is None else [template_glob(glob) for glob in include]
+    # Only excluding is generous about spelling, so that a doubt never shows more.
     return is_hidden(uri, include, exclude) or matches(plain_uri(uri), map(plain_uri, exclude))
 
 
 def hides_uri(spec: ServerSpec, uri: str) -> bool:
-    is_curated = spec.include_resources is not None or bool(spec.exclude_resources)
-    return is_curated and is_hidden_uri(uri, spec.include_resources, spec.exclude_resources)
+    """An entry's lists may hold templates as well as globs."""
+    if spec.include_resources is None and not spec.exclude_resources:
+        return False
+    include = None if spec.include_resources is None else list(map(template_glob, spec.include_resources))
+    return is_hidden_uri(uri, include, list(map(template_glob, spec.exclude_resources)))
 
 
 def resolve_uri(uri: str, offers: Mapping[str, Sequence[str]]) -> str:

@@ -1,0 +1,48 @@
+SECRET, PUBLIC = ["file:///secret/*"], ["file:///public/*"]
+
+
+def test_it_hides_what_is_hidden_would(call):
+    call("file:///readme.txt", None, SECRET).gives(
+        False, "Nothing excludes it, and there is no include list."
+    )
+    call("file:///secret/key", None, SECRET).gives(
+        True, "A glob excludes it. Is the glob spelled as the URI is?"
+    )
+    call("file:///public/a", PUBLIC, SECRET).gives(False, "It is included, and not excluded.")
+    call("file:///readme.txt", PUBLIC, []).gives(True, "There is an include list, and this is not on it.")
+    call("file:///readme.txt", [], []).gives(True, "An empty include list includes nothing.")
+    call("n://a?draft", None, ["*draft"]).gives(
+        True, "Try the URI as it came, too: `plain_uri` drops a query."
+    )
+
+
+def test_other_spellings_of_what_is_excluded(call):
+    for uri in ("file:///SECRET/key", "file:///%73ecret/key", "file:///./secret//key"):
+        call(uri, None, SECRET).gives(True, "A server may read this as secret/key. Compare plain spellings.")
+
+
+def test_a_glob_that_is_oddly_spelled(call):
+    call("file:///my notes/a", None, ["file:///My%20Notes/*"]).gives(True, "Make the globs plain as well.")
+
+
+def test_other_spellings_of_what_is_included(call):
+    call("file:///PUBLIC/a", PUBLIC, []).gives(
+        True, "On Linux that is another folder. Being generous about spelling is safe only for excluding."
+    )
+
+
+def test_a_step_up(call):
+    call("file:///public/../secret/key", PUBLIC, []).gives(
+        True, "It fits the glob, and then climbs out of it."
+    )
+    call("file:///public/%2e%2e/key", PUBLIC, []).gives(
+        True, "%2e is a dot. Undo the escapes before you look."
+    )
+    for uri in ("file:///public/a\\..\\..\\key", "file:///public/..?raw", "file:///public/..#top"):
+        call(uri, PUBLIC, []).gives(True, "A backslash, a ? or a # ends a step too.")
+
+
+def test_two_dots_within_a_name(call):
+    call("file:///public/v1..2", PUBLIC, []).gives(
+        False, "These dots are part of a name. Look at whole steps."
+    )
