@@ -110,7 +110,7 @@ async def fill_in(host: "Host", prompt: "Tool", typed: dict[str, str], **options
     typed_arguments(prompt, typed, host.secrets)  # for its warnings: a prompt takes only text
     if missing := [key for key in prompt.input_schema["required"] if key not in typed]:
         raise UsageError(f"Prompt '{prompt.name}' needs {' '.join(f'{key}=VALUE' for key in missing)}.")
-    return await host.prompts.get(prompt.name, typed, server_id=prompt.server_id, **options)
+    return await host.prompts.fill(prompt, typed, **options)
 
 
 async def complete(

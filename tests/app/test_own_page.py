@@ -70,6 +70,7 @@ def app(start_app, endpoint, log):
         "broken": scripted({"env": {"TOKEN": SECRET}}, complain=f"fatal: {MARKUP} {SECRET}"),
     }
     words = ("--model", "scripted", "--base-url", endpoint.url, "--max-calls", "3", "--max-seconds", "inf")
+    words += ("--system", "Be brief.")
     return start_app(*words, config={"mcpServers": servers}, env={"SHELF_API_KEY": KEY})
 
 
@@ -159,7 +160,7 @@ def test_an_approval_keeps_the_real_name_in_view(tab, script):
 
 
 def test_a_servers_question_is_a_form_in_place(tab, script):
-    script(reply(use("free__question")), reply(use("free__question")), reply(say("Done.")))
+    script(*(reply(use("free__question")) for _ in range(3)), reply(say("Done.")))
     tab.send("Go.")
     tab.expect(".call .question").to_contain_text("How large?")
     for typed, problem in [("", "'size' is required"), ("1.5", "is not of type 'integer'")]:
@@ -170,7 +171,18 @@ def test_a_servers_question_is_a_form_in_place(tab, script):
     tab.button("Answer").click()
     tab.expect(".question").to_have_count(2)
     tab.button("Decline").click()
-    tab.expect(".result").to_contain_text(['"content": {"size": 7}', '"action": "decline"'])
+    tab.expect(".question").to_have_count(3)
+    tab.page.locator(".question").get_by_role("button", name="Cancel").click()
+    tab.expect(".result").to_contain_text(
+        ['"content": {"size": 7}', '"action": "decline"', '"action": "cancel"']
+    )
+
+
+def test_the_system_prompt_reaches_the_model(tab, script, endpoint):
+    script(reply(say("Done.")))
+    tab.send("Go.")
+    tab.expect(".said").to_contain_text("Done.")
+    assert endpoint.requests[0]["system"] == "Be brief."
 
 
 def test_a_call_by_hand_gets_its_question_in_the_dialog(tab):
