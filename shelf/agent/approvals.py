@@ -95,6 +95,7 @@ def nobody_to_ask(approval: Approval) -> str:
     start = f"it needs approval, because {approval.reason}, and there is nobody to ask."
     if not approval.can_remember:
         return f"{start} Run this in a terminal, or change the rule"
-    name = offered_name(approval.tool.server_id, approval.tool.name)
+    tool = approval.tool
+    name = offered_name(tool.server_id, tool.name) if tool.method == "tools/call" else tool.key
     changes = f"\n{approval.changes}\n" if approval.changes else " "
     return f'{start}{changes}To allow it, add --allow {name}, or list it under "autoApprove" in the config'

@@ -54,7 +54,7 @@ class AppState:
 
     mask: Mask = field(default_factory=Mask, init=False)
     starting: bool = field(default=True, init=False)  # until every server is first up or has failed
-    on_change: Callable[[], None] = field(default=lambda: None, init=False)
+    on_change: Callable[[], None] = field(default_factory=lambda: lambda: None, init=False)
 
     def open(self) -> None:
         self._mask_credentials()

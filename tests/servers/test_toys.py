@@ -114,4 +114,4 @@ def test_a_busy_port_gets_a_short_message():
         entry = toy("server-a", "--http", taken.getsockname()[1])
         done = subprocess.run([entry["command"], *entry["args"]], capture_output=True, timeout=120)
     assert done.returncode == 1
-    assert b"Use --http 0" in done.stderr and b"Traceback" not in done.stderr
+    assert b"use --http 0" in done.stderr and b"Traceback" not in done.stderr

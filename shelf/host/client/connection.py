@@ -143,7 +143,9 @@ class Connection:
         except ConnectionClosedError as error:
             what = await self._after_closing(attempt, error, context.call.id)
         except MCPError as error:
-            doubt = f"\n{UNKNOWN_OUTCOME}" if error.code in MAY_HAVE_RUN else ""
+            doubt = (
+                f"\n{UNKNOWN_OUTCOME}" if error.code in MAY_HAVE_RUN and tool.method == "tools/call" else ""
+            )
             said = masked(
                 f"Server '{self.spec.id}' answered with an error: {error}{doubt}", self.spec.secrets
             )
