@@ -1,9 +1,12 @@
 """The two ways to reach the gateway: as its parent process, or over loopback HTTP."""
 
+import asyncio
 import os
 import re
 import secrets
-from typing import Any, Self
+import sys
+from contextlib import redirect_stdout
+from typing import Any, Self, cast
 
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
@@ -16,11 +19,27 @@ TOKEN = "SHELF_GATEWAY_TOKEN"
 WRONG_PATH = "Use the whole URL that `shelf serve` printed. Its secret part is new at each start.\n"
 
 
+class Stdout:
+    """Unbuffered. The SDK's own goes to a thread twice for each message, to write and then to flush."""
+
+    def __init__(self) -> None:
+        self._descriptor = sys.stdout.fileno()
+
+    async def write(self, text: str) -> None:
+        unsent = memoryview(text.encode("utf-8"))
+        while unsent:
+            unsent = unsent[await asyncio.to_thread(os.write, self._descriptor, unsent) :]
+
+    async def flush(self) -> None:
+        pass
+
+
 async def serve_stdio(server: Server[Any]) -> None:
-    """Serve until stdin closes. Meanwhile the SDK sends anything else that is printed to stderr."""
+    """Serve until stdin closes. Meanwhile anything else that is printed goes to stderr."""
     try:
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        async with stdio_server(stdout=cast(Any, Stdout())) as (incoming, outgoing):
+            with redirect_stdout(sys.stderr):
+                await server.run(incoming, outgoing, server.create_initialization_options())
     except* BrokenPipeError:  # the client left without waiting for a reply
         pass
 
