@@ -52,7 +52,8 @@ async function main() {
   await (isNewer ? client.listen({ resourceSubscriptions: [watched] }) : client.subscribeResource({ uri: watched }));
   const _meta = isNewer ? { "io.modelcontextprotocol/logLevel": "debug" } : {};
   for (const { name } of seen.tools.filter((tool) => tool.name !== "get-env")) {
-    const options = { onprogress: ({ progress }) => name.includes("long") && seen.progress.push(progress) };
+    // The newer client reports each round of questions as progress too, but with no total.
+    const options = { onprogress: ({ progress, total }) => total && seen.progress.push(progress) };
     const call = { name, arguments: ARGUMENTS[name] ?? {}, _meta };
     const result = await (isFirst ? client.callTool(call, undefined, options) : client.callTool(call, options));
     seen.results[name] = [result.content, result.structuredContent, result.isError ?? false];
