@@ -144,6 +144,8 @@ class CallContext:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, ShelfError):
+        if isinstance(error, ShelfError) and self.call.started:
             self.finish(Result.of(str(error), is_error=True))
+        elif isinstance(error, ShelfError) and self.call.result is None:
+            self.refuse(str(error))
         self.close()

@@ -177,6 +177,14 @@ async def test_a_call_that_cannot_be_logged_is_an_error_result_and_is_not_sent(t
     assert journal(tmp_path / "j", "call") == []
 
 
+async def test_a_persons_call_that_raises_is_logged_like_any_refusal(tmp_path):
+    async with Host.from_config(twins(excludeTools=["search"]), log=tmp_path / "log") as host:
+        with pytest.raises(HiddenTool):
+            await host.call("search", server_id="server-a")
+    [line] = map(json.loads, (tmp_path / "log").read_text(encoding="utf-8").splitlines())
+    assert (line["tool"], line["verdict"]) == ("search", "deny") and "hidden" in line["reason"]
+
+
 async def test_a_calls_context_carries_meta_out_and_progress_and_logs_back(tmp_path):
     def notice(method, **params):
         return json.dumps({"jsonrpc": "2.0", "method": f"notifications/{method}", "params": params})
