@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from shelf.cli.options import ShelfOptions
-from shelf.cli.output import err, out, out_json
+from shelf.cli.output import err, out, out_json, write_exactly
 from shelf.cli.saving import files_in, save_files
 from shelf.errors import AmbiguousTool, ServerUnavailable, ShelfError, UnknownTool
 from shelf.text import counted
@@ -68,8 +68,7 @@ def show_result(
     elif result.is_error:
         err(result.text)
     elif is_a_file(sys.stdout):  # it obeys no control codes, so it gets the exact text
-        sys.stdout.buffer.write((result.text + end).encode("utf-8"))
-        sys.stdout.buffer.flush()
+        write_exactly(sys.stdout.buffer, (result.text + end).encode("utf-8"))
     else:
         out(result.text)
     for path in saved:

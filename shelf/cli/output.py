@@ -6,8 +6,9 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import IO, TYPE_CHECKING, Any, AnyStr, TextIO
 
+from shelf.errors import ShelfError
 from shelf.text import printable
 
 if TYPE_CHECKING:
@@ -25,7 +26,18 @@ def write(stream: TextIO, text: str, style: str | None, end: str) -> None:
     if style and stream.isatty():
         console(stream).print(printable(text), style=style, end=end)
     else:
-        print(printable(text), file=stream, end=end, flush=True)
+        write_exactly(stream, printable(text) + end)
+
+
+def write_exactly(stream: IO[AnyStr], text: AnyStr) -> None:
+    try:
+        # In two writes: an unbuffered stream reports a full disk only at the write after the short one.
+        stream.writelines([text[:-1], text[-1:]])
+        stream.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ShelfError(f"The output can't be written: {error.strerror}.") from None
 
 
 def out(text: str = "", style: str | None = None, end: str = "\n") -> None:
@@ -37,7 +49,7 @@ def err(text: str = "", style: str | None = None, end: str = "\n") -> None:
 
 
 def out_json(value: Any) -> None:
-    print(json.dumps(value), flush=True)
+    write_exactly(sys.stdout, json.dumps(value) + "\n")
 
 
 def indented(text: str, spaces: int = 2) -> str:

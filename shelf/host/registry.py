@@ -87,7 +87,8 @@ class Registry:
         for server_id, catalogue in self._catalogues.items():
             spec, names = self._specs[server_id], names_in(catalogue)
             warnings += [f"{server_id}: {note}" for note in catalogue.notes]
-            for key, globs in (("includeTools", spec.include_tools), ("excludeTools", spec.exclude_tools)):
+            excluded = [bare_glob(server_id, glob) for glob in spec.exclude_tools]
+            for key, globs in (("includeTools", spec.include_tools), ("excludeTools", excluded)):
                 near = GlobIndex(globs or ()).names_near_each(names)
                 for n, typo in enumerate(typo for glob in near for typo in unmatched([glob], near[glob])):
                     nearest = did_you_mean(typo, names) if n < MAX_SUGGESTIONS else ""
@@ -175,9 +176,15 @@ def names_in(catalogue: Catalogue) -> list[str]:
     return [tool.name for tool in catalogue.tools] + [tool.name for tool in catalogue.set_aside]
 
 
+def bare_glob(server_id: str, glob: str) -> str:
+    """People exclude a tool by the name that they saw, which has its server in front."""
+    return glob.removeprefix(server_half(server_id) + SEPARATOR).removeprefix(registry_key(server_id, ""))
+
+
 def visible_names(spec: ServerSpec, names: Iterable[str]) -> set[str]:
     """`is_hidden` for many names, each against only the globs that could fit it."""
-    include, exclude = GlobIndex(spec.include_tools or ()), GlobIndex(spec.exclude_tools)
+    include = GlobIndex(spec.include_tools or ())
+    exclude = GlobIndex({*spec.exclude_tools, *(bare_glob(spec.id, glob) for glob in spec.exclude_tools)})
     return {
         name
         for name in names

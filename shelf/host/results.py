@@ -1,6 +1,6 @@
 """What a call gives back, as blocks that the Messages API accepts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from shelf.host.client.content import (
@@ -16,7 +16,9 @@ from shelf.host.client.content import (
 from shelf.host.tool import Json
 
 if TYPE_CHECKING:
-    from mcp.types import CallToolResult, ErrorData
+    from mcp.types import CallToolResult, ContentBlock, ErrorData
+
+FOR_PERSON = "The server marked a part of this result as being for the person only."
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,12 @@ class Result:
     def messages(self) -> list[Json]:
         """A prompt's messages, as the Messages API takes them."""
         return [
-            {"role": message.role, "content": within_limits([to_block(message.content)])}
+            {"role": message.role, "content": within_limits([block_for_model(message.content)])}
             for message in self.raw.messages
         ]
+
+    def with_note(self, text: str) -> "Result":
+        return replace(self, content=[*self.content, note(text)])
 
     @classmethod
     def of(cls, text: str, *, is_error: bool = False) -> "Result":
@@ -54,7 +59,7 @@ class Result:
                 to_block(item, server_id)
             )
         if for_person:
-            blocks.append(note("The server marked a part of this result as being for the person only."))
+            blocks.append(note(FOR_PERSON))
         if structured := structured_text(raw):
             blocks.append(text_block(structured))
         if raw.is_error:  # the API takes only text in an error
@@ -73,3 +78,7 @@ class Result:
         else:
             blocks = [text_block(value) for value in raw.completion.values]
         return cls(blocks if whole else within_limits(blocks), raw=raw)
+
+
+def block_for_model(item: "ContentBlock") -> Json:
+    return note(FOR_PERSON) if is_for_person_only(item) else to_block(item)

@@ -191,6 +191,23 @@ def test_a_form_shows_titles_choices_and_defaults(monkeypatch, capsys):
         assert words in shown
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("python", [[], ["-u"]])
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_result_that_does_not_fit_on_the_disk_is_an_error(tmp_path, python, options):
+    long = {"content": [{"type": "text", "text": "x" * 20_000}]}
+    config = tmp_path / "long.json"
+    config.write_text(json.dumps({"a": scripted(tools=["x"], listings={"tools/call": long})}), "utf-8")
+    program = (
+        "import resource; from shelf.cli.main import main\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, resource.RLIM_INFINITY)); main()"
+    )
+    command = [sys.executable, *python, "-Bc", program, "call", "x", "--config", config, *options]
+    with (tmp_path / "out").open("wb") as out:
+        ran = subprocess.run(command, stdout=out, stderr=subprocess.PIPE, encoding="utf-8")
+    assert (ran.returncode, ran.stderr) == (1, "The output can't be written: File too large.\n")
+
+
 def test_what_is_for_the_person_is_shown_and_not_sent(shelf, tmp_path):
     private = {"type": "text", "text": "PIN 4711", "annotations": {"audience": ["user"]}}
     entry = scripted({"autoApprove": ["*"]}, tools=["x"], listings={"tools/call": {"content": [private]}})

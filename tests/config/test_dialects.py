@@ -80,6 +80,20 @@ def test_opencode_writes_variables_without_a_dollar(saved, monkeypatch):
     assert (spec.args, spec.env) == (("hello",), {"A": "hello"})
 
 
+@pytest.mark.parametrize(
+    "agent",
+    [
+        {"agent": {"build": {"permission": {"a_wipe": "deny"}}}},
+        {"agent": {"build": {"tools": {"a_wipe": False}}}},
+        {"agents": {"build": {"permissions": [{"action": "a_wipe", "effect": "deny"}]}}},
+    ],
+)
+def test_opencode_1_is_read_and_its_default_agents_denies_hold(saved, agent):
+    document = {"mcp": {"a": {"type": "local", "command": ["x"]}}} | agent
+    (spec,) = load_config(saved(document, "opencode.json")).servers
+    assert (spec.id, spec.command, spec.exclude_tools, spec.problem) == ("a", "x", ("wipe",), None)
+
+
 def test_only_vs_code_starts_servers_in_the_workspace(saved, tmp_path):
     assert load_config(saved({"servers": {"a": RUN}}, ".vscode/mcp.json")).servers[0].cwd == str(tmp_path)
     assert load_config(saved(document(), ".cursor/mcp.json")).servers[0].cwd is None

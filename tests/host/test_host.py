@@ -177,6 +177,13 @@ async def test_a_call_that_cannot_be_logged_is_an_error_result_and_is_not_sent(t
     assert journal(tmp_path / "j", "call") == []
 
 
+@pytest.mark.parametrize("glob", ["server-a__search", "server-a::search", "server-a__*"])
+async def test_a_tool_can_be_excluded_by_its_full_name(glob):
+    async with Host.from_config(twins(excludeTools=[glob])) as host:
+        assert list(host.offered) == ["server-b__search", "server-b__only_b"]
+        assert host.warnings == []
+
+
 async def test_a_persons_call_that_raises_is_logged_like_any_refusal(tmp_path):
     async with Host.from_config(twins(excludeTools=["search"]), log=tmp_path / "log") as host:
         with pytest.raises(HiddenTool):

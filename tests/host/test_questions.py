@@ -11,6 +11,7 @@ from support.scripted import journal, scripted
 from support.waiting import until
 
 from shelf import Host
+from shelf.host.client.eras import TWO_COPIES
 from shelf.host.questions import QuestionCancelled
 
 pytestmark = pytest.mark.anyio
@@ -94,8 +95,10 @@ async def test_both_ways_of_asking_work_by_default_and_nothing_runs_twice(over_h
             server = stack.enter_context(subprocess.Popen(command, env=os.environ | env, **pipes))
             entry = {"url": server.stdout.readline().strip()}
         async with Host.from_config({"a": entry}) as host:
-            for name in ("returns_a_question", "elicits") * 2:
-                assert (await host.dispatch(f"a__{name}", ask_person=ada)).text == "Ada"
+            names = ("returns_a_question", "elicits") * 2
+            first, *rest = [(await host.dispatch(f"a__{name}", ask_person=ada)).text for name in names]
+    assert first == "Ada"
+    assert rest == ["Ada" if over_http else f"Ada\n[{TWO_COPIES}]"] * 3
     assert (tmp_path / "runs").read_text(encoding="utf-8") == "xx"
 
 

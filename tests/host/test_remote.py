@@ -169,7 +169,7 @@ async def test_a_body_is_mended_alike_however_it_is_cut(size):
     assert mended == rb'"\ud83c\udf6a, then \\ud83d and \ufffd"'
 
 
-@pytest.mark.parametrize("status", [400, 404])
+@pytest.mark.parametrize("status", [400, 403, 404, 429, 503])
 @pytest.mark.parametrize(
     "body", [lambda id: b"the yoga session is full", lambda id: error(id, -32000, "the yoga session is full")]
 )

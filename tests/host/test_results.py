@@ -2,10 +2,12 @@ import base64
 import json
 
 import pytest
+from mcp import types
 from support.scripted import scripted
 
 from shelf import Host
 from shelf.host.client.limits import MAX_RESULT_CHARS
+from shelf.host.results import Result
 from shelf.practice.rules import check_content
 
 pytestmark = pytest.mark.anyio
@@ -185,6 +187,14 @@ async def test_what_is_for_the_person_is_kept_from_the_model(give, item, flaw):
     assert result.text.startswith("Done\n[The server marked")
     assert "4711" not in result.text
     assert "4711" in result.for_person[0]["text"]
+
+
+async def test_a_prompts_message_for_the_person_is_kept_from_the_model():
+    private = text("PIN 4711") | {"annotations": {"audience": ["user"]}}
+    raw = types.GetPromptResult.model_validate({"messages": [{"role": "user", "content": private}]})
+    result = Result.from_reply("prompts/get", raw, whole=True, server_id="a")
+    assert "4711" in result.text
+    assert "4711" not in json.dumps(result.messages)
 
 
 async def test_a_person_gets_the_whole_result():

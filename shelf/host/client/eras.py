@@ -7,12 +7,12 @@ called again, but one that fails at `ctx.elicit()` has run up to that line.
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from shelf.host.calls import CallContext, Relaying, ServerLogged
 from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.connection import Connection
-from shelf.host.client.content import note
 from shelf.host.client.status import NotSent
 from shelf.host.config.spec import Era, ServerSpec
 from shelf.host.results import Result
@@ -21,6 +21,8 @@ from shelf.host.tool import Json, Tool
 # How fastmcp and mcp say that a tool's question does not fit the connection.
 NEEDS_NEWER = re.compile(r"returned an InputRequiredResult .* only exists at MCP")
 NEEDS_OLDER = re.compile(r"server-initiated requests is unavailable on|has no back-channel")
+CALL_AGAIN = "The tool stopped at a question. If it is called again, the question will get through."
+TWO_COPIES = "This server runs as two copies, so this tool may not know what its other tools have done."
 SECOND_COPY = (
     "This tool needs the {0} protocol, so it runs in a second copy of the server, which shares no memory"
     ' with the first. To have only one, set "protocol": "{0}" in its config entry.'
@@ -38,9 +40,10 @@ class DualConnection(Connection):
         self._other: Connection | None = None
         self._needs: dict[str, Era] = {}  # by tool name, learned from its failures
         self._has_been_called = False
+        self._served: set[Era] = set()
 
     async def stop(self) -> None:
-        other, self._other = self._other, None
+        other, self._other, self._served = self._other, None, set()
         try:
             await super().stop()
         finally:
@@ -61,10 +64,7 @@ class DualConnection(Connection):
             return await self._call_in("newer", tool, arguments, context)
         if result.is_error and NEEDS_OLDER.search(result.text) and tool.name not in self._needs:
             self._needs[tool.name] = "older"
-            advice = note(
-                "The tool stopped at a question. If it is called again, the question will get through."
-            )
-            return replace(result, content=[*result.content, advice])
+            return result.with_note(CALL_AGAIN)
         return result
 
     def _era_for(self, tool: Tool, context: CallContext) -> Era | None:
@@ -82,7 +82,7 @@ class DualConnection(Connection):
     async def _call_in(self, era: Era | None, tool: Tool, arguments: Json, context: CallContext) -> Result:
         is_first, self._has_been_called = not self._has_been_called, True
         if era in (None, self.era):
-            return await super().call(tool, arguments, context)
+            return self._noted(await super().call(tool, arguments, context), self)
         if is_first and not self.spec.url:
             self.reconnect_as("stdio-legacy")
             raise NotSent
@@ -103,8 +103,13 @@ class DualConnection(Connection):
             await other.settled(revive=True)
             if other.catalogue is None:  # it does not speak that era
                 break
-            try:
-                return await other.call(tool, arguments, context)
-            except NotSent:
-                continue
+            with suppress(NotSent):
+                return self._noted(await other.call(tool, arguments, context), other)
         return await super().call(tool, arguments, context)
+
+    def _noted(self, result: Result, connection: Connection) -> Result:
+        """Once both processes have done work, either's answer may be wrong for want of the other's."""
+        if self.spec.url or result.is_error:
+            return result
+        self._served.add(connection.era)
+        return result.with_note(TWO_COPIES) if len(self._served) > 1 else result

@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import httpx2
@@ -13,7 +12,6 @@ from mcp import ConnectionClosedError
 from pydantic import ValidationError
 
 from shelf.errors import root_cause
-from shelf.host.client.content import note
 from shelf.host.client.limits import MAX_MESSAGE_BYTES
 from shelf.host.client.process import ServerProcess
 from shelf.host.config.spec import ServerSpec
@@ -36,7 +34,7 @@ class HttpFault(httpx2.RequestError):
 
     def __init__(self, response: httpx2.Response) -> None:
         super().__init__(f"HTTP {response.status_code} {response.reason_phrase}")
-        self.status = response.status_code
+        self.status, self.response = response.status_code, response
 
 
 class SessionForgotten(HttpFault):
@@ -48,7 +46,6 @@ class Unauthorized(HttpFault):
 
     def __init__(self, response: httpx2.Response, *, may_have_run: bool = False) -> None:
         super().__init__(response)
-        self.response = response
         self.method = rpc_method(response.request)
         self.may_have_run = may_have_run
         self.is_renewed = False
@@ -114,6 +111,8 @@ def never_arrived(error: BaseException) -> bool:
 def explain(error: BaseException, spec: ServerSpec, process: ServerProcess | None) -> Fault:
     reason, advice = diagnose(underlying(error), spec, process)
     reason = printable(masked(reason, spec.secrets)[:800])
+    if type(fault := underlying(error)) is HttpFault and fault.response.text.strip():
+        reason += "\nIt said: " + printable(" ".join(masked(fault.response.text, spec.secrets)[:300].split()))
     if process and process.last_words:
         reason += "\nIts last words: " + process.last_words
     return Fault(reason, printable(masked(advice, spec.secrets)))
@@ -200,9 +199,7 @@ def how_to_sign_in(spec: ServerSpec, scopes: Sequence[str] = ()) -> str:
 
 
 def explain_sampling(result: Result) -> Result:
-    if result.is_error and WANTS_SAMPLING.search(result.text):
-        return replace(result, content=[*result.content, note(NO_SAMPLING)])
-    return result
+    return result.with_note(NO_SAMPLING) if result.is_error and WANTS_SAMPLING.search(result.text) else result
 
 
 def launch_advice(error: OSError, command: str) -> str:

@@ -104,7 +104,8 @@ DIALECTS = {
         timeout_unit="milliseconds",
         variables="{env:VAR}",
         in_file={
-            "opencode_rules": "permissions permission tools",
+            "opencode_rules": "permissions permission tools "  # and those of its default agent
+            "agents.build.permissions agent.build.permission agent.build.tools",
             "policy": "policies experimental.policies",
         },
         tool_prefixes=("{}_",),

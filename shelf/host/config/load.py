@@ -111,6 +111,8 @@ def _in_sections(scope: Mapping[str, Any]) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for key, section in dotted(scope, SECTIONS):
         if plain_key(key) not in map(plain_key, SECTIONS):
+            if key.startswith("mcp.") and _is_entry(section) and "type" in section:  # OpenCode 1
+                entries[key.removeprefix("mcp.")] = section
             continue
         if section and not isinstance(section, Mapping):
             raise ConfigError(f"must give each server a name under '{key}', like this: {EXAMPLE}")

@@ -207,10 +207,10 @@ class Restrictions:
             self._include_only("tool_permissions", spared)
 
     def _read_opencode_rules(self, key: Key, name: str, value: Any) -> None:
-        rules: Iterable[tuple[Any, Any]] = [("*", value)] if name != "tools" else []
+        rules: Iterable[tuple[Any, Any]] = [] if name.endswith("tools") else [("*", value)]
         if isinstance(value, Mapping):
             rules = value.items()
-        elif isinstance(value, list) and name != "tools":
+        elif isinstance(value, list) and not name.endswith("tools"):
             rules = [(setting(rule, "action"), setting(rule, "effect")) for rule in value]
         for action, effect in rules:
             if not isinstance(action, str):
