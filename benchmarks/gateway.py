@@ -26,17 +26,36 @@ entry = json.loads(sys.argv[1])
 backend = StdioTransport(entry["command"], entry["args"], env=entry.get("env"))
 create_proxy(backend).run(show_banner=False, log_level="ERROR")
 """
+# The least that any gateway on the SDK must do.
+RELAY = """
+import asyncio, json, sys
+from mcp import Client, StdioServerParameters
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+async def main():
+    async with Client(StdioServerParameters(**json.loads(sys.argv[1]))) as client, stdio_server() as streams:
+        relay = Server(
+            "relay",
+            on_list_tools=lambda context, params: client.list_tools(),
+            on_call_tool=lambda context, params: client.call_tool(params.name, params.arguments),
+        )
+        await relay.run(*streams, relay.create_initialization_options())
+
+asyncio.run(main())
+"""
 
 
 async def call_seconds(config: Path, entry: dict[str, Any], mode: str, calls: int) -> list[float]:
-    """The gateway and the proxy, each with its own copy of one server. They take turns call by call."""
+    """The gateway, the proxy and the relay, each with its own copy of one server. They take turns."""
     config.write_text(json.dumps({"mcpServers": {"a": entry | {"keepNames": True}}}), encoding="utf-8")
-    fronts = [["-m", "shelf", "serve", "--config", str(config)], ["-c", PROXY, json.dumps(entry)]]
+    fronts = [["-m", "shelf", "serve", "--config", str(config)]]
+    fronts += [["-c", program, json.dumps(entry)] for program in (PROXY, RELAY)]
     quiet = {"FASTMCP_CHECK_FOR_UPDATES": "off"}
     async with AsyncExitStack() as stack:
         launches = [StdioServerParameters(command=sys.executable, args=words, env=quiet) for words in fronts]
         clients = [await stack.enter_async_context(Client(launch, mode=mode)) for launch in launches]
-        laps: list[list[float]] = [[], []]
+        laps: list[list[float]] = [[] for _ in fronts]
         for _ in range(calls):
             for client, seen in zip(clients, laps, strict=True):
                 began = time.perf_counter()
@@ -52,5 +71,6 @@ def rows(rounds: int) -> Iterator[Row]:
     ):
         with tempfile.TemporaryDirectory() as folder:
             config = Path(folder, "mcp.json")
-            ours, theirs = asyncio.run(call_seconds(config, entry, mode, rounds * CALLS_PER_ROUND))
+            ours, theirs, floor = asyncio.run(call_seconds(config, entry, mode, rounds * CALLS_PER_ROUND))
         yield Row(f"One call through the gateway: {what}", ours, "fastmcp's proxy", theirs, 0.8)
+        yield Row("The same through a bare SDK relay", floor, "fastmcp's proxy", theirs)

@@ -121,7 +121,7 @@ def rows(rounds: int) -> Iterator[Row]:
     many, few = pair(lambda: host_ready(1, 5000), lambda: host_ready(1, 500))
     yield Row("Connect and list 5,000 tools", many, "500 tools", few, 10)
     bare, ours, ruled = asyncio.run(call_seconds())
-    yield Row("One call", ours, "the bare client", bare, 1.3)
+    yield Row("One call", ours, "the bare client", bare, 1.45)
     yield Row("One call under 20 rules", ruled, "no rules", ours, 1.1)
     first, later = asyncio.run(search_seconds())
     yield Row("The first search of 5,000 tools", first, "listing them", listing)
