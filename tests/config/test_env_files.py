@@ -37,6 +37,8 @@ def test_values(with_env_file, written, expected):
         (r'KEY="C:\new\tools\hunter2"', "single backslash"),
         (r'KEY="data\new\hunter2"', "single quotes"),
         (r'KEY="\\nas\hunter2"', "single quotes"),
+        (r'KEY="hunter2\tools"', "single quotes"),
+        (r'KEY="E:\new"', "single quotes"),
         ("KEY:hunter2", "line 3"),
         ("KEY='hunter2", "line 3"),
     ],

@@ -180,6 +180,8 @@ class Variables:
                 self.refuse_mangled_path(key, value)
                 if value != double[1] and "\\" in re.sub(r"""\\[\\'"abfnrtv]""", "", double[1]):
                     raise BadEntry(f"{where} Only some of its backslashes are escapes. Use single quotes.")
+                if re.search(r"\w\\[abftv]\w|^[A-Za-z]:\\[nr]\w+$", double[1]):  # data\tools, E:\new
+                    raise BadEntry(f"{where} Its backslash may be part of a path. Use single quotes.")
             self.own[key] = self._substitute(as_text(key, value), bare=False)
 
     def _read(self, key: str, name: Any) -> str:
