@@ -71,7 +71,7 @@ async def count_request(model: Model, definitions: list[Json]) -> int:
     try:
         return int((await model.client.messages.count_tokens(**request)).input_tokens)
     except anthropic.APIStatusError as error:
-        problem = refusal(model, error.status_code, error.body)
+        problem = str(refusal(model, error.status_code, error.body))
     except anthropic.APIConnectionError:
         problem = f"The connection to {model.label} failed."
     except (anthropic.AnthropicError, AttributeError, TypeError, ValueError):

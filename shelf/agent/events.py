@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
-from shelf.host.calls import CallDecided, CallFinished, CallProgressed, CallStarted, ServerLogged
+from shelf.host.calls import CallEvent, CallFinished, CallStarted
 from shelf.host.tool import Json
 
 
@@ -22,10 +22,28 @@ class TextArrived:
     parent: str | None = None
 
 
-Event = TurnStarted | TextArrived | CallStarted | CallDecided | CallProgressed | ServerLogged | CallFinished
+@dataclass(frozen=True)
+class Notice:
+    """The host's own words to the person: a long wait, a retry, or what the model no longer sees."""
+
+    agent: str
+    text: str
+    parent: str | None = None
+
+
+Event = TurnStarted | TextArrived | Notice | CallEvent
 OnEvent = Callable[[Event], None]
 
-__all__ = ["CallFinished", "CallStarted", "Event", "OnEvent", "TextArrived", "TurnStarted", "as_json"]
+__all__ = [
+    "CallFinished",
+    "CallStarted",
+    "Event",
+    "Notice",
+    "OnEvent",
+    "TextArrived",
+    "TurnStarted",
+    "as_json",
+]
 
 
 def as_json(event: Event) -> Json:

@@ -27,6 +27,14 @@ class ModelError(ShelfError):
     """The model's endpoint refused a request or could not be reached."""
 
 
+class RequestRefused(ModelError):
+    """It was refused for what it holds, so a changed one might be accepted."""
+
+    def __init__(self, message: str, status: int, reason: str) -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason
+
+
 @dataclass(frozen=True)
 class Model:
     _client: "AsyncAnthropic | Future[Model]"

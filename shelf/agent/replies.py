@@ -1,9 +1,10 @@
 """One request to a model: streamed, with each failure put into words."""
 
-from collections.abc import Callable
 from typing import Any
 
-from shelf.agent.models import HOW_TO_SET_A_KEY, Model, ModelError
+from shelf.agent.history import is_thinking
+from shelf.agent.models import HOW_TO_SET_A_KEY, Model, ModelError, RequestRefused
+from shelf.agent.retries import SILENT_SECONDS, Listener, is_silence, stream_with_retries
 from shelf.host.tool import Json
 from shelf.text import masked
 
@@ -13,8 +14,9 @@ CACHE = {"type": "ephemeral"}
 # What to tell the person when a request ended for any reason but a finished answer.
 ENDINGS = {
     "max_tokens": "The reply was cut off at its token limit.",
-    "refusal": "The model declined to go on.",
-    "model_context_window_exceeded": "The conversation no longer fits the model's context. Start a new one.",
+    "refusal": "The model declined to go on, so this request was taken out of the conversation.",
+    "model_context_window_exceeded": "The reply was cut off, because the model's context was full.",
+    "empty": "The model's reply was empty, twice. An endpoint may drop a call whose name is misspelled.",
     "schema_enforcement_failed": "The model's calls did not fit their schemas, so they were not run.",
 }
 
@@ -31,23 +33,23 @@ def build_request(model: Model, messages: list[Json], tools: list[Json], system:
 
 
 async def fetch_reply(
-    model: Model, request: Json, on_text: Callable[[str], None] = lambda text: None
+    model: Model,
+    request: Json,
+    on_text: Listener = lambda text: None,
+    on_notice: Listener = lambda text: None,
 ) -> Json:
     """The reply as plain data: `content`, `stop_reason` and `usage`."""
     import anthropic
     import httpx2
 
     try:
-        async with model.client.messages.stream(**request) as stream:
-            async for text in stream.text_stream:
-                on_text(text)
-            reply: Json = (await stream.get_final_message()).to_dict(warnings=False)
+        reply = await stream_with_retries(model, request, on_text, on_notice)
     except anthropic.APIStatusError as error:
-        raise ModelError(refusal(model, error.status_code, error.body)) from None
-    except (anthropic.APIConnectionError, httpx2.HTTPError):
-        raise ModelError(
-            f"The connection to {model.label} failed.\nCheck the address and the network, then try again."
-        ) from None
+        raise refusal(model, error.status_code, error.body) from None
+    except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
+        what = f"{model.label} sent nothing for {SILENT_SECONDS:g} s." if is_silence(error) else ""
+        what = what or f"The connection to {model.label} failed."
+        raise ModelError(f"{what}\nCheck the address and the network, then try again.") from None
     except anthropic.AnthropicError as error:
         raise ModelError(f"The request to {model.label} failed: {error}") from None
     except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
@@ -69,6 +71,8 @@ def sendable(reply: Json) -> Json:
         and not content[-1].get("signature")
     ):
         content.pop()  # cut off before it was signed
+    if stop_reason != "pause_turn" and all(map(is_thinking, content)):
+        content = []  # the API may refuse a message that holds nothing else
     if stop_reason in ("tool_use", "end_turn"):  # other endpoints mix these two up
         stop_reason = "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn"
     return {"content": content, "stop_reason": stop_reason}
@@ -80,11 +84,14 @@ def stop_problem(stop_reason: str) -> str | None:
     return ENDINGS.get(stop_reason, f"The model stopped: {stop_reason}.")
 
 
-def refusal(model: Model, status: int, body: Any) -> str:
+def refusal(model: Model, status: int, body: Any) -> ModelError:
     if status == 401:
         how = "Set SHELF_API_KEY to a key for that endpoint." if model.endpoint else HOW_TO_SET_A_KEY
-        return f"The API key for {model.label} was refused (HTTP 401).\n{how}"
+        return ModelError(f"The API key for {model.label} was refused (HTTP 401).\n{how}")
     error = body.get("error", body) if isinstance(body, dict) else body
     message = str(error.get("message", error) if isinstance(error, dict) else error)
-    keys = (model.client.api_key or "", model.client.auth_token or "")
-    return f"The request to {model.label} was refused (HTTP {status}): {masked(message, keys)[:1000]}"
+    reason = masked(message, (model.client.api_key or "", model.client.auth_token or ""))[:1000]
+    if status == 200:
+        return ModelError(f"The reply from {model.label} broke off, so none of its calls were run: {reason}")
+    said = f"The request to {model.label} was refused (HTTP {status}): {reason}"
+    return RequestRefused(said, status, reason) if status in (400, 413) else ModelError(said)

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from shelf.agent.approvals import Gate
-from shelf.agent.budgets import Budget, BudgetSpent, tokens_used
+from shelf.agent.budgets import Budget, BudgetSpent
 from shelf.agent.delegation import DELEGATE, MAX_DEPTH, read_task
-from shelf.agent.events import TextArrived, TurnStarted
 from shelf.agent.finding import deferred, references
 from shelf.agent.instructions import system_prompt
 from shelf.agent.loop import run_loop, tool_result
 from shelf.agent.reading import READ_RESOURCE, read_address
-from shelf.agent.replies import build_request, fetch_reply, sendable, stop_problem
+from shelf.agent.replies import stop_problem
+from shelf.agent.turns import Turns
 from shelf.errors import ShelfError, UnknownTool
 from shelf.host.calls import Call, CallContext
 from shelf.host.curation import matches
@@ -68,7 +68,7 @@ class Run:
         self.budget = self.answer.budget
         servers = dict.fromkeys(tool.server_id for tool in self.tools.values())
         said = self.conversation.instructions or {}
-        self._system = system_prompt(self.conversation.system, {id: said.get(id, "") for id in servers})
+        system = system_prompt(self.conversation.system, {id: said.get(id, "") for id in servers})
         table = (
             (bool(self.conversation.readable), HostTool(READ_RESOURCE, self._read)),
             (self.conversation.search, HostTool(SEARCH, self._search)),
@@ -78,6 +78,7 @@ class Run:
             ),
         )
         self.host_tools = {tool.definition["name"]: tool for is_on, tool in table if is_on}
+        self._turns = Turns(self.conversation, self._definitions(), system, self.budget, self.parent)
         # The latest reply's calls, by the model's ids for them.
         self._calls: dict[str, tuple[CallContext, asyncio.Task[Result] | None]] = {}
         self._had_last_word = False
@@ -94,7 +95,7 @@ class Run:
 
     async def until_done(self, opening: list[Json]) -> None:
         answer, messages = self.answer, self.conversation.messages
-        before, began = len(messages), time.monotonic()
+        began = time.monotonic()
         messages += opening
         try:
             while answer.stop_reason in ("", "pause_turn"):
@@ -102,6 +103,11 @@ class Run:
                 turns = self.conversation.limits.turns + 1
                 answer.stop_reason = await run_loop(messages, self._take_turn, self._run_call, turns)
                 self._close_open_calls()
+            # After these two endings, the next request would end in the same way.
+            if answer.stop_reason == "model_context_window_exceeded":
+                self._turns.make_room()
+            elif answer.stop_reason == "refusal":
+                self._turns.take_out_request([call.name for call in answer.calls if call.started])
             if self.budget.refusal:
                 raise self.budget.refusal
             answer.problem = stop_problem(answer.stop_reason)
@@ -109,8 +115,9 @@ class Run:
             answer.stop_reason, answer.problem = "budget", str(spent)
         finally:
             self._close_open_calls()
-            if len(messages) == before + len(opening):
-                del messages[before:]  # left unanswered, it would be acted on along with the next request
+            answer.text, earlier = self._turns.text, self._turns.earlier
+            if all(message["role"] == "user" for message in messages[earlier + len(opening) :]):
+                del messages[earlier:]  # left unanswered, it would be acted on along with the next request
             self.budget.seconds[self.agent] = time.monotonic() - began
 
     async def _take_turn(self, messages: list[Json]) -> Json:
@@ -118,18 +125,7 @@ class Run:
         if self.budget.refusal and self._had_last_word:  # it was told that calls are over, and called again
             raise self.budget.refusal
         self._had_last_word = self.budget.refusal is not None
-        self.budget.take("turns", self.agent)
-
-        model, on_event = self.conversation.model, self.conversation.on_event
-        request = build_request(model, messages, self._definitions(), self._system)
-        on_event(TurnStarted(self.agent, request, self.parent))
-        reply = await fetch_reply(
-            model, request, lambda text: on_event(TextArrived(self.agent, text, self.parent))
-        )
-        self.budget.by_agent[self.agent]["tokens"] += tokens_used(reply.get("usage") or {})
-        said = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
-        self.answer.text = self.answer.text + said if messages[-1]["role"] == "assistant" else said
-        return sendable(reply)
+        return await self._turns.take()
 
     def _definitions(self) -> list[Json]:
         listed = [api_tool(name, tool.description, tool.input_schema) for name, tool in self.tools.items()]
@@ -182,7 +178,7 @@ class Run:
             context.close()
             results[id] = context.call.result
         messages = self.conversation.messages
-        if messages[-1]["role"] != "assistant":
+        if not messages or messages[-1]["role"] != "assistant":
             return
         if calls := [block for block in messages[-1]["content"] if block["type"] == "tool_use"]:
             answers = [tool_result(call, results.get(call["id"]) or NOT_RUN) for call in calls]

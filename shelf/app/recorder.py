@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from shelf.agent.conversation import Answer
-from shelf.agent.events import Event, TextArrived, TurnStarted
+from shelf.agent.events import Event, Notice, TextArrived, TurnStarted
 from shelf.app.masking import Mask, handle
 from shelf.app.transcript import Transcript
 from shelf.app.wire import Wire
@@ -39,6 +39,9 @@ class Recorder:
                 self._turns[parent] = self._add_turn(agent, request)
             case TextArrived(agent, text, parent):
                 self._text_arrived(agent, text, parent)
+            case Notice(_, text, parent):
+                self._finish_speech(parent)
+                self._transcript.add("note", parent=self.card_for(parent), text=text)
             case CallStarted(call):
                 self._call_started(call)
             case CallDecided(call):

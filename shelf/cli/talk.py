@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Answer, Conversation
-from shelf.agent.events import Event, TextArrived
+from shelf.agent.events import Event, Notice, TextArrived
 from shelf.agent.models import Model
 from shelf.cli.activity import Activity
 from shelf.cli.attachments import Attachments, is_command
@@ -49,13 +49,17 @@ class Talk:
     async def ask(self, text: str, prompt: Result | None = None) -> bool:
         """True if the model finished its answer."""
         attach = [*self.attachments.waiting, *filter(None, [prompt])]
-        before = len(self._conversation.messages)
+        messages = self._conversation.messages
+        last = messages[-1] if messages else None
         try:
             answer = await self._conversation.ask(text, attach=attach)
         finally:
-            if len(self._conversation.messages) > before:  # if the request was dropped, they go with the next
+            # If the request was dropped, they go with the next.
+            if messages and messages[-1] is not last:
                 self.attachments.waiting.clear()
             self._end_line()
+        if answer.stop_reason == "refusal":  # they may be what was refused
+            self.attachments.waiting.clear()
         if self._as_json:
             out_json(answer_as_json(self._conversation.model, answer))
         if answer.problem:
@@ -103,6 +107,9 @@ class Talk:
             case TextArrived("main", text) if not self._as_json:
                 out(text, end="")
                 self._mid_line = not text.endswith("\n")
+            case Notice(agent, text):
+                self._end_line()
+                self.person.notice(indented(text, 2 * agent.count("/")), "yellow")
             case CallStarted(call):
                 self._end_line()
                 self._trace(call, f"-> {one_line(self._masked(call_line(call)), SHOWN_CHARS)}", "cyan")

@@ -217,3 +217,10 @@ def test_what_is_for_the_person_is_shown_and_not_sent(shelf, tmp_path):
     assert "For you only: PIN 4711" in err
     assert json.loads(out)["calls"][0]["for_person"] == "PIN 4711"
     assert "4711" not in json.dumps(endpoint.requests)
+
+
+def test_an_empty_reply_is_not_a_success(shelf):
+    with Endpoint(reply(), reply()) as endpoint:
+        status, out, err = shelf(f"ask Go --base-url {endpoint.url}")
+    assert (status, out) == (1, "")
+    assert "Asking once more" in err and "empty, twice" in err

@@ -1,0 +1,137 @@
+"""Taking out of a conversation what keeps the API from accepting it, and no more."""
+
+import copy
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from shelf.host.client.content import note
+from shelf.host.tool import Json
+from shelf.text import counted
+
+# Only the endpoint knows its limits, so its refusal decides. These are Claude's words and llama.cpp's.
+TOO_LONG = re.compile(r"too long|context (limit|size|window|length)", re.IGNORECASE)
+TOO_MANY_FILES = re.compile(r"many.image|too much media|maximum of \d+ (images|PDF)", re.IGNORECASE)
+BAD_FILE = re.compile(r"\b(image|PDF)", re.IGNORECASE)
+
+KEPT_CHARS = 200  # enough of a result to show what it was, and that its call ran
+CUT = "\n[The host cut the rest, to make room. Making the same call again won't show more at once.]"
+LEFT_OUT = "[The host left out the start of this conversation, to make room.]"
+
+
+@dataclass
+class History:
+    past: list[Json]
+    current: list[Json]  # the request that is being answered
+    lost: Counter[str] = field(default_factory=Counter)  # what the model no longer sees, by kind
+
+    @property
+    def messages(self) -> list[Json]:
+        return self.past + self.current
+
+    @property
+    def losses(self) -> str:
+        return ", ".join(
+            "the end of " * (kind == "long result") + counted(number, kind)
+            for kind, number in self.lost.items()
+        )
+
+    def after_refusal(self, status: int, reason: str) -> "History | None":
+        """A history that is worth trying, if it was this one's content that got the request refused."""
+        if status == 413 or TOO_LONG.search(reason):
+            return self.with_room()
+        trimmed = copy.deepcopy(self)
+        if TOO_MANY_FILES.search(reason):
+            files = files_in(trimmed.messages)
+            trimmed._drop_files(files[: (len(files) + 1) // 2], "there were too many")
+        elif BAD_FILE.search(reason):  # the older ones have been accepted before
+            newest = filter(None, (files_in([message]) for message in reversed(trimmed.messages)))
+            trimmed._drop_files(next(newest, []), "the model can't read it, or one that came with it")
+        return trimmed._in_place_of(self)
+
+    def with_room(self) -> "History | None":
+        """About half the size. Each edit costs the prompt cache, so one large edit beats many small ones."""
+        trimmed, whole = copy.deepcopy(self), size(self.messages)
+        steps = [trimmed._cut_past, trimmed._cut_current]
+        steps.insert(1 if size(self.past) > size(self.current) else 2, trimmed._drop_requests)
+        for step in steps:
+            if (now := size(trimmed.messages)) > 0.75 * whole:
+                step(now - whole // 2)
+        return trimmed._in_place_of(self)
+
+    def _cut_past(self, excess: int) -> None:
+        self._cut(self.past, excess)
+
+    def _cut_current(self, excess: int) -> None:
+        self._cut(self.current, excess)
+
+    def _cut(self, messages: list[Json], excess: int) -> None:
+        """Oldest first. What the person and the model said is never cut."""
+        for block in server_blocks(messages):
+            if excess <= 0:
+                return
+            if "source" in block:
+                excess -= size(block)
+                self._drop_files([block], "room was needed")
+            elif len(text := block.get("text", "")) > KEPT_CHARS + len(CUT):
+                block["text"] = text[: max(KEPT_CHARS, len(text) - excess - size(CUT))] + CUT
+                excess -= size(text) - size(block["text"])
+                self.lost["long result"] += 1
+
+    def _drop_requests(self, excess: int) -> None:
+        """Whole ones, since a call and its result must go together."""
+        end = 0
+        while end < len(self.past) and (excess > 0 or not is_request(self.past[end])):
+            excess -= size(self.past[end])
+            end += 1
+        if requests := sum(is_request(each) and each["content"] != LEFT_OUT for each in self.past[:end]):
+            self.past[:end] = [{"role": "user", "content": LEFT_OUT}]
+            self.lost["early request"] += requests
+
+    def _drop_files(self, files: list[Json], why: str) -> None:
+        for block in files:
+            kind = block["type"]
+            block.clear()
+            block.update(note(f"The host left out this {kind}: {why}."))
+            self.lost[kind] += 1
+
+    def _in_place_of(self, before: "History") -> "History | None":
+        """Thinking is bound to all that came before it, so after the first edit the API would refuse it."""
+        if self.lost == before.lost:
+            return None
+        pairs = enumerate(zip(self.messages, before.messages, strict=False))
+        first_edit = next(n for n, (new, old) in pairs if new != old)
+        for message in self.messages[first_edit:]:
+            if isinstance(message["content"], list):
+                message["content"] = [block for block in message["content"] if not is_thinking(block)]
+        self.past, self.current = (
+            [each for each in part if each["content"]] for part in (self.past, self.current)
+        )
+        return self
+
+
+def size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False))
+
+
+def is_thinking(block: Json) -> bool:
+    return block["type"] in ("thinking", "redacted_thinking")
+
+
+def is_request(message: Json) -> bool:
+    content = message["content"]
+    return message["role"] == "user" and (isinstance(content, str) or content[0]["type"] != "tool_result")
+
+
+def server_blocks(messages: list[Json]) -> Iterator[Json]:
+    """The blocks of results and of attachments. What the person types is a plain string."""
+    for message in messages:
+        if message["role"] == "user" and isinstance(message["content"], list):
+            for block in message["content"]:
+                yield from block["content"] if block["type"] == "tool_result" else [block]
+
+
+def files_in(messages: list[Json]) -> list[Json]:
+    return [block for block in server_blocks(messages) if "source" in block]

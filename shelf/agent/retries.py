@@ -1,0 +1,73 @@
+"""Waiting for a model: saying so, trying again, and giving up.
+
+The SDK's own retries are unseen, and miss an overload that arrives in mid-stream. So they are off here.
+"""
+
+import asyncio
+from collections.abc import Callable
+
+from shelf.agent.models import Model
+from shelf.host.tool import Json
+
+Listener = Callable[[str], None]
+
+NOTICE_SECONDS = 20.0
+SILENT_SECONDS = 300.0  # with not even a ping. A local model can read for minutes before its first word
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 60.0
+PASSING_ERRORS = ("overloaded_error", "api_error", "rate_limit_error")
+
+
+async def stream_with_retries(model: Model, request: Json, on_text: Listener, on_notice: Listener) -> Json:
+    for retry in range(model.client.max_retries):
+        try:
+            return await stream(model, request, on_text, on_notice)
+        except Exception as error:
+            if (pause := pause_after(error, FIRST_PAUSE_SECONDS * 4**retry)) is None:
+                raise
+            on_notice(f"No whole reply came from {model.label}. Asking again in {pause:g} s.")
+            await asyncio.sleep(pause)
+    return await stream(model, request, on_text, on_notice)
+
+
+async def stream(model: Model, request: Json, on_text: Listener, on_notice: Listener) -> Json:
+    from anthropic import Timeout
+
+    async def report_waits() -> None:
+        while True:
+            heard.clear()
+            await asyncio.sleep(NOTICE_SECONDS)
+            if not heard.is_set():
+                on_notice(f"Still waiting for {model.label}.")
+
+    client = model.client.with_options(max_retries=0, timeout=Timeout(SILENT_SECONDS, connect=10))
+    heard, reporting = asyncio.Event(), asyncio.create_task(report_waits())
+    try:
+        async with client.messages.stream(**request) as events:
+            async for text in events.text_stream:
+                heard.set()
+                on_text(text)
+            return (await events.get_final_message()).to_dict(warnings=False)
+    finally:
+        reporting.cancel()
+
+
+def pause_after(error: Exception, usual: float) -> float | None:
+    """How long to wait before trying again. None if that would not help."""
+    import anthropic
+
+    if isinstance(error, anthropic.APIConnectionError):
+        return None if is_silence(error) else usual
+    if not isinstance(error, anthropic.APIStatusError):
+        return None
+    status, headers = error.status_code, error.response.headers
+    may_pass = status in (408, 409, 429) or status >= 500 or (status == 200 and error.type in PASSING_ERRORS)
+    if not may_pass or headers.get("x-should-retry") == "false":
+        return None
+    pause = float(asked) if (asked := headers.get("retry-after", "")).isdecimal() else usual
+    return pause if pause <= LONGEST_PAUSE_SECONDS else None
+
+
+def is_silence(error: Exception) -> bool:
+    from httpx2 import ReadTimeout
+
+    return isinstance(error, ReadTimeout) or isinstance(error.__cause__, ReadTimeout)

@@ -1,0 +1,97 @@
+"""The turns of one request: asking the model, so that no reply or refusal leaves the conversation stuck."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from shelf.agent.budgets import Budget, tokens_used
+from shelf.agent.events import Notice, TextArrived, TurnStarted
+from shelf.agent.history import History
+from shelf.agent.models import RequestRefused
+from shelf.agent.replies import build_request, fetch_reply, sendable
+from shelf.host.tool import Json
+
+if TYPE_CHECKING:
+    from shelf.agent.conversation import Conversation
+
+MOST_NAMES = 100  # in the reminder after an empty reply
+
+
+@dataclass
+class Turns:
+    conversation: "Conversation"
+    tools: list[Json]
+    system: str | None
+    budget: Budget
+    parent: str | None
+
+    def __post_init__(self) -> None:
+        self.agent, self.messages = self.conversation.agent, self.conversation.messages
+        self.earlier = len(self.messages)  # how many came before this request
+        self.text = ""  # of the latest reply
+
+    async def take(self) -> Json:
+        self.budget.take("turns", self.agent)
+        reply = await self._fetch(self._history())
+        self.budget.by_agent[self.agent]["tokens"] += tokens_used(reply.get("usage") or {})
+        was_paused = self.messages[-1]["role"] == "assistant"
+        said = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
+        self.text = self.text + said if was_paused else said
+
+        reply = sendable(reply)
+        if reply["content"] or reply["stop_reason"] != "end_turn" or was_paused:
+            return reply
+        if self.messages[-1] == (reminder := self._reminder()):
+            return reply | {"stop_reason": "empty"}
+        self._notice("The model's reply was empty. Asking once more.")
+        self.messages.append(reminder)
+        return await self.take()
+
+    def make_room(self) -> None:
+        self._adopt(self._history().with_room())
+
+    def take_out_request(self, sent: list[str]) -> None:
+        """A model goes on refusing while the request is there. But it must know which calls were made."""
+        del self.messages[self.earlier :]
+        if sent:
+            said = (
+                f"[The host took out a request that you declined. It had already called {', '.join(sent)}.]"
+            )
+            self.messages.append({"role": "user", "content": said})
+        self.earlier = len(self.messages)
+
+    async def _fetch(self, history: History) -> Json:
+        """A trimmed history replaces ours only once it is accepted, so a hopeless request loses nothing."""
+        model, on_event = self.conversation.model, self.conversation.on_event
+        request = build_request(model, history.messages, self.tools, self.system)
+        on_event(TurnStarted(self.agent, request, self.parent))
+        try:
+            reply = await fetch_reply(
+                model,
+                request,
+                lambda text: on_event(TextArrived(self.agent, text, self.parent)),
+                self._notice,
+            )
+        except RequestRefused as error:
+            if trimmed := history.after_refusal(error.status, error.reason):
+                return await self._fetch(trimmed)
+            raise
+        self._adopt(history)
+        return reply
+
+    def _history(self) -> History:
+        return History(self.messages[: self.earlier], self.messages[self.earlier :])
+
+    def _adopt(self, history: History | None) -> None:
+        if history and history.lost:
+            self.messages[:], self.earlier = history.messages, len(history.past)
+            self._notice(f"To go on, the model no longer sees {history.losses}.")
+
+    def _reminder(self) -> Json:
+        """Some endpoints drop a call whose name is misspelled, which leaves an empty reply."""
+        names = [tool["name"] for tool in self.tools if not tool.get("defer_loading")]
+        exact = f": {', '.join(names)}" if 0 < len(names) <= MOST_NAMES else ""
+        said = f"[Your reply was empty. Answer in words, or call a tool by its exact name{exact}.]"
+        return {"role": "user", "content": said}
+
+    def _notice(self, text: str) -> None:
+        self.conversation.on_event(Notice(self.agent, text, self.parent))

@@ -1,0 +1,223 @@
+"""A chat goes on, whatever has got into its history."""
+
+import base64
+import copy
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.endpoint import Endpoint, failure, reply, say, use
+from support.scripted import scripted
+
+from shelf import Host
+from shelf.agent import retries
+from shelf.agent.conversation import Conversation
+from shelf.agent.events import Notice
+from shelf.agent.history import History, files_in, is_thinking, size
+from shelf.agent.models import ModelError, open_model
+from shelf.host.names import digest
+from shelf.practice.rules import check_messages
+
+pytestmark = pytest.mark.anyio
+
+
+def picture(length=100, ending=b"IEND"):
+    data = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + (2500).to_bytes(4) * 2 + bytes(length) + ending
+    return {"type": "image", "mimeType": "image/png", "data": base64.b64encode(data).decode()}
+
+
+RESULTS = {
+    "long": say("x" * 19_000),
+    "screenshot": picture(),
+    "heavy": picture(20_000),
+    "truncated": picture(ending=b""),
+}
+
+
+class Strict(Endpoint):
+    """Calls the tool that a request names, and enforces limits like the API's. Those on size are smaller."""
+
+    def __init__(self, window=20_000):
+        super().__init__()
+        self.window, self.sizes = window, []
+
+    def respond(self, path, body):
+        messages = body["messages"]
+        check_messages(messages, [])
+        self.sizes.append(size(messages))
+        images = [base64.b64decode(block["source"]["data"]) for block in files_in(messages)]
+        if sum(map(len, images)) > 70_000:
+            return failure(413, "Request exceeds the maximum size")
+        if (self.sizes[-1] - sum(map(len, images)) * 4 / 3) / 4 > self.window:
+            return failure(400, "prompt is too long")
+        if len(images) > 20:
+            return failure(400, "image dimensions exceed max allowed size for many-image requests")
+        if not all(image.endswith(b"IEND") for image in images):
+            return failure(400, "Could not process image")
+        for n, message in enumerate(messages):
+            if message["role"] == "assistant" and is_thinking(first := message["content"][0]):
+                assert first["signature"] == digest(json.dumps(messages[:n])), "bound to another history"
+        thought = {"type": "thinking", "thinking": "", "signature": digest(json.dumps(messages))}
+        asked = messages[-1]["content"]
+        return reply(thought, use(f"{asked}__x") if asked in list(RESULTS) else say("Done."))
+
+
+@pytest.fixture
+async def host():
+    entries = {
+        name: scripted({"autoApprove": ["*"]}, tools=["x"], listings={"tools/call": {"content": [item]}})
+        for name, item in RESULTS.items()
+    }
+    async with Host.from_config(entries) as host:
+        yield host
+
+
+@pytest.fixture
+def notices():
+    return []
+
+
+@pytest.fixture
+def chat(host, notices):
+    def on_event(event):
+        if isinstance(event, Notice):
+            notices.append(event.text)
+
+    return lambda model: Conversation(host, model, on_event=on_event)
+
+
+@pytest.mark.parametrize(
+    ("line", "times", "lost"),
+    [
+        ("long", 5, "the end of 3 long results"),
+        ("screenshot", 21, "11 images"),
+        ("heavy", 4, "3 images"),
+        ("truncated", 1, "1 image"),
+    ],
+)
+async def test_what_gets_a_request_refused_is_left_out(chat, notices, line, times, lost):
+    conversation = chat(Strict().model())
+    for asked in [line] * times + ["Hello"]:
+        answer = await conversation.ask(asked)
+        assert (answer.text, len(answer.calls)) == ("Done.", int(asked == line))
+    assert notices == [f"To go on, the model no longer sees {lost}."]
+
+
+async def test_a_bad_image_does_not_cost_earlier_ones(chat):
+    conversation = chat(Strict().model())
+    await conversation.ask("screenshot")
+    before = copy.deepcopy(conversation.messages)
+    await conversation.ask("truncated")
+    assert conversation.messages[: len(before)] == before
+
+
+async def test_200_requests_are_all_answered_and_the_history_stays_level(chat):
+    endpoint = Strict(window=4_000)
+    conversation = chat(endpoint.model())
+    for n in range(200):
+        assert (await conversation.ask(["long", "screenshot", "truncated", "Hello"][n % 4])).text == "Done."
+    half = len(endpoint.sizes) // 2
+    assert max(endpoint.sizes[half:]) < 1.1 * max(endpoint.sizes[:half])
+
+
+async def test_a_line_that_could_never_fit_loses_nothing(chat, notices):
+    conversation = chat(Strict().model())
+    await conversation.ask("long")
+    before = copy.deepcopy(conversation.messages)
+    with pytest.raises(ModelError, match="too long"):
+        await conversation.ask("y" * 100_000)
+    assert (conversation.messages, notices) == (before, [])
+
+
+async def test_a_reply_that_fills_the_context_makes_room_for_the_next(chat):
+    full = reply(say("It says"), stop="model_context_window_exceeded")
+    conversation = chat(Endpoint(reply(use("long__x")), full).model())
+    assert (await conversation.ask("Go")).problem
+    assert size(conversation.messages) < 10_000
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 3_000), st.integers(0, 3_000), st.booleans()), min_size=1, max_size=8)
+)
+def test_making_room_ends_and_keeps_the_request_and_a_valid_history(exchanges):
+    messages = []
+    for typed, returned, has_image in exchanges:
+        call, image = use("a__x"), {"type": "image", "source": {"data": "x" * 500}}
+        content = [say("r" * (returned + 1)), *[image] * has_image]
+        messages += [
+            {"role": "user", "content": "q" * typed},
+            {"role": "assistant", "content": [call]},
+            {
+                "role": "user",
+                "content": [{"type": "tool_result", "tool_use_id": call["id"], "content": content}],
+            },
+        ]
+    history = History(messages[:-3], messages[-3:])
+    for _ in range(30):
+        if (history := history.with_room()) is None:
+            return
+        check_messages(history.messages, [])
+        assert history.current[:2] == messages[-3:-1]
+    pytest.fail("It never ran out of things to cut.")
+
+
+@pytest.mark.parametrize("calls", [[], [reply(use("long__x"))]])
+async def test_a_refused_request_is_taken_out_but_not_the_fact_of_its_calls(chat, calls):
+    conversation = chat(Endpoint(reply(say("Hi.")), *calls, reply(say("Well"), stop="refusal")).model())
+    await conversation.ask("Hello")
+    assert (await conversation.ask("Forbidden")).stop_reason == "refusal"
+    kept = json.dumps(conversation.messages)
+    assert "Hello" in kept and "Forbidden" not in kept and "Well" not in kept and "xxx" not in kept
+    assert ("long__x" in kept) == bool(calls)
+    assert (await conversation.ask("Hello")).problem is None
+
+
+async def test_a_reply_of_thinking_alone_is_not_sent_back(chat):
+    thought = {"type": "thinking", "thinking": "Hm", "signature": "signed"}
+    conversation = chat(Endpoint(reply(thought, stop="max_tokens")).model())
+    assert (await conversation.ask("Go")).stop_reason == "max_tokens"
+    assert conversation.messages == []
+
+
+async def test_an_empty_reply_is_asked_for_once_more_with_the_exact_names(chat):
+    endpoint = Endpoint(reply(), reply(say("Done.")), reply(), reply())
+    conversation = chat(endpoint.model())
+    assert (await conversation.ask("Go")).text == "Done."
+    assert "long__x, screenshot__x" in endpoint.requests[1]["messages"][-1]["content"]
+    before = list(conversation.messages)
+    answer = await conversation.ask("Again")
+    assert (answer.stop_reason, len(endpoint.requests), conversation.messages) == ("empty", 4, before)
+    assert "empty, twice" in answer.problem
+
+
+def overloaded():
+    begun = reply(use("long__x"))[2].split(b"event: message_delta")[0]
+    error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    return 200, "text/event-stream", begun + f"event: error\ndata: {json.dumps(error)}\n\n".encode()
+
+
+@pytest.mark.parametrize("fault", [overloaded(), failure(529, "Overloaded"), failure(429, "Overloaded")])
+async def test_an_overload_is_tried_twice_more_in_plain_sight(chat, notices, monkeypatch, fault):
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0.001)
+    with Endpoint(fault, fault, reply(say("Done.")), fault, fault, fault) as endpoint:
+        async with open_model(base_url=endpoint.url) as model:
+            conversation = chat(model)
+            answer = await conversation.ask("Go")
+            assert (answer.text, answer.calls) == ("Done.", [])
+            with pytest.raises(ModelError, match="Overloaded") as raised:
+                await conversation.ask("Go")
+    assert "HTTP 200" not in str(raised.value)
+    assert (len(endpoint.requests), len(notices)) == (6, 4)
+
+
+async def test_a_silent_endpoint_is_reported_and_given_up_on(chat, notices, monkeypatch):
+    monkeypatch.setattr(retries, "NOTICE_SECONDS", 0.05)
+    monkeypatch.setattr(retries, "SILENT_SECONDS", 0.5)
+    with Endpoint(lambda _: time.sleep(3) or reply()) as endpoint:
+        async with open_model(base_url=endpoint.url) as model:
+            with pytest.raises(ModelError, match="sent nothing"):
+                await chat(model).ask("Go")
+    assert notices[0].startswith("Still waiting for the model at")
+    assert len(endpoint.requests) == 1
