@@ -227,6 +227,12 @@ def test_a_spent_budget_and_a_refused_request_are_explained(tab, script):
     tab.expect(".entry.error").to_contain_text("Not today.")
 
 
+def test_the_hosts_notices_are_shown(tab, script):
+    script(reply(), reply(say("Here.")))
+    tab.ask("Go.")
+    tab.expect(".entry.note").to_contain_text("Asking once more")
+
+
 def test_closing_a_tab_mid_call_and_mid_approval_leaves_nothing_stuck(tab, open_tab, script, log):
     cancelled = journal(log, "notice").count("notifications/cancelled")
     script(reply(use("free__stall", text="left"), use("guarded__echo", text="never approved")))

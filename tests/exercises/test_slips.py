@@ -68,8 +68,9 @@ def test_an_encoding_that_cannot_be_told(checker, write):
     assert "Save it as UTF-8" in checker.check(SPLIT, path).message
 
 
-def test_only_the_exercise_on_a_servers_tool_needs_an_sdk(write, answers):
+def test_only_the_exercises_about_an_sdk_import_one(write, answers):
     probe = "\nimport sys\nassert not {'mcp', 'fastmcp', 'anthropic'} & set(sys.modules)"
-    paths = {id: write(id, after=probe) for id in answers if id != "secret_code"}
+    about_an_sdk = ("secret_code", "list_tools", "own_connection", "call_tool")
+    paths = {id: write(id, after=probe) for id in answers if id not in about_an_sdk}
     verdicts = check_folder([BY_ID[id] for id in paths], paths["caesar"].parents[1])
     assert [verdict.message for verdict in verdicts if not verdict.passed] == []

@@ -41,13 +41,13 @@ def test_each_save_gets_a_verdict_and_a_pass_moves_on(workbook, write):
 
 
 def test_side_trips_are_watched_last(workbook, write):
-    verdicts = Progress(workbook / "mine").watch(select(("caesar", "api_tool")))
+    verdicts = Progress(workbook / "mine").watch(select(("caesar", "answer_calls")))
     seen = [next(verdicts)]
-    write("api_tool")
+    write("answer_calls")
     seen += [next(verdicts), next(verdicts)]
     write("caesar")
     seen += verdicts
     assert [f"{verdict.exercise.id} {verdict.state}" for verdict in seen] == [
-        *("api_tool to do", "api_tool passed"),
+        *("answer_calls to do", "answer_calls passed"),
         *("caesar to do", "caesar passed"),
     ]

@@ -24,7 +24,7 @@ PLAIN = [
     ("dead", "Catch each server's failure", {"if not ready.done():": "raise\n        if False:"}),
     ("sleeping", "Give each its own deadline", {"asyncio.timeout(seconds)": "asyncio.timeout(None)"}),
     ("sleeping", "Once a server is up, lift it", {"deadline.reschedule(None)": "pass"}),
-    ("call", "never exited", {"stop.set()": "pass"}),
+    ("ask", "never exited", {"stop.set()": "pass"}),
     ("together", "before it starts the next", {"id], stop))": "id], stop)); await ready[server_id]"}),
     ("dies-in-call", "call_tool raises", {"Exception as error:  # the server": "KeyError as error:  #"}),
     ("clean-exit", "Not every server exits", {"stop.set()": "os._exit(0)"}),
