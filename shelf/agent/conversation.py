@@ -38,6 +38,7 @@ class Conversation:
     # These are frozen with the tools.
     readable: list[str] | None = field(default=None, init=False)  # the servers whose resources it may read
     instructions: dict[str, str] | None = field(default=None, init=False)
+    requests: int = field(default=0, init=False)  # those that got a reply, and so stayed in the history
     sub_agents: int = field(default=0, init=False)
     _busy: bool = field(default=False, init=False)
 

@@ -16,8 +16,9 @@ TOO_LONG = re.compile(r"too long|context (limit|size|window|length)", re.IGNOREC
 TOO_MANY_FILES = re.compile(r"many.image|too much media|maximum of \d+ (images|PDF)", re.IGNORECASE)
 BAD_FILE = re.compile(r"\b(image|PDF)", re.IGNORECASE)
 
+FILES = ("image", "document")
 KEPT_CHARS = 200  # enough of a result to show what it was, and that its call ran
-CUT = "\n[The host cut the rest, to make room. Making the same call again won't show more at once.]"
+CUT = "\n[The host cut a part here, to make room. Asking for the same again won't show more at once.]\n"
 LEFT_OUT = "[The host left out the start of this conversation, to make room.]"
 
 
@@ -34,19 +35,18 @@ class History:
     @property
     def losses(self) -> str:
         return ", ".join(
-            "the end of " * (kind == "long result") + counted(number, kind)
-            for kind, number in self.lost.items()
+            counted(number, kind) if kind in FILES else kind for kind, number in self.lost.items()
         )
 
     def after_refusal(self, status: int, reason: str) -> "History | None":
         """A history that is worth trying, if it was this one's content that got the request refused."""
-        if status == 413 or TOO_LONG.search(reason):
+        if status == 413 or (status == 400 and TOO_LONG.search(reason)):
             return self.with_room()
         trimmed = copy.deepcopy(self)
         if TOO_MANY_FILES.search(reason):
             files = files_in(trimmed.messages)
             trimmed._drop_files(files[: (len(files) + 1) // 2], "there were too many")
-        elif BAD_FILE.search(reason):  # the older ones have been accepted before
+        elif BAD_FILE.search(reason):  # older ones have most likely been accepted before
             newest = filter(None, (files_in([message]) for message in reversed(trimmed.messages)))
             trimmed._drop_files(next(newest, []), "the model can't read it, or one that came with it")
         return trimmed._in_place_of(self)
@@ -76,9 +76,10 @@ class History:
                 excess -= size(block)
                 self._drop_files([block], "room was needed")
             elif len(text := block.get("text", "")) > KEPT_CHARS + len(CUT):
-                block["text"] = text[: max(KEPT_CHARS, len(text) - excess - size(CUT))] + CUT
+                half = max(KEPT_CHARS, len(text) - excess - size(CUT)) // 2
+                block["text"] = text[:half] + CUT + text[-half:]  # a question or a summary is often last
                 excess -= size(text) - size(block["text"])
-                self.lost["long result"] += 1
+                self.lost["the middle of long results or attachments"] += 1
 
     def _drop_requests(self, excess: int) -> None:
         """Whole ones, since a call and its result must go together."""
@@ -86,9 +87,9 @@ class History:
         while end < len(self.past) and (excess > 0 or not is_request(self.past[end])):
             excess -= size(self.past[end])
             end += 1
-        if requests := sum(is_request(each) and each["content"] != LEFT_OUT for each in self.past[:end]):
+        if any(message["content"] != LEFT_OUT for message in self.past[:end]):
             self.past[:end] = [{"role": "user", "content": LEFT_OUT}]
-            self.lost["early request"] += requests
+            self.lost["the start of the conversation"] += 1
 
     def _drop_files(self, files: list[Json], why: str) -> None:
         for block in files:
@@ -102,7 +103,7 @@ class History:
         if self.lost == before.lost:
             return None
         pairs = enumerate(zip(self.messages, before.messages, strict=False))
-        first_edit = next(n for n, (new, old) in pairs if new != old)
+        first_edit = next((n for n, (new, old) in pairs if new != old), 0)
         for message in self.messages[first_edit:]:
             if isinstance(message["content"], list):
                 message["content"] = [block for block in message["content"] if not is_thinking(block)]

@@ -94,4 +94,5 @@ def refusal(model: Model, status: int, body: Any) -> ModelError:
     if status == 200:
         return ModelError(f"The reply from {model.label} broke off, so none of its calls were run: {reason}")
     said = f"The request to {model.label} was refused (HTTP {status}): {reason}"
-    return RequestRefused(said, status, reason) if status in (400, 413) else ModelError(said)
+    # llama.cpp answers 500 to an image that its model can't take.
+    return RequestRefused(said, status, reason) if status in (400, 413, 500) else ModelError(said)

@@ -12,6 +12,7 @@ from shelf.agent.delegation import DELEGATE, MAX_DEPTH, read_task
 from shelf.agent.finding import deferred, references
 from shelf.agent.instructions import system_prompt
 from shelf.agent.loop import run_loop, tool_result
+from shelf.agent.models import ModelError
 from shelf.agent.reading import READ_RESOURCE, read_address
 from shelf.agent.replies import stop_problem
 from shelf.agent.turns import Turns
@@ -103,12 +104,9 @@ class Run:
                 turns = self.conversation.limits.turns + 1
                 answer.stop_reason = await run_loop(messages, self._take_turn, self._run_call, turns)
                 self._close_open_calls()
-            # After these two endings, the next request would end in the same way.
-            if answer.stop_reason == "model_context_window_exceeded":
-                self._turns.make_room()
-            elif answer.stop_reason == "refusal":
-                self._turns.take_out_request([call.name for call in answer.calls if call.started])
-            if self.budget.refusal:
+            if answer.stop_reason == "refusal":
+                self._turns.take_out_request(self._sent())
+            elif self.budget.refusal:
                 raise self.budget.refusal
             answer.problem = stop_problem(answer.stop_reason)
         except BudgetSpent as spent:
@@ -116,7 +114,11 @@ class Run:
         finally:
             self._close_open_calls()
             answer.text, earlier = self._turns.text, self._turns.earlier
-            if all(message["role"] == "user" for message in messages[earlier + len(opening) :]):
+            if any(message["role"] == "assistant" for message in messages[earlier + len(opening) :]):
+                self.conversation.requests += 1
+                if answer.stop_reason == "model_context_window_exceeded":
+                    self._turns.make_room()
+            else:
                 del messages[earlier:]  # left unanswered, it would be acted on along with the next request
             self.budget.seconds[self.agent] = time.monotonic() - began
 
@@ -167,6 +169,11 @@ class Run:
             return await self.host.find(offered_name(frozen.server_id, frozen.name))
         await self.host.find(name)  # which says why, if the name is unknown or hidden
         raise UnknownTool(f"Tool '{name}' is not among this conversation's tools, so it was not called.")
+
+    def _sent(self) -> list[str]:
+        """The calls that this agent and its own sub-agents have made."""
+        own = [call for call in self.answer.calls if f"{call.agent}/".startswith(f"{self.agent}/")]
+        return list(dict.fromkeys(call.name for call in own if call.started))
 
     def _close_open_calls(self) -> None:
         """Leave a history that the API will take again, however the last reply ended."""
@@ -219,8 +226,13 @@ class Run:
         sub_agent.readable = self.conversation.readable if may_read else []
         sub_agent.instructions = self.conversation.instructions
         answer = Answer(self.budget, self.answer.contexts)
-        await Run(sub_agent, tools, self.gate, answer, context.call.id).until_done(
-            [{"role": "user", "content": task}]
-        )
-        report = "\n".join(filter(None, (answer.text, answer.problem)))
-        return Result.of(report, is_error=answer.problem is not None)
+        run = Run(sub_agent, tools, self.gate, answer, context.call.id)
+        try:
+            await run.until_done([{"role": "user", "content": task}])
+        except ModelError as error:
+            answer.problem = str(error)
+        lines = [answer.text, answer.problem]
+        # The task might be given again, and done twice. A spent budget stops the parent too.
+        if answer.problem and answer.stop_reason != "budget" and (sent := run._sent()):
+            lines.append(f"It had already called {', '.join(sent)}.")
+        return Result.of("\n".join(filter(None, lines)), is_error=answer.problem is not None)

@@ -38,7 +38,7 @@ class Turns:
         self.text = self.text + said if was_paused else said
 
         reply = sendable(reply)
-        if reply["content"] or reply["stop_reason"] != "end_turn" or was_paused:
+        if reply["content"] or reply["stop_reason"] != "end_turn" or self.text.strip():
             return reply
         if self.messages[-1] == (reminder := self._reminder()):
             return reply | {"stop_reason": "empty"}
@@ -88,8 +88,9 @@ class Turns:
 
     def _reminder(self) -> Json:
         """Some endpoints drop a call whose name is misspelled, which leaves an empty reply."""
-        names = [tool["name"] for tool in self.tools if not tool.get("defer_loading")]
-        exact = f": {', '.join(names)}" if 0 < len(names) <= MOST_NAMES else ""
+        names = [tool["name"] for tool in self.tools]
+        is_short = 0 < len(names) <= MOST_NAMES and not self.conversation.search
+        exact = f": {', '.join(names)}" if is_short else ""
         said = f"[Your reply was empty. Answer in words, or call a tool by its exact name{exact}.]"
         return {"role": "user", "content": said}
 

@@ -49,13 +49,11 @@ class Talk:
     async def ask(self, text: str, prompt: Result | None = None) -> bool:
         """True if the model finished its answer."""
         attach = [*self.attachments.waiting, *filter(None, [prompt])]
-        messages = self._conversation.messages
-        last = messages[-1] if messages else None
+        before = self._conversation.requests
         try:
             answer = await self._conversation.ask(text, attach=attach)
         finally:
-            # If the request was dropped, they go with the next.
-            if messages and messages[-1] is not last:
+            if self._conversation.requests > before:  # if the request was dropped, they go with the next
                 self.attachments.waiting.clear()
             self._end_line()
         if answer.stop_reason == "refusal":  # they may be what was refused

@@ -13,6 +13,7 @@ from support.scripted import scripted
 
 from shelf import Host
 from shelf.agent import retries
+from shelf.agent.budgets import Limits
 from shelf.agent.conversation import Conversation
 from shelf.agent.events import Notice
 from shelf.agent.history import History, files_in, is_thinking, size
@@ -85,13 +86,13 @@ def chat(host, notices):
         if isinstance(event, Notice):
             notices.append(event.text)
 
-    return lambda model: Conversation(host, model, on_event=on_event)
+    return lambda model, **options: Conversation(host, model, on_event=on_event, **options)
 
 
 @pytest.mark.parametrize(
     ("line", "times", "lost"),
     [
-        ("long", 5, "the end of 3 long results"),
+        ("long", 5, "the middle of long results or attachments"),
         ("screenshot", 21, "11 images"),
         ("heavy", 4, "3 images"),
         ("truncated", 1, "1 image"),
@@ -172,6 +173,46 @@ async def test_a_refused_request_is_taken_out_but_not_the_fact_of_its_calls(chat
     assert "Hello" in kept and "Forbidden" not in kept and "Well" not in kept and "xxx" not in kept
     assert ("long__x" in kept) == bool(calls)
     assert (await conversation.ask("Hello")).problem is None
+
+
+async def test_a_spent_budget_does_not_hide_a_refusal(chat):
+    endpoint = Endpoint(reply(use("long__x")), reply(stop="refusal"))
+    assert (await chat(endpoint.model(), limits=Limits(calls=0)).ask("Go")).stop_reason == "refusal"
+
+
+@pytest.mark.parametrize("ending", [reply(stop="refusal"), failure(529, "Overloaded")])
+async def test_a_sub_agent_that_fails_reports_its_calls(chat, ending):
+    task = use("delegate", task="Go", tools=["long__x"])
+    endpoint = Endpoint(reply(task), reply(use("long__x")), ending, reply(say("Done.")))
+    report = (await chat(endpoint.model(), delegate=True).ask("Go")).calls[0].result
+    assert report.is_error and report.text.endswith("It had already called long__x.")
+
+
+async def test_an_endpoint_that_takes_no_images_gets_none(chat):
+    endpoint = Endpoint(
+        reply(use("screenshot__x")), failure(500, "image input is not supported"), reply(say("Ok."))
+    )
+    assert (await chat(endpoint.model()).ask("Go")).text == "Ok."
+    assert files_in(endpoint.requests[-1]["messages"]) == []
+
+
+async def test_a_chat_that_repeats_itself_is_trimmed_again_and_again(chat, notices):
+    def respond(body):
+        return failure(400, "too long") if len(body["messages"]) > 10 else reply(say("The same. " * 20))
+
+    conversation = chat(Endpoint(*[respond] * 50).model())
+    for _ in range(20):
+        assert (await conversation.ask("Status?")).problem is None
+    assert len(notices) > 2
+
+
+async def test_a_request_that_fills_the_context_by_itself_costs_no_earlier_one(chat):
+    endpoint = Endpoint(reply(say("Hi.")), reply(stop="model_context_window_exceeded"))
+    conversation = chat(endpoint.model())
+    await conversation.ask("Hello")
+    before = copy.deepcopy(conversation.messages)
+    assert (await conversation.ask("y" * 9_000)).problem
+    assert conversation.messages == before
 
 
 async def test_a_reply_of_thinking_alone_is_not_sent_back(chat):

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.endpoint import Endpoint, reply, say, use
+from support.endpoint import Endpoint, failure, reply, say, use
 from support.scripted import journal, offering
 
 from shelf.cli.activity import Activity
@@ -183,6 +183,14 @@ def test_a_chats_commands_reach_no_model_and_a_slip_does_not_end_it(shelf):
     assert texts(endpoint.requests[1]) == ["a:notes://7", "/tmp/x is full", "One.", "a:review"]
     for words in ("Did you mean '/attach'", "as: /attach URI", f"ID::{README}", "never closed", "b__review"):
         assert words in err
+
+
+@pytest.mark.parametrize(("ending", "is_sent_again"), [("end_turn", True), ("refusal", False)])
+def test_an_attachment_outlasts_a_dropped_request_unless_it_was_refused(shelf, ending, is_sent_again):
+    replies = reply(say("Hi.")), failure(400, "too long"), reply(stop=ending), reply(stop=ending)
+    with Endpoint(*replies) as endpoint:
+        shelf(f"chat --base-url {endpoint.url}", typed="Hello\n/attach notes://7\nRead it\nAgain")
+    assert ("a:notes://7" in json.dumps(endpoint.requests[-1])) == is_sent_again
 
 
 def test_progress_goes_to_stderr(shelf):
