@@ -38,10 +38,12 @@ class History:
             counted(number, kind) if kind in FILES else kind for kind, number in self.lost.items()
         )
 
-    def after_refusal(self, status: int, reason: str) -> "History | None":
+    def after_refusal(self, status: int | None, reason: str) -> "History | None":
         """A history that is worth trying, if it was this one's content that got the request refused."""
         if status == 413 or (status == 400 and TOO_LONG.search(reason)):
             return self.with_room()
+        if status not in (400, 500):  # llama.cpp answers 500 to an image that its model can't take
+            return None
         trimmed = copy.deepcopy(self)
         if TOO_MANY_FILES.search(reason):
             files = files_in(trimmed.messages)

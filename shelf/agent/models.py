@@ -26,13 +26,9 @@ HOW_TO_SET_A_KEY = (
 class ModelError(ShelfError):
     """The model's endpoint refused a request or could not be reached."""
 
-
-class RequestRefused(ModelError):
-    """It was refused for what it holds, so a changed one might be accepted."""
-
-    def __init__(self, message: str, status: int, reason: str) -> None:
+    def __init__(self, message: str, status: int | None = None, reason: str = "") -> None:
         super().__init__(message)
-        self.status, self.reason = status, reason
+        self.status, self.reason = status, reason  # of a refusal, in the endpoint's own words
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from shelf.agent.history import is_thinking
-from shelf.agent.models import HOW_TO_SET_A_KEY, Model, ModelError, RequestRefused
+from shelf.agent.models import HOW_TO_SET_A_KEY, Model, ModelError
 from shelf.agent.retries import SILENT_SECONDS, Listener, is_silence, stream_with_retries
 from shelf.host.tool import Json
 from shelf.text import masked
@@ -93,6 +93,4 @@ def refusal(model: Model, status: int, body: Any) -> ModelError:
     reason = masked(message, (model.client.api_key or "", model.client.auth_token or ""))[:1000]
     if status == 200:
         return ModelError(f"The reply from {model.label} broke off, so none of its calls were run: {reason}")
-    said = f"The request to {model.label} was refused (HTTP {status}): {reason}"
-    # llama.cpp answers 500 to an image that its model can't take.
-    return RequestRefused(said, status, reason) if status in (400, 413, 500) else ModelError(said)
+    return ModelError(f"The request to {model.label} was refused (HTTP {status}): {reason}", status, reason)

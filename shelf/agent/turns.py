@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from shelf.agent.budgets import Budget, tokens_used
 from shelf.agent.events import Notice, TextArrived, TurnStarted
 from shelf.agent.history import History
-from shelf.agent.models import RequestRefused
+from shelf.agent.models import ModelError
 from shelf.agent.replies import build_request, fetch_reply, sendable
 from shelf.host.tool import Json
 
@@ -71,7 +71,7 @@ class Turns:
                 lambda text: on_event(TextArrived(self.agent, text, self.parent)),
                 self._notice,
             )
-        except RequestRefused as error:
+        except ModelError as error:
             if trimmed := history.after_refusal(error.status, error.reason):
                 return await self._fetch(trimmed)
             raise
