@@ -7,10 +7,10 @@ from mcp import MCPError, types
 from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from shelf.gateway.soundness import is_sound
 from shelf.gateway.uris import Outward, Uris, join_uri
 from shelf.host.client.catalogue import KINDS
 from shelf.host.client.content import as_text, structured_text
-from shelf.host.client.repair import is_sound
 from shelf.host.results import Result
 from shelf.host.tool import Json, Tool
 
