@@ -47,8 +47,10 @@ async def fetch_reply(
     except anthropic.APIStatusError as error:
         raise refusal(model, error.status_code, error.body) from None
     except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
-        what = f"{model.label} sent nothing for {SILENT_SECONDS:g} s." if is_silence(error) else ""
-        what = what or f"The connection to {model.label} failed."
+        if is_silence(error):
+            what = f"{model.label} sent nothing for {SILENT_SECONDS:g} s."
+        else:
+            what = f"The connection to {model.label} failed."
         raise ModelError(f"{what}\nCheck the address and the network, then try again.") from None
     except anthropic.AnthropicError as error:
         raise ModelError(f"The request to {model.label} failed: {error}") from None
