@@ -82,7 +82,7 @@ def check(
     if folder:
         from shelf.cli.hand_ins import warn_of_unread_work
 
-        warn_of_unread_work(folder, [verdict.exercise for verdict in verdicts if verdict.state == "to do"])
+        warn_of_unread_work(folder, exercises)
     return 0 if all(verdict.passed for verdict in verdicts) else 1
 
 

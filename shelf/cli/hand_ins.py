@@ -36,12 +36,12 @@ def check_hand_ins(folder: Path, which: Sequence[str], *, core: bool, as_json: b
     return 0 if all(cell.state == "passed" for row in rows for cell in row.cells) else 1
 
 
-def warn_of_unread_work(folder: Path, undone: Sequence[Exercise]) -> None:
+def warn_of_unread_work(folder: Path, exercises: Sequence[Exercise]) -> None:
     """For one learner's folder, which gets a list and not a table."""
     [hand_in] = find_hand_ins(folder)
-    for exercise in undone:
-        if problem := unread_work(hand_in, exercise, reads_loose=False):
-            err(problem, "yellow")
+    unread = (unread_work(hand_in, exercise, reads_loose=False) for exercise in exercises)
+    for problem in filter(None, [hand_in.problem, *unread]):
+        err(problem, "yellow")
 
 
 def chosen(which: Sequence[str], core: bool) -> tuple[list[Exercise], list[Stage]]:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -54,9 +55,15 @@ def test_the_work_is_found_however_it_was_packed(hand_in, tmp_path):
     places = ["bare", "clone/mine", "holds/mine", "host only", "mine", "zipped/zipped/my shelf/mine"]
     for place in places:
         hand_in(place, {"host.py": ""} if place == "host only" else JOIN)
-    for decoy in ("__MACOSX/bare", "zipped/__MACOSX/mine", ".git", "clone/tests/mine", "holds/env/lib"):
+    for decoy in (
+        "__MACOSX/bare",
+        "zipped/__MACOSX/mine",
+        ".git",
+        "clone/tests/mine",
+    ):
         hand_in(decoy, JOIN)
-    hand_in("holds", {"env/pyvenv.cfg": "", "projects/01_one_client/exercises/caesar.py": ""})
+    hand_in("holds/lib/site-packages/a", JOIN)
+    hand_in("holds", {"pyvenv.cfg": "", "projects/01_one_client/exercises/caesar.py": ""})
     hand_in("clone", {"projects/README.md": "", "notebooks/conftest.py": "", "shelf/host/host.py": ""})
     hand_in("empty", {})
     hand_in("twice/mine", JOIN)
@@ -68,37 +75,71 @@ def test_the_work_is_found_however_it_was_packed(hand_in, tmp_path):
         "empty": "No work was found",
         "late.zip": "This is a file",
         "loose.py": "This is a file",
-        "twice": "There is work in several places: twice/mine, twice/mine (1)",
+        "twice": "There is work in several places: mine, mine (1)",
+        "zipped.zip": "This is a file",
     }
 
 
 @pytest.mark.parametrize(
-    ("files", "checked", "not_checked"),
+    ("files", "checked", "with_a_problem"),
     [
         (f"a/{SPLIT} b/mine/host.py {SPLIT} host.py", "a b", "02_many_servers host.py"),
-        (f"a.zip b.zip {SPLIT}", "", "02_many_servers a.zip b.zip"),
         (f"a.zip mine/{SPLIT}", "mine", "a.zip"),
         (f"a/split_name.py mine/{SPLIT}", "a mine", ""),
-        (f"all/a/{SPLIT} all/b/{SPLIT} all.zip __MACOSX/all/a/{SPLIT}", "a b", ""),
-        (f"all/a/{SPLIT} all/{SPLIT} late.zip", "a", "02_many_servers late.zip"),
-        (f"all/a/{SPLIT} all/b/work.zip", "a", "b"),
-        (f"a/{SPLIT} a/mine/{SPLIT} b/mine/host.py b/mine/mine/{SPLIT}", "", "a b"),
+        (f"a/pyvenv.cfg a/mine/{SPLIT} b/{SPLIT} b/pyvenv.cfg", "a b", ""),
+        (f"a/{SPLIT} a.zip b/mine/{SPLIT} b/mine.zip", "a b", "a.zip b"),
+        (f"all/a/{SPLIT} all/b/work.zip", "all", "all"),
+        (f"a/{SPLIT} a/mine/{SPLIT} b/mine/host.py b/mine/mine/{SPLIT} c/host.py", "c", "a b"),
         (f"a/mine/{SPLIT} a/mine/backup/{SPLIT} b/host.py.txt c_host.py.txt", "a", "b c_host.py.txt"),
+        (f"projects/README.md notebooks/conftest.py mine/{SPLIT} a/mine/{SPLIT}", "a mine", ""),
     ],
 )
-def test_an_untidy_class_leaves_nobody_out(hand_in, tmp_path, files, checked, not_checked):
+def test_an_untidy_class_leaves_nobody_out(hand_in, tmp_path, files, checked, with_a_problem):
     hand_in("", dict.fromkeys(files.split(), ""))
     found = find_hand_ins(tmp_path)
     assert sorted(each.name for each in found if each.folder) == checked.split()
-    assert sorted(each.name for each in found if each.problem) == not_checked.split()
+    assert sorted(each.name for each in found if each.problem) == with_a_problem.split()
 
 
-def test_a_workbook_unzipped_over_the_class_is_refused(hand_in, tmp_path, shelf):
-    hand_in("", {"projects/README.md": "", "notebooks/conftest.py": "", f"mine/{SPLIT}": ""})
-    assert [each.folder for each in find_hand_ins(tmp_path)] == [tmp_path / "mine"]
-    hand_in("a/mine", JOIN)
+@pytest.mark.parametrize("seed", range(30))
+def test_each_folder_has_a_row_whatever_it_holds(hand_in, tmp_path, seed):
+    chance = random.Random(seed)
+    folders = ["", "mine/", "mine/mine/", "mine (1)/", "work/mine/", "projects/", "notebooks/", ".hidden/"]
+    names = [SPLIT, "host.py", "Host.py.txt", "pyvenv.cfg", "mine.zip", "notes.txt"]
+    for learner in "abcd":
+        files = [chance.choice(folders) + chance.choice(names) for _ in range(chance.randrange(4))]
+        hand_in(learner, dict.fromkeys(files, ""))
+    hand_in("e", JOIN)
+    found = find_hand_ins(tmp_path)
+    assert [each.name for each in found] == list("abcde")
+    assert all(each.folder or each.problem for each in found)
+
+
+def test_a_class_inside_another_folder_is_refused(hand_in, tmp_path, shelf):
+    for name in ("all/a", "all/b"):
+        hand_in(name, JOIN)
     status, out, err = shelf("check", "--folder", tmp_path)
-    assert (status, out) == (2, "") and "holds others' work too" in err
+    assert (status, out) == (2, "") and "directly inside" in err and "all: There is work in several" in err
+
+
+@pytest.mark.parametrize("is_a_workbook", [False, True])
+@pytest.mark.parametrize("name", ["mine (1).zip", "mine/again.zip", "mine/02_many_servers/join_name (1).py"])
+def test_a_resubmission_is_named(hand_in, tmp_path, shelf, name, is_a_workbook):
+    hand_in("a/mine", JOIN)
+    hand_in("a", {name: "# newer"} | dict.fromkeys(["projects/a", "notebooks/a"] * is_a_workbook, ""))
+    for folder in (tmp_path, tmp_path / "a"):
+        _, out, err = shelf("check", "join_name", "--folder", folder)
+        assert f"{Path(name).name} was not read" in out + err or f"{name}: This is a file" in out
+        assert "1 of 1" in out or out == "passed  join_name\n"
+
+
+def test_a_host_runs_where_it_does_under_grade(hand_in, workbook, shelf):
+    reads = "for name in ('mine/prompt.txt', 'mine/.settings', 'servers/toolbox.py'): open(name).close()\n"
+    hand_in(workbook / "mine", {"host.py": reads + HOST, "prompt.txt": "", ".settings": ""})
+    assert shelf("grade", "--stage", "ask")[0] == 0
+    assert states(shelf("check", "ask", "--folder", workbook.parent, "--json")[1]) == {
+        workbook.name: ["passed"]
+    }
 
 
 def test_misplaced_work_is_never_marked_as_to_do(hand_in, tmp_path, shelf):
@@ -119,6 +160,7 @@ def test_misplaced_work_is_never_marked_as_to_do(hand_in, tmp_path, shelf):
 def test_one_learners_folder_is_not_taken_for_a_class(hand_in, tmp_path, shelf):
     hand_in("mine", JOIN | {"host.py": "raise SystemExit(1)", f"backup/{SPLIT}": ""})
     verdict = {"id": "join_name", "project": "02_many_servers", "passed": True, "message": ""}
+    hand_in("", {"projects/README.md": "", "notebooks/conftest.py": "", "shelf/host/host.py": ""})
     for folder in (tmp_path, tmp_path / "mine"):
         status, out, err = shelf("check", "join_name", "--folder", folder, "--json")
         assert (status, json.loads(out), err) == (0, {"exercises": [verdict]}, "")

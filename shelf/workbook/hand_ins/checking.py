@@ -17,10 +17,13 @@ from shelf.workbook.exercises.checking import Checker
 from shelf.workbook.exercises.copies import is_started
 from shelf.workbook.exercises.loading import read_source
 from shelf.workbook.exercises.wording import explanation
-from shelf.workbook.hand_ins.finding import HOST_FILE, HandIn, is_clutter
+from shelf.workbook.folder import lay_out
+from shelf.workbook.hand_ins.finding import GENERATED, HOST_FILE, HandIn
 from shelf.workbook.stages import STAGES, STARTER, Stage
 from shelf.workbook.stages.grading import grade_stage, worker_count
 from shelf.workbook.stages.trial import Cancelled
+
+NOT_COPIED = shutil.ignore_patterns(".env", ".git", *GENERATED)  # a learner's .env may hold their key
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def _row(
             # In a copy, the code can't change what was handed in, or come upon the instructor's .env file.
             with tempfile.TemporaryDirectory(prefix="shelf-class-", ignore_cleanup_errors=True) as scratch:
                 copy = Path(scratch, "mine")
-                shutil.copytree(hand_in.folder, copy, symlinks=True, ignore=_clutter)
+                shutil.copytree(hand_in.folder, copy, symlinks=True, ignore=NOT_COPIED)
                 checked = list(_check_exercises(copy, exercises, cancelled))
                 row = Row(hand_in, checked, list(_grade_stages(copy, stages, cancelled)))
                 return _with_unread_files(row)
@@ -83,37 +86,37 @@ def _row(
     return Row(hand_in, [Cell(e, "not run") for e in exercises], [Cell(s, "not run") for s in stages])
 
 
-def _clutter(folder: str, names: list[str]) -> list[str]:
-    return [name for name in names if is_clutter(Path(folder, name))]
-
-
-def unread_work(hand_in: HandIn, task: Exercise | Stage, *, reads_loose: bool) -> str | None:
-    """Where a task's work may be, under another name or in another place."""
+def unread_work(hand_in: HandIn, task: Exercise | Stage, *, reads_loose: bool) -> str:
+    """Names the files that may hold a task's work, besides the one that is checked."""
     assert hand_in.folder
     folder = hand_in.folder
-    place, starter = folder / HOST_FILE, STARTER
+    place = read = folder / HOST_FILE
+    starter = STARTER
     if isinstance(task, Exercise):
         place, starter = task.copy_in(folder), task.starter
-    for file in sorted(hand_in.files_called(place.stem)):
-        is_read = file == place or (reads_loose and file == folder / place.name)
-        if not is_read and _has_begun(file, starter):
-            found, wanted = os.path.relpath(file, folder), place.relative_to(folder)
-            return f"{found} was not read. If it is their work, move it to {wanted}."
-    return None
+        read = _file_to_check(task, folder) if reads_loose else place
+    unread = [file for file in hand_in.files_called(place.stem) if file != read and _has_begun(file, starter)]
+    found, wanted = ", ".join(os.path.relpath(file, folder) for file in unread), place.relative_to(folder)
+    return found and f"{found} was not read. If it is their work, move it to {wanted}."
 
 
 def _with_unread_files(row: Row) -> Row:
-    """A task is not "to do" if the work may be there."""
-    problems = []
+    """The row names each file that was not read. A task is not "to do" if the work may be there."""
+    problems = [row.hand_in.problem]
 
     def reviewed(cell: Cell) -> Cell:
-        if cell.state == "to do" and (problem := unread_work(row.hand_in, cell.task, reads_loose=True)):
-            problems.append(problem)
-            return Cell(cell.task, "not run", problem)
-        return cell
+        problems.append(problem := unread_work(row.hand_in, cell.task, reads_loose=True))
+        return Cell(cell.task, "not run", problem) if problem and cell.state == "to do" else cell
 
     exercises, stages = list(map(reviewed, row.exercises)), list(map(reviewed, row.stages))
-    return Row(replace(row.hand_in, problem=" ".join(dict.fromkeys(problems))), exercises, stages)
+    problem = " ".join(filter(None, dict.fromkeys(problems)))
+    return Row(replace(row.hand_in, problem=problem), exercises, stages)
+
+
+def _file_to_check(exercise: Exercise, folder: Path) -> Path:
+    loose = folder / exercise.starter.name  # its name is enough to say which project it is from
+    is_loose = _has_begun(loose, exercise.starter) and not is_started(exercise, folder)
+    return loose if is_loose else exercise.copy_in(folder)
 
 
 def _check_exercises(
@@ -123,11 +126,10 @@ def _check_exercises(
         for exercise in exercises:
             if cancelled.is_set():
                 raise Cancelled
-            loose = folder / exercise.starter.name  # its name is enough to say which project it is from
-            if _has_begun(loose, exercise.starter) and not is_started(exercise, folder):
-                verdict = checker.check(exercise, loose)
-            else:
+            if (file := _file_to_check(exercise, folder)) == exercise.copy_in(folder):
                 verdict = checker.check_copy(exercise, folder)
+            else:
+                verdict = checker.check(exercise, file)
             yield Cell(exercise, verdict.state, explanation(verdict), verdict.mistake)
 
 
@@ -135,8 +137,12 @@ def _grade_stages(folder: Path, stages: Sequence[Stage], cancelled: threading.Ev
     if not _has_begun(folder / HOST_FILE, STARTER):
         yield from (Cell(stage, "to do", f"{HOST_FILE} is missing, or not started.") for stage in stages)
         return
+    # The host runs as under `shelf grade`: from the top of a workbook, with its own files in mine/.
+    workbook = folder.parent
+    if stages:
+        lay_out(workbook)
     for stage in stages:
-        verdict = grade_stage([sys.executable, HOST_FILE], stage, cancelled, folder)
+        verdict = grade_stage([sys.executable, f"mine/{HOST_FILE}"], stage, cancelled, workbook)
         yield Cell(stage, "passed" if verdict.passed else "failed", verdict.message, verdict.mistake)
         # Every stage builds on this one, and a host that hangs would take its time to fail each.
         if stage is STAGES["ask"] and not verdict.passed:

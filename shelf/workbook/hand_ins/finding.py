@@ -1,13 +1,16 @@
-"""Finds each learner's work, however it was packed."""
+"""Finds each learner's work in what was handed in.
+
+In a class, each folder is one learner's. Whatever may be work is either checked, or named as not checked.
+"""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from shelf.errors import UsageError
+from shelf.text import shown_name
 from shelf.workbook.course import BY_ID, PROJECTS
 
 HOST_FILE = "host.py"
@@ -16,6 +19,9 @@ NAMES = (*BY_ID, "host")
 WORK_FILE = re.compile(rf"(?<![a-z])({'|'.join(NAMES)})(?![a-z]).*\.py(\.txt)?$", re.IGNORECASE | re.ASCII)
 MAX_DEPTH = 5
 ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
+GENERATED = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
+# What a workbook or a clone holds besides the learner's work. Its files have the same names as theirs.
+COURSE_FOLDERS = "benchmarks docs earlier evals notebooks projects scripts servers shelf tests website"
 EXPECTED = f"a mine/ folder, which has {next(iter(PROJECTS))}/ or the like, or {HOST_FILE}"
 
 
@@ -33,131 +39,95 @@ class HandIn:
 
 
 def holds_exercises(folder: Path) -> bool:
-    # The lessons' own folders have the same names, but keep their starters in exercises/.
-    return any((folder / p).is_dir() and not (folder / p / "exercises").is_dir() for p in PROJECTS)
-
-
-def is_clutter(path: Path) -> bool:
-    """What tools leave beside a person's work."""
-    is_generated = path.name.startswith(".") or path.name in ("__MACOSX", "__pycache__", "node_modules")
-    return is_generated or os.path.exists(path / "pyvenv.cfg")
+    return any((folder / project).is_dir() for project in PROJECTS)
 
 
 def one_learners_work(folder: Path) -> Path | None:
-    """The work, if this is one learner's mine/ folder or holds it. None if anyone else's may be there too."""
-    with suppress(OSError):  # in a class, this becomes the problem of one row
-        if _is_workbook(folder) and _has_other_learners(folder):
-            return None
-        files = list(_files_in(folder))
-        for work in (folder, folder / "mine"):
-            if _work_folders(files) == [work] and all(_is_part_of(work, file) for file in files):
-                return work
-    return None
+    """Their mine/, under any name. None if this is a class, or there is nothing to check."""
+    return None if _is_class(folder) else _hand_in(folder).folder
 
 
 def find_hand_ins(folder: Path) -> list[HandIn]:
     """A wrong path is refused, since it would otherwise be marked as no work done."""
-    if work := one_learners_work(folder):
-        return [HandIn(folder.resolve().name, work, files=list(_files_in(folder)))]
-    try:
-        if _is_workbook(folder) and _has_other_learners(folder):
-            raise UsageError(
-                f"{folder} is a workbook, and holds others' work too. Give its mine/, or a folder with"
-                " nothing but the learners' folders."
-            )
-        hand_ins = _class_in(folder)
-    except OSError as error:
-        raise UsageError(f"{folder} holds no exercises that can be read: {error.strerror}.") from None
-    if not any(_work_folders(hand_in.files) for hand_in in hand_ins):
+    entries = _entries(folder) if _is_class(folder) else [folder]
+    hand_ins = [
+        _hand_in(path)
+        for path in entries
+        if path.is_dir() or _may_be_work(path) or path.suffix in (".py", ".ipynb")
+    ]
+    if not any(hand_in.folder for hand_in in hand_ins):
+        problems = "".join(f"\n  {each.name}: {shown_name(each.problem, 400)}" for each in hand_ins[:5])
         raise UsageError(
-            f"{folder} holds no exercises. Give {EXPECTED}, or a folder with one for each learner, unzipped."
+            f"{folder} holds no exercises that can be checked. Give a folder called mine, or one that has a"
+            f" folder for each learner directly inside it.{problems}"
         )
     return hand_ins
 
 
-def _class_in(folder: Path) -> list[HandIn]:
-    entries = _entries(folder)
-    # A file that may be someone's work gets a row too, so that nobody is left out unseen.
-    loose = [_hand_in(path) for path in entries if _may_be_work(path) or path.suffix in (".py", ".ipynb")]
-    match folders := [path for path in entries if path.is_dir()]:
-        case [only] if not (only.is_symlink() or (only / "mine").is_dir() or one_learners_work(only)):
-            if len(inner := _class_in(only)) > 1:  # the whole class was unzipped into one more folder
-                return inner + loose
-    return [*map(_hand_in, folders), *loose]
+def _is_class(folder: Path) -> bool:
+    """Whether it holds an archive, or a folder that is no part of a mine/. A mine/ is never a class."""
+    try:
+        entries = _entries(folder)
+    except OSError as error:
+        raise UsageError(f"{folder} holds no exercises that can be read: {error.strerror}.") from None
+    others = [path for path in entries if path.name not in (*PROJECTS, "notebooks", "mine")]
+    return folder.resolve().name != "mine" and any(path.is_dir() or _is_archive(path) for path in others)
 
 
 def _hand_in(path: Path) -> HandIn:
+    name = Path(os.path.abspath(path)).name
     if not path.is_dir():
-        return HandIn(path.name, problem="This is a file. Unpack it or move it into a folder of its own.")
+        return HandIn(name, problem="This is a file. Unpack it or move it into its owner's folder.")
+    if name in PROJECTS:
+        return HandIn(name, problem="This is in no learner's folder. Move it into its owner's.")
     try:
         files = list(_files_in(path))
     except OSError as error:
-        return HandIn(path.name, problem=f"Can't read {error.filename}: {error.strerror}.")
-    found = _work_folders(files)
-    names = ", ".join(each.relative_to(path.parent).as_posix() for each in found or files)
-    if path.parent in found:
-        problem = "This is in no learner's folder. Move it into its owner's."
-    elif len(found) == 1:
-        return HandIn(path.name, found[0], files=files)
-    elif found:
-        problem = f"There is work in several places: {names}. Keep one, or give each a folder of its own."
-    elif files:
-        problem = f"No work was found. Unpack or rename {names}. It should hold {EXPECTED}."
-    else:
-        problem = f"No work was found. It should hold {EXPECTED}."
-    return HandIn(path.name, problem=problem, files=files)
+        return HandIn(name, problem=f"Can't read {error.filename}: {error.strerror}.")
 
+    def listed(paths: Iterable[Path]) -> str:
+        return ", ".join(each.relative_to(path).as_posix() for each in paths)
 
-def _is_workbook(folder: Path) -> bool:
-    return (folder / "projects").is_dir() and (folder / "notebooks").is_dir() and not holds_exercises(folder)
-
-
-def _has_other_learners(workbook: Path) -> bool:
-    others = (path for path in workbook.iterdir() if path.name != "mine")
-    return any(
-        (path / "mine").is_dir() or any(path.glob("*/mine")) or holds_exercises(path) for path in others
-    )
+    match _work_folders(files):
+        case [work]:
+            archives = listed(filter(_is_archive, files))
+            problem = archives and f"{archives} was not read. Unpack it if it is newer, then delete it."
+            return HandIn(name, work, problem, files)
+        case []:
+            advice = f" Unpack or rename {listed(files)}." if files else ""
+            return HandIn(name, problem=f"No work was found.{advice} It should hold {EXPECTED}.")
+        case several:
+            return HandIn(name, problem=f"There is work in several places: {listed(several)}. Keep one.")
 
 
 def _entries(folder: Path) -> list[Path]:
-    entries = sorted(path for path in folder.iterdir() if not is_clutter(path))
-    if _is_workbook(folder):  # its own files have the same names, such as shelf/host/host.py
-        return [path for path in entries if path.name == "mine"]
-    if folder.name in PROJECTS:  # the starters, and what `shelf reset` kept
-        return [path for path in entries if path.name not in ("exercises", "earlier")]
-    return entries
+    skipped = list(GENERATED)
+    if (folder / "projects").is_dir() and (folder / "notebooks").is_dir() and not holds_exercises(folder):
+        skipped += COURSE_FOLDERS.split()
+    elif folder.name in PROJECTS:  # the starters, and what `shelf reset` kept
+        skipped += ["exercises", "earlier"]
+    return sorted(path for path in folder.iterdir() if path.name[0] != "." and path.name not in skipped)
 
 
 def _files_in(folder: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
     for path in _entries(folder):
-        if _may_be_work(path):
-            yield path
-        elif depth and path.is_dir():
+        if not path.is_dir():
+            if _may_be_work(path):
+                yield path
+        elif depth:
             yield from _files_in(path, depth - 1)
 
 
+def _is_archive(path: Path) -> bool:
+    return path.suffix.lower() in ARCHIVES
+
+
 def _may_be_work(path: Path) -> bool:
-    if path.suffix.lower() in ARCHIVES:
-        return not path.with_name(path.stem.removesuffix(".tar")).is_dir()  # or it is unpacked already
-    return bool(WORK_FILE.search(path.name))
+    return _is_archive(path) or bool(WORK_FILE.search(path.name))
 
 
 def _work_folders(files: Sequence[Path]) -> list[Path]:
-    """The folders that these files show to be a learner's mine/."""
-    exact = (f for f in files if f.name.removesuffix(".py") in NAMES or f.parent.name in PROJECTS)
-    found = sorted(set(map(_folder_of, exact)))
-    return [folder for folder in found if not any(_is_inside_mine(other, folder) for other in found)]
-
-
-def _folder_of(file: Path) -> Path:
-    return file.parent.parent if file.parent.name in PROJECTS else file.parent
-
-
-def _is_part_of(work: Path, file: Path) -> bool:
-    return _is_inside_mine(work, file) or (_folder_of(file) == work and file.suffix.lower() not in ARCHIVES)
-
-
-def _is_inside_mine(folder: Path, path: Path) -> bool:
-    """What a mine/ holds, such as a backup, is that learner's. Another mine/ may be anyone's."""
-    is_inside = folder in path.parents and "mine" not in path.relative_to(folder).parts
-    return is_inside and Path(os.path.abspath(folder)).name == "mine"
+    """The folders that these files show to be a mine/. Within one, only another called mine counts."""
+    found = {file.parent.parent for file in files if file.parent.name in PROJECTS}
+    found |= {file.parent for file in files if file.name.removesuffix(".py") in NAMES}
+    return sorted(folder for folder in found if folder.name == "mine" or found.isdisjoint(folder.parents))
