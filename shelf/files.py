@@ -1,5 +1,6 @@
 """Writes a file whole or not at all, so that a full disk or a crash never leaves half of one."""
 
+import itertools
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -32,11 +33,25 @@ def replace_file(path: Path, content: bytes, *, mode: int = 0o666) -> None:
         draft.replace(path)
 
 
+def move_aside(path: Path, named_after: Path) -> Path:
+    """Move a file to the first free name of NAME.old1.EXT, NAME.old2.EXT and so on, and return that."""
+    names = (named_after.with_suffix(f".old{n}{named_after.suffix}") for n in itertools.count(1))
+    target = next(name for name in names if not os.path.lexists(name))
+    with _explained(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return path.rename(target)
+
+
+def delete_file(path: Path) -> None:
+    with _explained(path):
+        path.unlink()
+
+
 @contextmanager
 def _draft(path: Path, content: bytes, mode: int) -> Iterator[Path]:
     """A complete temporary file beside `path`, for the block to move into place."""
     draft = path.with_name(f".{os.urandom(8).hex()}.draft")
-    try:
+    with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -46,6 +61,12 @@ def _draft(path: Path, content: bytes, mode: int) -> Iterator[Path]:
             yield draft
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise ShelfError(f"Can't write {path}: {error.strerror}. Fix that, then try again.") from None
 
@@ -59,6 +80,9 @@ class Record:
         self._path = path
         self._values = self._read()
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
     def get(self, key: str, kind: type[T]) -> T:
         """The value, if it is of this type, and otherwise the type's empty value."""
         value = self._values.get(key)
@@ -69,6 +93,11 @@ class Record:
         self._values = stored | dict(values)
         if self._values != stored:
             replace_file(self._path, json.dumps(self._values, indent=1).encode())
+
+    def add(self, items: Mapping[str, object]) -> None:
+        """Append each item to its key's list, unless it is there already."""
+        lists = {key: self.get(key, list) for key in items}
+        self.update({key: [*lists[key], item] for key, item in items.items() if item not in lists[key]})
 
     def _read(self) -> dict[str, object]:
         with suppress(OSError, ValueError, RecursionError):

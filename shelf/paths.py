@@ -10,8 +10,9 @@ from shelf.files import Record
 
 PACKAGE = Path(__file__).resolve().parent
 LESSONS = PACKAGE / "lessons" if (PACKAGE / "lessons").is_dir() else PACKAGE.parent  # a wheel, or a clone
-INIT_RECORD = ".shelf-init.json"  # the digests of the files that `shelf init` wrote to a workbook
-RELEASED_RECORD = PACKAGE / "digests_0.1.0.json"  # the same for version 0.1.0, which kept no record
+# Each maps a path in a workbook to a list of digests.
+INIT_RECORD = ".shelf-init.json"  # of what `shelf init` wrote there
+RELEASED_RECORD = PACKAGE / "released_digests.json"  # of what any release's `init` or `lab` writes
 
 LessonFolder = Literal["projects", "servers", "notebooks", "evals"]
 
@@ -31,12 +32,20 @@ def lesson_files(pattern: str, workbook: Path | None = None) -> list[Path]:
     workbook = workbook or find_workbook()
     if workbook and workbook != LESSONS:
         records = Record(RELEASED_RECORD), Record(workbook / INIT_RECORD)
-        unedited = [known for record in records for known in record.get("files", list)]
         for path in workbook.glob(pattern):
+            name = path.relative_to(workbook)
             # Editors and macOS leave hidden files beside the real ones.
-            if path.is_file() and not path.name.startswith(".") and digest(path.read_bytes()) not in unedited:
-                files[path.relative_to(workbook)] = path
+            is_visible_file = path.is_file() and not path.name.startswith(".")
+            if is_visible_file and digest(path.read_bytes()) not in recorded_digests(
+                name.as_posix(), *records
+            ):
+                files[name] = path
     return [files[name] for name in sorted(files)]
+
+
+def recorded_digests(name: str, *records: Record) -> list[object]:
+    """The digests that these records hold for a path. Version 0.2.0 kept one list for all paths, "files"."""
+    return [known for record in records for key in (name, "files") for known in record.get(key, list)]
 
 
 def digest(content: bytes) -> str:

@@ -1,16 +1,25 @@
-"""The learner's workbook: finding it, and laying out a new one from the installed lessons."""
+"""The learner's workbook: finding it, and laying it out or upgrading it from the installed lessons."""
 
 import os
 import shlex
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 from shelf.errors import UsageError
-from shelf.files import Record, create_file, replace_file
-from shelf.paths import INIT_RECORD, LessonFolder, digest, find_workbook, lesson_folder
+from shelf.files import Record, create_file, delete_file, move_aside, replace_file
+from shelf.paths import (
+    INIT_RECORD,
+    RELEASED_RECORD,
+    LessonFolder,
+    digest,
+    find_workbook,
+    lesson_folder,
+    recorded_digests,
+)
 from shelf.text import printable, shelf_command
 
 README = """\
@@ -28,6 +37,9 @@ Where a lesson says `uv run shelf`, plain `shelf` does the same wherever One She
 | `mine/` | Your work. `shelf check 1` puts the first exercises there |
 """
 GITIGNORE = ".venv/\n__pycache__/\n.ipynb_checkpoints/\n.env\n*.sqlite3*\n/mine/\n"
+EARLIER = "earlier"  # where an upgrade keeps the outdated files that it can't prove to be the course's own
+
+Change = Literal["written", "updated", "removed", "moved aside", "kept"]
 
 
 def workbook_root() -> Path:
@@ -44,27 +56,53 @@ def mine() -> Path:
     return Path(os.environ.get("SHELF_MINE") or workbook_root() / "mine")  # set while a lesson is tested
 
 
-def lay_out(folder: Path) -> tuple[int, int]:
-    """Write the files that the folder lacks. Returns how many were written, and how many left alone."""
+def lay_out(folder: Path) -> list[tuple[Change, str]]:
+    """Bring a folder's unedited files up to the installed lessons. Returns each change, with its path."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Name a folder, or something that does not exist yet.")
-    lessons = dict(_lessons())
-    files = {Path("README.md"): README.encode(), Path(".gitignore"): GITIGNORE.encode()} | lessons
-    record = Record(folder / INIT_RECORD)
-    known = record.get("files", list)
-    record.update({"files": known + [new for new in map(digest, files.values()) if new not in known]})
-    written = 0
-    for name, content in files.items():
-        path = folder / name
-        if name in lessons and content and path.is_file() and not path.stat().st_size:
-            replace_file(path, content)  # an empty lesson holds nobody's work
-            written += 1
-        else:
-            written += create_file(path, content)
-    return written, len(files) - written
+    files = {"README.md": README.encode(), ".gitignore": GITIGNORE.encode()} | dict(_lessons())
+    released, record = Record(RELEASED_RECORD), Record(folder / INIT_RECORD)
+    record.add({name: digest(content) for name, content in files.items()})
+    past = {name for name in (*released, *record) if name.partition("/")[0] in get_args(LessonFolder)}
+    changes: list[tuple[Change, str]] = []
+    for name in sorted({*files, *past}):
+        changes += [(change, name) for change in _upgrade(folder, name, files.get(name), released, record)]
+    return changes
 
 
-def _lessons() -> Iterator[tuple[Path, bytes]]:
+def _upgrade(
+    folder: Path, name: str, content: bytes | None, released: Record, record: Record
+) -> Iterator[Change]:
+    """Write, replace or keep one file. With no content, it has left the course."""
+    path = folder / name
+    try:
+        found = digest(path.read_bytes())
+    except OSError:
+        if content is not None:
+            yield "written" if create_file(path, content) else "kept"
+        return
+    if content is not None and found == digest(content):
+        return
+    is_empty_lesson = "/" in name and found == digest(b"")
+    if not is_empty_lesson and found not in released.get(name, list):
+        if found not in recorded_digests(name, record):
+            yield "kept"
+            return
+        # It is as `init` wrote it, but that may have been from a clone with the learner's edits in it.
+        move_aside(path, folder / EARLIER / name)
+        yield "moved aside"
+    elif content is None:
+        delete_file(path)
+    if content is None:
+        with suppress(OSError):
+            os.removedirs(path.parent)  # only if it is empty now
+        yield "removed"
+    else:
+        replace_file(path, content)
+        yield "updated"
+
+
+def _lessons() -> Iterator[tuple[str, bytes]]:
     for name in get_args(LessonFolder):
         source = lesson_folder(name)
         for path in sorted(source.rglob("*")):
@@ -72,7 +110,7 @@ def _lessons() -> Iterator[tuple[Path, bytes]]:
             # A clone also holds caches, and perhaps someone's keys.
             is_private = any(part.startswith((".", "__")) or ".sqlite3" in part for part in inside.parts)
             if path.is_file() and not is_private:
-                yield name / inside, path.read_bytes()
+                yield f"{name}/{inside.as_posix()}", path.read_bytes()
 
 
 def first_steps(folder: Path) -> list[str]:

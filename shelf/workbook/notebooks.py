@@ -5,12 +5,13 @@ import json
 import os
 import posixpath
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 from shelf.errors import ShelfError
-from shelf.files import Record, create_file, replace_file
+from shelf.files import Record, create_file, delete_file, move_aside, replace_file
 from shelf.paths import RELEASED_RECORD, digest, lesson_files
 
 COPIES = "mine/notebooks"
@@ -21,7 +22,7 @@ RECORD = f"{COPIES}/.copies.json"
 LINK = re.compile(r"""(\]\(<?|^\[[^\]]+\]: +|\b(?:href|src)=["'])([^\s)>"'#]+)""", re.MULTILINE)
 NOT_A_NOTEBOOK = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
-Change = Literal["copied", "refreshed", "put beside"]
+Change = Literal["copied", "refreshed", "put beside", "moved aside", "removed", "retired"]
 
 
 def is_check(cell: dict[str, Any]) -> bool:
@@ -30,49 +31,75 @@ def is_check(cell: dict[str, Any]) -> bool:
 
 
 def copy_notebooks(root: Path) -> dict[Path, Change]:
-    """Give the learner the newest version of each lesson. Returns the files that were written."""
-    record, changes = Record(root / RECORD), {}
-    for lesson in lesson_files("notebooks/*.ipynb", root):
+    """Give the learner the newest version of each lesson. Returns what became of each file concerned.
+
+    Only a copy of a released lesson is ever overwritten or deleted. Any other may hold a learner's answers,
+    even if it is as we copied it: they may have typed them into notebooks/.
+    """
+    record, released = Record(root / RECORD), Record(RELEASED_RECORD)
+    _note_last_worked_in(root, record, released)  # first, since refreshing clears the signs of work
+    lessons = {lesson.name: lesson for lesson in lesson_files("notebooks/*.ipynb", root)}
+    changes: dict[Path, Change] = {}
+    for name, lesson in lessons.items():
         content = _learners_version(lesson, root)
-        newest, known = _typed(content), _handed_out(lesson.name, record)
-        first = root / COPIES / lesson.name
-        beside = (first.with_suffix(f".new{number}.ipynb") for number in itertools.count(1))
-        # Pass over the edited copies, to the first name that is free or holds an unedited one.
-        for copy in itertools.chain([first], beside):
-            if not os.path.lexists(copy) or _typed_in(copy) in (newest, "empty", *known):
-                break
-        change: Change = "copied" if copy == first else "put beside"
-        if not os.path.lexists(copy):
-            # A new version is put beside an edited copy once, so that deleting it is final.
-            if (copy == first or newest not in known) and create_file(copy, content):
-                changes[copy] = change
-        elif _typed_in(copy) != newest:
-            replace_file(copy, content)
-            changes[copy] = "refreshed" if copy == first else change
-        if newest not in record.get(lesson.name, list):
-            record.update({lesson.name: [*record.get(lesson.name, list), newest]})
+        changes.update(_refresh(root / COPIES / name, content, record, _released(name, released)))
+    for copy in sorted((root / COPIES).glob("*.ipynb")):
+        name = _lesson_of(copy)
+        if name not in lessons and _typed_in(copy) in _released(name, released):
+            delete_file(copy)
+            changes[copy] = "removed"
+        elif name not in lessons and (name in record or _released(name, released)):
+            changes[copy] = "retired"
     return changes
 
 
+def _refresh(
+    first: Path, content: bytes, record: Record, released: list[object]
+) -> Iterator[tuple[Path, Change]]:
+    """Put a lesson in its copy's place or, if the learner has edited that, beside it."""
+    newest, handed_out = cells_digest(content), record.get(first.name, list)
+    beside = (first.with_suffix(f".new{number}.ipynb") for number in itertools.count(1))
+    # Pass over the edited copies, to the first name that is free or holds an unedited one.
+    for copy in itertools.chain([first], beside):
+        if not os.path.lexists(copy) or _typed_in(copy) in (newest, "empty", *released, *handed_out):
+            break
+    if not os.path.lexists(copy):
+        # A new version is put beside an edited copy once, so that deleting it is final.
+        if (copy == first or newest not in handed_out) and create_file(copy, content):
+            yield copy, "copied" if copy == first else "put beside"
+    elif (typed := _typed_in(copy)) != newest:
+        if typed not in ("empty", *released):
+            yield move_aside(copy, first), "moved aside"
+        replace_file(copy, content)
+        yield copy, "refreshed" if copy == first else "put beside"
+    record.add({first.name: newest})
+
+
 def left_off(root: Path) -> str:
-    """The name of the notebook last worked in. Ask before refreshing, which clears the signs of work."""
-    record = Record(root / RECORD)
+    """The name of the notebook last worked in, as `copy_notebooks` found it."""
+    last = Record(root / RECORD).get("last", str)
+    return last if os.path.isfile(root / COPIES / last) else FIRST_LESSON
+
+
+def _note_last_worked_in(root: Path, record: Record, released: Record) -> None:
     for copy in (root / COPIES).glob("*.ipynb"):
         with suppress(*NOT_A_NOTEBOOK):
             saved, content = copy.stat().st_mtime, copy.read_bytes()
             was_run = any(cell.get("execution_count") for cell in json.loads(content)["cells"])
-            known = _handed_out(f"{copy.name.partition('.')[0]}.ipynb", record)
-            if saved > record.get("last saved", float) and (was_run or _typed(content) not in known):
+            known = [*_released(_lesson_of(copy), released), *record.get(_lesson_of(copy), list)]
+            if saved > record.get("last saved", float) and (was_run or cells_digest(content) not in known):
                 record.update({"last": copy.name, "last saved": saved})
-    last = record.get("last", str)
-    return last if os.path.isfile(root / COPIES / last) else FIRST_LESSON
 
 
-def _handed_out(name: str, record: Record) -> list[object]:
-    return [*Record(RELEASED_RECORD).get(name, list), *record.get(name, list)]
+def _lesson_of(copy: Path) -> str:
+    return re.sub(r"\.(new|old)\d+(?=\.ipynb$)", "", copy.name)
 
 
-def _typed(content: bytes) -> str:
+def _released(lesson: str, released: Record) -> list[object]:
+    return released.get(f"{COPIES}/{lesson}", list)
+
+
+def cells_digest(content: bytes) -> str:
     """A digest of all that a person can type into a notebook's cells. Running them leaves it the same."""
     cells = [
         (cell["cell_type"], "".join(cell["source"]), cell["metadata"].get("tags", []))
@@ -84,7 +111,7 @@ def _typed(content: bytes) -> str:
 
 def _typed_in(copy: Path) -> str:
     try:
-        return _typed(content) if (content := copy.read_bytes()) else "empty"
+        return cells_digest(content) if (content := copy.read_bytes()) else "empty"
     except NOT_A_NOTEBOOK:
         return "unreadable"  # so it counts as edited
 

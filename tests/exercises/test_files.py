@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from shelf.errors import ShelfError
-from shelf.files import create_file, replace_file
+from shelf.files import create_file, move_aside, replace_file
 
 
 def failing(number):
@@ -39,6 +39,14 @@ def test_a_failed_write_changes_nothing(tmp_path, monkeypatch):
         with pytest.raises(ShelfError, match=f"{name}: No space"):
             write(tmp_path / name, b"new")
     assert os.listdir(tmp_path) == ["old"] and (tmp_path / "old").read_bytes() == b"old"
+
+
+def test_moving_aside_takes_a_free_name(tmp_path):
+    for content in (b"first", b"second"):
+        create_file(tmp_path / "a.txt", content)
+        move_aside(tmp_path / "a.txt", tmp_path / "a.txt")
+    moved = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    assert moved == {"a.old1.txt": b"first", "a.old2.txt": b"second"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="has no permission bits")

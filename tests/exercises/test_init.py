@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from shelf import Host, paths, toys
-from shelf.files import create_file
+from shelf.files import Record, create_file, replace_file
 from shelf.paths import lesson_folder
 from shelf.workbook import folder as layout
 
@@ -23,6 +24,70 @@ def test_it_lays_out_the_lessons_and_overwrites_nothing(tmp_path, shelf):
     assert (main.read_bytes(), (tmp_path / "README.md").read_bytes()) == (b"# edited", b"mine")
     assert server.read_bytes() == (lesson_folder("servers") / "toolbox.py").read_bytes()
     assert "/mine/" in (tmp_path / ".gitignore").read_text("utf-8")
+
+
+@pytest.fixture
+def course(tmp_path, monkeypatch):
+    """Install these toy servers, and no other lesson."""
+    monkeypatch.setattr(paths, "LESSONS", tmp_path / "installed")
+    monkeypatch.setattr(layout, "RELEASED_RECORD", tmp_path / "released.json")
+
+    def install(servers, *, is_released):
+        shutil.rmtree(paths.LESSONS, ignore_errors=True)
+        for name, content in servers.items():
+            create_file(paths.LESSONS / "servers" / name, content)
+            if is_released:
+                Record(layout.RELEASED_RECORD).add({f"servers/{name}": paths.digest(content)})
+
+    return install
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize("is_released", [True, False])
+def test_an_upgrade_reaches_every_unedited_file(course, tmp_path, shelf, is_released):
+    root, names = tmp_path / "workbook", ["changed", "edited", "old/gone", "gone_but_edited"]
+    course(dict.fromkeys(names, b"old\n"), is_released=is_released)
+    shelf("init", root)
+    own = {"edited": b"mine", "gone_but_edited": b"mine", "a_copy": b"old\n"}
+    for name, content in (own | {"changed": b"old\r\n"}).items():
+        replace_file(root / "servers" / name, content)
+    course(dict.fromkeys(["changed", "edited", "added"], b"new"), is_released=False)
+    said = shelf("init", root)[1]
+    assert contents(root / "servers") == own | {"changed": b"new", "added": b"new"}
+    assert not (root / "servers/old").exists()
+    unproven = {"servers/changed.old1": b"old\r\n", "servers/old/gone.old1": b"old\n"}
+    assert contents(root / "earlier") == ({} if is_released else unproven)
+    assert ("Kept 2 outdated files" in said) != is_released
+    assert "Wrote 2 files" in said and "Removed 1 file" in said
+    assert "again:\n  servers/edited\n  servers/gone_but_edited\nNext:" in said
+    assert "Wrote 0 files" in shelf("init", root)[1]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_edit_is_lost_in_any_order_of_events(course, tmp_path, seed):
+    chance, root, typed, edited = random.Random(seed), tmp_path / "workbook", set(), {}
+    for step in range(15):
+        servers = {name: f"version {chance.randrange(3)}".encode() for name in chance.sample("abc", 2)}
+        name, event = (
+            chance.choice(list(servers)),
+            chance.choice(["edit", "edit the clone", "release", "wait"]),
+        )
+        if name not in edited and event.startswith("edit"):
+            typed.add(work := f"work {step}".encode())
+            if event == "edit the clone":
+                servers[name] = work
+            else:
+                path = root / "servers" / name
+                typed.discard(path.exists() and path.read_bytes())  # they overwrite it themselves
+                replace_file(path, edited.setdefault(name, work))
+        course(servers, is_released=event == "release")
+        layout.lay_out(root)
+        assert contents(root / "servers") == servers | edited
+        assert typed <= set(contents(root).values())
 
 
 def test_keys_and_caches_stay_behind(tmp_path, monkeypatch):
@@ -71,7 +136,7 @@ def test_an_unedited_file_gives_way_to_an_upgrade(workbook, tmp_path, monkeypatc
     own, upgraded = workbook / "servers/toolbox.py", tmp_path / "upgraded/servers/toolbox.py"
     own.write_bytes(own.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
     create_file(upgraded, b"# newer")
-    create_file(workbook / "servers/my_own.py", b"# added")
+    create_file(workbook / "servers/my_own.py", own.read_bytes())
     monkeypatch.setattr(paths, "LESSONS", upgraded.parents[1])
     assert (toys.script("toolbox"), toys.script("my-own")) == (upgraded, workbook / "servers/my_own.py")
 

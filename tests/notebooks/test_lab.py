@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -16,8 +17,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from shelf import paths
 from shelf.cli.lab import lab
 from shelf.errors import ShelfError, UsageError
+from shelf.files import Record
+from shelf.workbook import notebooks
 from shelf.workbook.folder import mine, workbook_root
-from shelf.workbook.notebooks import COPIES, FIRST_LESSON, copy_notebooks, left_off
+from shelf.workbook.notebooks import COPIES, FIRST_LESSON, cells_digest, copy_notebooks, left_off
 
 START = "from shelf.cli.lab import lab; lab(port=0, no_browser=True)"
 
@@ -34,7 +37,13 @@ def root(tmp_path, monkeypatch):
     write_lesson(root, "# One")
     monkeypatch.chdir(root / "projects")
     monkeypatch.setattr(paths, "LESSONS", root)  # as in a clone
+    monkeypatch.setattr(notebooks, "RELEASED_RECORD", tmp_path / "released.json")
     return root
+
+
+def release(copy):
+    """Make this version of a lesson one that was released."""
+    Record(notebooks.RELEASED_RECORD).add({f"{COPIES}/{copy.name}": cells_digest(copy.read_bytes())})
 
 
 def write_lesson(root, prose, name=FIRST_LESSON):
@@ -85,10 +94,56 @@ def test_copies_have_no_outputs_and_are_never_overwritten(root):
 
 def test_a_copy_that_was_only_run_follows_its_lesson(root):
     [copy] = copy_notebooks(root)
+    release(copy)
     ran = work_in(copy)
     assert copy_notebooks(root) == {} and copy.read_bytes() == ran
     write_lesson(root, "# Two")
     assert copy_notebooks(root) == {copy: "refreshed"} and prose_of(copy) == "# Two"
+
+
+@pytest.mark.parametrize("was_copied_before", [False, True])
+@pytest.mark.parametrize("is_a_clone", [False, True])
+def test_answers_typed_into_the_lesson_outlive_its_restoring(
+    root, monkeypatch, capsys, is_a_clone, was_copied_before
+):
+    if not is_a_clone:
+        monkeypatch.setattr(paths, "LESSONS", shutil.copytree(root, root.with_name("installed")))
+    monkeypatch.setattr("shelf.workbook.lab.run_lab", lambda *_, **__: None)
+    if was_copied_before:
+        release(*copy_notebooks(root))
+    write_lesson(root, "My answer")
+    lab()
+    assert ("upgrades don't reach your copy" in capsys.readouterr().err) != is_a_clone
+    write_lesson(root, "# One")
+    lab()
+    assert "Kept your outdated copy as 01_one_client.old1.ipynb" in capsys.readouterr().err
+    assert [prose_of(copy) for copy in sorted((root / COPIES).glob("*.ipynb"))] == ["# One", "My answer"]
+
+
+def test_lessons_that_appear_and_go(root):
+    for name in ("edited", "only_run", "unreleased"):
+        write_lesson(root, f"# {name}", f"{name}.ipynb")
+    first, edited, only_run, unreleased = copy_notebooks(root)
+    for copy in (edited, only_run):
+        release(copy)
+    kept = {edited: work_in(edited, lambda notebook: notebook.cells.pop(0)), unreleased: work_in(unreleased)}
+    kept[shutil.copy(only_run, first.with_name("my own.ipynb"))] = only_run.read_bytes()
+    work_in(only_run)
+    for copy in (edited, only_run, unreleased):
+        (root / "notebooks" / copy.name).unlink()
+    write_lesson(root, "# New", "new.ipynb")
+    assert copy_notebooks(root) == {
+        first.with_name("new.ipynb"): "copied",
+        edited: "retired",
+        only_run: "removed",
+        unreleased: "retired",
+    }
+    assert all(copy.read_bytes() == content for copy, content in kept.items())
+    assert not only_run.exists() and (root / COPIES / left_off(root)).is_file()
+
+
+def test_the_first_lesson_is_in_the_course():
+    assert (paths.lesson_folder("notebooks") / FIRST_LESSON).is_file()
 
 
 @pytest.mark.parametrize(
@@ -116,15 +171,25 @@ def test_an_edited_copy_gets_the_new_version_beside_it_once(root, edit):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_nothing_typed_is_lost_in_any_order_of_events(root, seed):
-    chance, typed, version = random.Random(seed), {}, "# One"
+    chance, typed, answers, version = random.Random(seed), {}, set(), "# One"
+    events = ["change", "release", "type into the lesson", "remove", "edit", "run", "lose the record"]
+    write_lesson(root, "# Stays", "other.ipynb")
     for step in range(25):
         copy_notebooks(root)
         copies = sorted((root / COPIES).glob("*.ipynb"))
-        assert any(prose_of(copy) == version for copy in copies)
+        assert {*answers, version or "# Stays"} <= set(map(prose_of, copies))
         assert all(copy.read_bytes() == content for copy, content in typed.items())
-        copy, event = chance.choice(copies), chance.choice(["change", "edit", "run", "lose the record"])
+        copy, event = chance.choice(copies), chance.choice(events)
         if event == "change":
-            write_lesson(root, version := f"# Version {step}")
+            write_lesson(root, version := f"# Version {step % 4}")
+        elif event == "release" and copy not in typed and prose_of(copy) not in answers:
+            release(copy)
+        elif event == "type into the lesson":
+            write_lesson(root, version := f"Answer {step}")
+            answers.add(version)
+        elif event == "remove":
+            (root / "notebooks" / FIRST_LESSON).unlink(missing_ok=True)
+            version = None
         elif event == "edit":
             typed[copy] = work_in(copy, lambda notebook: notebook.cells.append(new_code_cell("mine")))
         elif event == "run" and copy not in typed:
@@ -137,15 +202,16 @@ def test_it_opens_where_the_learner_left_off_even_after_a_refresh(root):
     for name in ("02.ipynb", "03.ipynb"):
         write_lesson(root, f"# {name}", name)
     first, second, _ = copy_notebooks(root)
+    release(second)
     assert left_off(root) == FIRST_LESSON
     for saved, copy in enumerate((first, second), start=1):
         work_in(copy)
         os.utime(copy, (saved, saved))
-    assert left_off(root) == "02.ipynb"
     write_lesson(root, "# Changed", "02.ipynb")
-    assert copy_notebooks(root) == {second: "refreshed"} and left_off(root) == "02.ipynb"
+    for changes in ({second: "refreshed"}, {}):
+        assert copy_notebooks(root) == changes and left_off(root) == "02.ipynb"
     work_in(first)
-    assert left_off(root) == FIRST_LESSON
+    assert copy_notebooks(root) == {} and left_off(root) == FIRST_LESSON
 
 
 def test_an_empty_copy_is_made_again(root):
