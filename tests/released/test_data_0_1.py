@@ -1,4 +1,4 @@
-"""What version 0.1.0 wrote still opens. make_data.py says how data/ was made."""
+"""What version 0.1.0 wrote still opens. make_data_0_1.py says how it was made."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from shelf.workbook.evals import load_suite
 from shelf.workbook.folder import lay_out
 from shelf.workbook.notebooks import COPIES, copy_notebooks
 
-DATA = Path(__file__).with_name("data")
+DATA = Path(__file__).parent / "data/0.1.0"
 
 
 @pytest.fixture

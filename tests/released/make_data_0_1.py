@@ -1,4 +1,4 @@
-"""How data/ was made. Run with the Python of a clone at the released commit: `python make_data.py OUT`.
+"""How data/0.1.0 was made. Run with the Python of a clone at 4e39c6d: `python make_data_0_1.py OUT`.
 
 The tests never run this: the point of data/ is that today's code did not write it.
 """
