@@ -50,8 +50,11 @@ async def loop_in_pieces(model: Model, client: Client, question: str) -> list[Js
     async def ask_model(messages: list[Json]) -> Json:
         return await fetch_reply(model, build_request(model, messages, tools))
 
+    in_order = asyncio.Lock()  # two writes at once on one server can lose one of them
+
     async def run_tool(call: Json) -> Result:
-        return Result.from_mcp(await client.call_tool(call["name"], call["input"]))
+        async with in_order:
+            return Result.from_mcp(await client.call_tool(call["name"], call["input"]))
 
     messages: list[Json] = [{"role": "user", "content": question}]
     await run_loop(messages, ask_model, run_tool, MAX_TURNS)  # which calls answer_calls

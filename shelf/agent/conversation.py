@@ -14,6 +14,7 @@ from shelf.agent.saved.journal import Journal
 from shelf.agent.saved.past import Unfinished
 from shelf.agent.saved.resuming import ResumedRun
 from shelf.errors import ShelfError, UsageError
+from shelf.host.calls import CallQueue
 from shelf.host.client.content import text_block, within_limits
 from shelf.host.host import Host
 from shelf.host.questions import AskPerson
@@ -51,6 +52,7 @@ class Conversation:
     sub_agents: int = field(default=0, init=False)
     answer: Answer | None = field(default=None, init=False)  # the latest request's, even if it failed
     journal: Journal = field(init=False, repr=False, compare=False)
+    queue: CallQueue = field(default_factory=CallQueue, init=False, repr=False)
     _busy: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:

@@ -21,8 +21,9 @@ def tool_result(call: Json, result: Result) -> Json:
 
 
 async def answer_calls(content: list[Json], run_tool: RunTool) -> Json:
-    """Run every call of one reply at the same time, and answer them all in one message."""
+    """Start every call of one reply, and answer them all in one message."""
     calls = [block for block in content if block["type"] == "tool_use"]
+    # Different servers work at the same time. `run_tool` must keep each one's calls in order.
     results = await asyncio.gather(*(run_tool(call) for call in calls))
     answers = [tool_result(call, result) for call, result in zip(calls, results, strict=True)]
     return {"role": "user", "content": answers}

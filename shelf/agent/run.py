@@ -132,8 +132,9 @@ class Run:
         call = Call(
             block["name"], block["input"], self.agent, self.parent, tool=tool, tool_use_id=block["id"]
         )
+        conversation = self.conversation
         context = self.host.begin(
-            call, ask_person=self.conversation.ask_person, on_event=self.conversation.emit
+            call, ask_person=conversation.ask_person, on_event=conversation.emit, queue=conversation.queue
         )
         self.answer.contexts.append(context)
         self._calls[block["id"]] = context, asyncio.current_task()
@@ -198,5 +199,6 @@ class Run:
         self.conversation.sub_agents += 1
         sub_agent = replace(self.conversation, agent=f"{self.agent}/{self.conversation.sub_agents}")
         sub_agent.readable = self.conversation.readable if may_read else []
+        sub_agent.queue = self.conversation.queue
         sub_agent.instructions = self.conversation.instructions
         return Run(sub_agent, tools, self.gate, Answer(self.budget, self.answer.contexts), parent)

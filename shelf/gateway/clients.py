@@ -13,7 +13,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from shelf.gateway.requests import attributed, can_answer, refusal, reply_type
-from shelf.host.calls import GATEWAY_CLIENT, CallEvent, CallProgressed, ServerLogged
+from shelf.host.calls import GATEWAY_CLIENT, CallEvent, CallProgressed, CallQueue, ServerLogged
 from shelf.host.tool import Json
 
 Context = ServerRequestContext[Any]
@@ -39,6 +39,7 @@ def is_newer(context: Context) -> bool:
 class Session:
     """One client. The newer protocol has no sessions, so there each request may be another client's."""
 
+    queue: CallQueue = field(default_factory=CallQueue)
     log_level: str | None = None
     found: set[str] = field(default_factory=set)  # by its searches
     subscriptions: dict[str, AsyncExitStack] = field(default_factory=dict)
@@ -77,6 +78,7 @@ class Caller:
         return {
             "agent": GATEWAY_CLIENT,
             "relay": self,
+            "queue": self.client.queue,
             "on_event": self._on_event,
             "meta": {key: value for key, value in self._meta.items() if key not in HOP_META},
             "era": "newer" if is_newer(self.context) else "older",

@@ -11,6 +11,7 @@ from mcp.shared.subscriptions import ResourceUpdated
 from shelf.errors import UsageError
 from shelf.gateway.changes import ChangeFeed, Changes
 from shelf.gateway.clients import Caller, Context, Session, is_newer
+from shelf.host.calls import CallQueue
 from shelf.host.host import Host
 from shelf.host.tool import Tool
 
@@ -21,13 +22,14 @@ class Sessions:
     ) -> None:
         self._host, self._changes, self._listed = host, changes, listed
         self._sole = Session() if one_client else None
+        self._anonymous = CallQueue()  # any two requests without a session may be one client's
         # The SDK gives a handler no session id, but one connection's requests share their `client_params`.
         self._open: dict[int, tuple[Session, ChangeFeed]] = {}
 
     def of(self, context: Context) -> Session:
         if not is_newer(context) and (known := self._open.get(id(context.session.client_params))):
             return known[0]
-        return self._sole or Session()
+        return self._sole or Session(self._anonymous)
 
     async def serve(self, context: Context, params: object) -> None:
         """Runs from the handshake until the connection's end cancels it."""

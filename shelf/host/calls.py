@@ -1,5 +1,6 @@
 """One call from start to finish: its context, and the events by which everyone else follows it."""
 
+import asyncio
 import json
 import secrets
 import time
@@ -150,6 +151,13 @@ class Relaying:
 
 
 @dataclass(eq=False)
+class CallQueue:
+    """One caller's calls: a conversation's, a gateway client's, or all those made with `dispatch`."""
+
+    unfinished: list["CallContext"] = field(default_factory=list)  # in the order that they were written
+
+
+@dataclass(eq=False)
 class CallContext:
     """All that travels with a call. Leaving its `with` block finishes a call that was interrupted."""
 
@@ -159,7 +167,22 @@ class CallContext:
     meta: Json | None = None  # the request's `_meta`
     era: Era | None = None  # the protocol that the caller speaks, if it is a client of the gateway
     relay: Relay | None = None
-    _began: float = field(default=0.0, init=False)
+    queue: CallQueue = field(default_factory=CallQueue)
+
+    def __post_init__(self) -> None:
+        self._began = 0.0
+        self._finished = asyncio.Event()
+
+    def start(self) -> None:
+        self.emit(CallStarted(self.call))
+        self.queue.unfinished.append(self)
+
+    async def wait_for_turn(self, tool: Tool) -> None:
+        """Wait for the caller's earlier calls to this server. Two writes at once can lose one of them."""
+        for earlier in self.queue.unfinished[: self.queue.unfinished.index(self)]:
+            other = earlier.call.tool
+            if other and other.server_id == tool.server_id and not (other.is_read_only and tool.is_read_only):
+                await earlier._finished.wait()
 
     @property
     def can_answer(self) -> bool:
@@ -185,6 +208,8 @@ class CallContext:
         if self.call.result is None:
             seconds = time.perf_counter() - self._began if self.call.started else 0.0
             self.call = self.call.updated(result=result, seconds=seconds)
+            self.queue.unfinished.remove(self)
+            self._finished.set()
             self.emit(CallFinished(self.call))
         return result
 

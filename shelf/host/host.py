@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from shelf import toys
 from shelf.errors import ServerUnavailable, ShelfError, UsageError
-from shelf.host.calls import PERSON, Call, CallContext, CallStarted, Listener, Relay, Relaying
+from shelf.host.calls import PERSON, Call, CallContext, CallQueue, Listener, Relay, Relaying
 from shelf.host.checks import final_decision, refusal_reason
 from shelf.host.client.authorizer import OpenUrl
 from shelf.host.client.status import NotSent
@@ -52,6 +52,7 @@ class Host(ServerGroup):
         self._log = DecisionLog(Path(log), self.secrets) if log else None
         self.resources, self.prompts = Resources(self), Prompts(self)
         self._config_lock = asyncio.Lock()
+        self._dispatched = CallQueue()
 
     @classmethod
     def from_config(
@@ -149,7 +150,8 @@ class Host(ServerGroup):
         self, name: str, arguments: Json | None = None, *, agent: str = "main", **options: Any
     ) -> Result:
         """A model's call. Every failure comes back as a result that the model can read."""
-        with self.begin(Call(name, {} if arguments is None else arguments, agent), **options) as context:
+        call = Call(name, {} if arguments is None else arguments, agent)
+        with self.begin(call, queue=self._dispatched, **options) as context:
             try:
                 tool = await self.find(name)
             except ShelfError as error:
@@ -177,10 +179,11 @@ class Host(ServerGroup):
         meta: Json | None = None,
         era: Era | None = None,
         relay: Relay | None = None,
+        queue: CallQueue | None = None,
     ) -> CallContext:
         listeners = [listener for listener in (self._log and self._log.on_event, on_event) if listener]
-        context = CallContext(call, listeners, ask_person, meta, era, relay)
-        context.emit(CallStarted(call))
+        context = CallContext(call, listeners, ask_person, meta, era, relay, queue or CallQueue())
+        context.start()
         return context
 
     async def find(self, name: str) -> Tool:
@@ -218,6 +221,7 @@ class Host(ServerGroup):
         """Every call goes through here. `approval` satisfies an ask rule, and nothing else."""
         if context.call.tool is not tool:
             context.call = context.call.updated(tool=tool)
+        await context.wait_for_turn(tool)
         server = self.connection(tool.server_id)
         for is_first in (True, False):  # a call is sent again only if it can't have arrived
             await server.settled(revive=is_first)

@@ -28,6 +28,14 @@ class Tool:
         return registry_key(self.server_id, self.name)
 
     @property
+    def is_read_only(self) -> bool:
+        """The server's own claim. It lets calls overlap, and never allows one."""
+        match self.definition:
+            case {"annotations": {"readOnlyHint": True}}:
+                return True
+        return self.method != "tools/call"
+
+    @property
     def is_for_model(self) -> bool:
         """A server can keep a tool for its own user interface, such as one behind a Save button."""
         match self.definition:

@@ -43,9 +43,11 @@ class Server:
     id: str
     client: Client = field(repr=False)
     tools: list[Tool] = field(repr=False)
+    _in_order: asyncio.Lock = field(default_factory=asyncio.Lock, repr=False)
 
     async def call(self, tool: str, arguments: Json) -> Result:
-        return Result.from_mcp(await call_tool(self.client, tool, arguments, CALL_SECONDS))
+        async with self._in_order:  # two writes at once can lose one of them
+            return Result.from_mcp(await call_tool(self.client, tool, arguments, CALL_SECONDS))
 
 
 async def connect(server_id: str, entry: Mapping[str, Any] | None = None) -> Server:

@@ -88,9 +88,10 @@ async def test_an_allowed_call_does_not_wait_for_a_question_about_another(tmp_pa
         await until(lambda: journal(tmp_path / "j", "call"))
         return "no"
 
-    async with Host.from_config({"a": scripted(tools=["x", "y"], journal=tmp_path / "j")}) as host:
+    servers = {"a": scripted(tools=["x"]), "b": scripted(tools=["y"], journal=tmp_path / "j")}
+    async with Host.from_config(servers) as host:
         results = await asyncio.wait_for(
-            run(host, Gate(host, slow, allow=["y"]), use("a__x"), use("a__y")), 60
+            run(host, Gate(host, slow, allow=["y"]), use("a__x"), use("b__y")), 60
         )
     assert [result.is_error for result in results] == [True, False]
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 from support.endpoint import Endpoint, failure, reply, say, use
-from support.scripted import journal, scripted
+from support.scripted import journal, read_only, scripted
 from support.waiting import until
 
 from shelf import Host
@@ -19,7 +19,9 @@ THOUGHT = {"type": "thinking", "thinking": "", "signature": "signed"}
 
 @pytest.fixture
 async def host(tmp_path):
-    entry = scripted({"autoApprove": ["*"]}, tools=["x", "stall", "relist"], journal=tmp_path / "j")
+    entry = scripted(
+        {"autoApprove": ["*"]}, tools=[*read_only("x", "stall"), "relist"], journal=tmp_path / "j"
+    )
     async with Host.from_config({"a": entry}) as host:
         yield host
 

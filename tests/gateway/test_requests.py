@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, MCPError, types
 from support.either_era import speaking
-from support.scripted import journal, scripted
+from support.scripted import journal, read_only, scripted
 from support.waiting import until
 
 from shelf import Host
@@ -57,7 +57,7 @@ async def test_no_answer_is_a_decline(through, answer):
 async def test_a_client_is_asked_while_its_other_call_is_open(through, tmp_path):
     calls = tmp_path / "calls"
     async with through(
-        s=scripted(tools=["question", "stall"], journal=calls), answer=replying(SIZE)
+        s=scripted(tools=read_only("question", "stall"), journal=calls), answer=replying(SIZE)
     ) as client:
         other = asyncio.create_task(client.call_tool("s__stall", {}))
         await until(lambda: journal(calls, "call"))
@@ -203,7 +203,9 @@ async def test_input_required_is_handed_through_and_its_state_fits_nothing_else(
 async def test_a_question_that_could_be_anothers_is_declined(through, mode, tmp_path):
     asked, calls = [], tmp_path / "calls"
     async with (
-        through(s=speaking("older", tools=["stall"], journal=calls), **answering_all(asked)) as client,
+        through(
+            s=speaking("older", tools=read_only("stall"), journal=calls), **answering_all(asked)
+        ) as client,
         Client(client.gateway.server, mode=mode, elicitation_callback=replying(SIZE, asked)) as other,
     ):
         stalled = asyncio.create_task(other.call_tool("s__stall", {}))

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support.scripted import journal, scripted
+from support.scripted import journal, read_only, scripted
 from support.waiting import skip_ahead, take, until
 
 from shelf import Host
@@ -42,7 +42,8 @@ async def test_a_question_that_could_be_for_either_of_two_people_goes_to_neither
     async def other(question):
         return {"size": 2}
 
-    async with Host.from_config({"a": scripted(tools=["question", "stall"], journal=tmp_path / "j")}) as host:
+    entry = scripted(tools=read_only("question", "stall"), journal=tmp_path / "j")
+    async with Host.from_config({"a": entry}) as host:
         stalled = asyncio.create_task(host.dispatch("a__stall", ask_person=other))
         await until(lambda: journal(tmp_path / "j", "call"))
         assert json.loads((await host.dispatch("a__question", ask_person=one)).text) == {"action": "decline"}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from support.interfaces import INTERFACES
 
 from shelf import Host
 from shelf.errors import AmbiguousTool
@@ -172,3 +173,22 @@ async def test_git(git, git_server, tmp_path):
         await call(host, "git__git_commit", repo | {"message": "Fill the jar"})
         assert "Fill the jar" in (await call(host, "git__git_log", repo)).text
         await call(host, "git__git_show", repo | {"revision": "no-such-revision"}, fails=True)
+
+
+@pytest.mark.parametrize("interface", INTERFACES)
+async def test_neither_of_two_writes_in_one_reply_is_lost(interface, node_server, tmp_path):
+    notes, memory = tmp_path.resolve() / "notes.txt", tmp_path / "memory.jsonl"
+    notes.write_text("one two", encoding="utf-8")
+    servers = {
+        "files": node_server("filesystem", notes.parent) | {"autoApprove": ["*"]},
+        "memory": node_server("memory", MEMORY_FILE_PATH=str(memory)) | {"autoApprove": ["*"]},
+    }
+    calls = []
+    for word in ("one", "two"):
+        edit = {"oldText": word, "newText": word.upper()}
+        entity = {"name": f"note {word}", "entityType": "note", "observations": []}
+        calls.append(("files__edit_file", {"path": str(notes), "edits": [edit]}))
+        calls.append(("memory__create_entities", {"entities": [entity]}))
+    await INTERFACES[interface](servers, [calls])
+    assert notes.read_text(encoding="utf-8") == "ONE TWO"
+    assert [json.loads(line)["name"] for line in memory.read_bytes().splitlines()] == ["note one", "note two"]

@@ -1,6 +1,6 @@
 import pytest
 from support.saving import SECRET, Planner
-from support.scripted import journal, scripted
+from support.scripted import journal, read_only, scripted
 
 from shelf import Host
 from shelf.agent.approvals import Gate
@@ -23,7 +23,7 @@ def journal_path(tmp_path_factory):
 @pytest.fixture(scope="module")
 async def host(journal_path):
     entry = {"autoApprove": ["x", "stall"], "env": {"API_TOKEN": SECRET, "MY_ROLE": "assistant"}}
-    server = scripted(entry, tools=["x", "guarded", "stall"], journal=journal_path)
+    server = scripted(entry, tools=read_only("x", "guarded", "stall"), journal=journal_path)
     async with Host.from_config({"a": server}) as host:
         yield host
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from support.scripted import Server, offering, said
+from support.scripted import Server, offering, read_only, said
 
 OLDER, NEWER = "2025-11-25", "2026-07-28"
 STREAM = "io.modelcontextprotocol/subscriptionId"
@@ -18,7 +18,7 @@ CHANGES = ("list_changed", "updated")
 
 
 def speaking(era, entry=(), *, tools=(), **script):
-    config = offering(entry, era=era, tools=["ask", "tell", *tools], **script)
+    config = offering(entry, era=era, tools=[*read_only("ask"), "tell", *tools], **script)
     config["args"][1] = __file__
     return config
 

@@ -50,6 +50,12 @@ def offering(entry=(), *, resources=(), templates=(), prompts=(), listings=(), *
     return scripted(entry, listings=listed | dict(listings), capabilities=capabilities, **script)
 
 
+def read_only(*names):
+    """Tools whose calls may overlap."""
+    schema, marks = {"type": "object", "properties": {"text": {"type": "string"}}}, {"readOnlyHint": True}
+    return [{"name": name, "inputSchema": schema, "annotations": marks} for name in names]
+
+
 def journal(path, key):
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
     return [entry[key] for entry in map(json.loads, lines) if key in entry]

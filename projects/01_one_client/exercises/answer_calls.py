@@ -4,7 +4,8 @@
 `await run_tool(block)` runs one call and gives its Result. A failed call is a Result too, and is answered
 like any other. `tool_result(block, result)` is given, and makes the block that answers a call.
 
-Run each call once, all at the same time: `await asyncio.gather(a, b)` gives a list of the results of a and b.
+Start each call once, all together: `await asyncio.gather(a, b)` gives a list of the results of a and b.
+That is safe only because `run_tool` makes a call wait for the earlier ones to its own server.
 Return one message, with the answers in the order of the calls.
 
     await answer_calls([text, call_1, call_2], run_tool)
