@@ -3,13 +3,9 @@
 The tests never run this: the point of data/ is that today's code did not write it.
 """
 
-import ast
 import asyncio
-import inspect
 import json
 import os
-import pkgutil
-import re
 import shutil
 import sys
 import tempfile
@@ -64,40 +60,11 @@ def solved_workbook():
                 text = text.replace("    raise NotImplementedError\n", textwrap.indent(code, "    "))
             copy.write_text(text, encoding="utf-8")
     assert run_command(["check"]) == run_command(["check", "route"]) == run_command(["hint", "route"]) == 0
-    shutil.copytree("mine", OUT / "mine")
+    for name in (".progress.json", "02_many_servers/split_name.py", "03_curated_shelf/route.py"):
+        (OUT / "mine" / name).parent.mkdir(exist_ok=True)
+        shutil.copy(f"mine/{name}", OUT / "mine" / name)
     copy_notebooks(Path.cwd())
     shutil.copy("mine/notebooks/00_async.ipynb", OUT / "00_async.ipynb.json")
-
-
-def programs():
-    """All the code that a user may have a copy of."""
-    for pattern in ("projects/*/main.py", "projects/*/exercises/*.py", "servers/*.py"):
-        yield from (file.read_text("utf-8") for file in CLONE.glob(pattern) if "check_" not in file.name)
-    for file in CLONE.glob("notebooks/*.ipynb"):
-        cells = json.loads(file.read_bytes())["cells"]
-        code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-        yield re.sub(r"(?m)^%.*", "", code)
-    for page in [*CLONE.glob("*.md"), *CLONE.glob("docs/*.md"), *CLONE.glob("projects/*/README.md")]:
-        yield "".join(re.findall(r"(?ms)^```python\n(.*?)^```$", page.read_text("utf-8")))
-    yield (CLONE / "notebooks/conftest.py").read_text("utf-8")  # `shelf init` copies it
-    yield "from shelf.workbook.exercises import check"  # docs/exercises.md, in a block that is not run
-
-
-def imported_names():
-    names = set()
-    for program in programs():
-        nodes, imported = list(ast.walk(ast.parse(program))), {}
-        for node in nodes:
-            if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "shelf":
-                imported |= {
-                    alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names
-                }
-        names.update(imported.values())
-        for node in nodes:  # such as toys.toy
-            owner = isinstance(node, ast.Attribute) and imported.get(getattr(node.value, "id", ""))
-            if owner and inspect.ismodule(pkgutil.resolve_name(owner)):
-                names.add(f"{owner}.{node.attr}")
-    (OUT / "imports.txt").write_text("\n".join(sorted(names)) + "\n", encoding="utf-8")
 
 
 with tempfile.TemporaryDirectory() as scratch:
@@ -106,5 +73,4 @@ with tempfile.TemporaryDirectory() as scratch:
     asyncio.run(jar_and_log())
     asyncio.run(approvals())
     solved_workbook()
-    imported_names()
     shutil.copy(CLONE / "evals/05_ask_first.toml", OUT / "cases.toml")

@@ -4,10 +4,14 @@ The tests never run this: the point of data/ is that today's code did not write 
 Git ignores *.sqlite3*, so those files are stored as *.db*.
 """
 
+import ast
 import asyncio
+import inspect
 import itertools
 import json
 import os
+import pkgutil
+import re
 import shutil
 import signal
 import subprocess
@@ -28,6 +32,8 @@ from shelf.agent.saved.store import Store
 from shelf.cli.main import run_command
 from shelf.paths import PACKAGE
 
+CLONE = PACKAGE.parent
+FENCED = re.compile(r"(?ms)^```python\n(.*?)^```$")
 SCRIPT = Path(__file__).resolve()
 DIARY = {"command": sys.executable, "args": [str(SCRIPT.with_name("diary_server.py")), "diary.txt"]}
 PORT = 18765  # a sign-in belongs to one exact URL
@@ -95,7 +101,7 @@ def conversations(out):
 
 
 async def sign_ins(out):
-    sys.path.append(str(PACKAGE.parent / "tests"))
+    sys.path.append(str(CLONE / "tests"))
     from support import sign_in
 
     numbers = itertools.count(1)
@@ -153,6 +159,39 @@ def workbook(out):
         keep(name, out / "workbook")
 
 
+def programs():
+    """All the code that a user may have a copy of."""
+    for pattern in ("projects/*/*.py", "projects/*/exercises/*.py", "servers/*.py", "notebooks/conftest.py"):
+        yield from (file.read_text("utf-8") for file in CLONE.glob(pattern) if "check_" not in file.name)
+    for file in CLONE.glob("notebooks/*.ipynb"):
+        cells = json.loads(file.read_bytes())["cells"]
+        code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+        yield re.sub(r"(?m)^%.*", "", code)
+        yield from FENCED.findall(
+            "\n".join("".join(cell["source"]) for cell in cells if "<details>" in str(cell))
+        )
+    for page in [*CLONE.glob("*.md"), *CLONE.glob("docs/*.md"), *CLONE.glob("projects/*/README.md")]:
+        yield "".join(FENCED.findall(page.read_text("utf-8")))
+    yield "from shelf.workbook.exercises import check, grade, hint"  # in a block of the docs that is not run
+
+
+def imported_names(out):
+    names = set()
+    for program in programs():
+        nodes, imported = list(ast.walk(ast.parse(program))), {}
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "shelf":
+                imported |= {
+                    alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names
+                }
+        names.update(imported.values())
+        for node in nodes:  # such as toys.toy
+            owner = isinstance(node, ast.Attribute) and imported.get(getattr(node.value, "id", ""))
+            if owner and inspect.ismodule(pkgutil.resolve_name(owner)):
+                names.add(f"{owner}.{node.attr}")
+    (out / "imports.txt").write_text("\n".join(sorted(names)) + "\n", encoding="utf-8")
+
+
 if sys.argv[1] == "--converse":
     asyncio.run(converse(sys.argv[2]))
 else:
@@ -164,3 +203,4 @@ else:
         asyncio.run(sign_ins(out))
         eval_results(out)
         workbook(out)
+        imported_names(out)

@@ -15,6 +15,7 @@ from pathlib import Path
 from shelf.paths import PACKAGE, RELEASED_RECORD, digest
 from shelf.workbook.notebooks import COPIES, cells_digest
 
+RECORDS = (".shelf-init.json", ".copies.json")
 INIT_AND_LAB = """
 import shelf.workbook.lab
 from shelf.cli.main import run_command
@@ -44,7 +45,7 @@ def main(commits):
         with tempfile.TemporaryDirectory() as scratch:
             workbook = make_workbook(check_out(commit, Path(scratch, "release")), Path(scratch, "workbook"))
             for path in workbook.rglob("*"):
-                if path.is_file() and path.name not in (".shelf-init.json", ".copies.json"):
+                if path.is_file() and path.name not in RECORDS:
                     name = path.relative_to(workbook).as_posix()
                     found = (cells_digest if name.startswith(COPIES) else digest)(path.read_bytes())
                     record[name] = list(dict.fromkeys([*record.get(name, []), found]))

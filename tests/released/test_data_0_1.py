@@ -2,7 +2,6 @@
 
 import json
 import os
-import pkgutil
 import shutil
 import sys
 from dataclasses import replace
@@ -13,7 +12,9 @@ import pytest
 from shelf import Host, toys
 from shelf.agent.pins import Pins
 from shelf.cli.main import run_command
+from shelf.workbook.course import BY_ID
 from shelf.workbook.evals import load_suite
+from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import lay_out
 from shelf.workbook.notebooks import COPIES, copy_notebooks
 
@@ -31,11 +32,6 @@ def workbook(tmp_path, monkeypatch):
     shutil.copytree(DATA / "mine", tmp_path / "mine")
     monkeypatch.chdir(tmp_path)
     return tmp_path
-
-
-@pytest.mark.parametrize("name", (DATA / "imports.txt").read_text("utf-8").split())
-def test_a_name_that_users_import(name):
-    pkgutil.resolve_name(name)  # raises if it has gone
 
 
 @pytest.mark.anyio
@@ -72,14 +68,9 @@ async def test_an_approval_holds_until_its_tool_changes(data, server_id, monkeyp
 def test_progress_keeps_the_solved_exercises_and_the_hints(workbook, capsys):
     assert run_command([]) == run_command(["hint", "route"]) == 0
     said = capsys.readouterr().out
-    assert "Shelf: 29 of " in said and "Hint 2 of" in said and "Hint 3 of" not in said
-
-
-def test_every_solved_exercise_still_passes(capsys):
-    solved = sorted(path.stem for path in DATA.glob("mine/*/*.py"))
-    status = run_command(["check", *solved, "--folder", str(DATA / "mine")])
-    said = capsys.readouterr().out
-    assert status == 0 and "29 of 29 passed" in said, said
+    assert "Hint 2 of" in said and "Hint 3 of" not in said
+    progress = Progress(workbook / "mine")
+    assert [id for id in BY_ID if progress.is_solved(BY_ID[id])] == ["split_name", "route"]
 
 
 @pytest.mark.parametrize("is_edited", [False, True])

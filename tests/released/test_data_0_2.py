@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import shutil
 import sys
 from contextlib import ExitStack
@@ -41,6 +42,11 @@ def workbook(tmp_path, monkeypatch):
         os.utime(copy, (1, 1))  # or the checkout would seem to be the learner's latest work
     monkeypatch.chdir(root)
     return root
+
+
+@pytest.mark.parametrize("name", (DATA / "imports.txt").read_text("utf-8").split())
+def test_a_name_that_its_programs_import(name):
+    pkgutil.resolve_name(name)  # raises if it has gone
 
 
 @pytest.mark.anyio
