@@ -6,8 +6,8 @@ from pathlib import Path
 from shelf.errors import ShelfError
 from shelf.host.names import offered_name
 from shelf.host.tool import registry_key
+from shelf.workbook.notebooks import visible_cells
 from shelf.workbook.output import fenced
-from shelf.workbook.pages import visible_cells
 from website import ROOT
 from website.markup import PAGE, blocks, html
 from website.navigation import CORE, readme

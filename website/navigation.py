@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shelf.workbook.course import COURSE, EXERCISES, PROJECTS
-from shelf.workbook.pages import visible_cells
+from shelf.workbook.notebooks import visible_cells
 from website import ROOT
 
 MAP = ROOT / "map.md"  # there is no such file: `course_map` gives its text

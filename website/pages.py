@@ -6,8 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from shelf.workbook.notebooks import LINK
-from shelf.workbook.pages import as_markdown
+from shelf.workbook.notebooks import LINK, as_markdown
 from website import ROOT
 from website.navigation import MAP, contents, course_map
 

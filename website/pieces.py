@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shelf.workbook import display
+from shelf.workbook.notebooks import PREDICT, stored_outputs, visible_cells
 from shelf.workbook.output import fenced
-from shelf.workbook.pages import PREDICT, stored_outputs, visible_cells
 from website.markup import blocks
 
 COLUMNS, LINES = 88, 24  # of code, on one slide

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from shelf.paths import LESSONS
 from shelf.text import shelf_command
-from shelf.workbook.pages import as_markdown
+from shelf.workbook.notebooks import as_markdown
 
 SHOWN = (
     *("notebooks/*.ipynb", "projects/*/README.md", "docs/*.md", "docs/*.png"),

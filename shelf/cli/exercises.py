@@ -12,7 +12,6 @@ from shelf.workbook.exercises import copies, loading, wording
 from shelf.workbook.exercises.checking import ExerciseVerdict, check_folder, check_solutions
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import mine
-from shelf.workbook.hand_ins.finding import holds_exercises, one_learners_work
 from shelf.workbook.stages import STAGES, Stage
 from shelf.workbook.stages.solutions import solution_lines
 
@@ -63,11 +62,14 @@ def check(
         raise UsageError("Choose one of --watch, --solutions and --folder.")
     if csv and (as_json or not folder):
         raise UsageError("--csv goes with --folder, and not with --json.")
-    work = folder and one_learners_work(folder)
-    if folder and (csv or not work or not holds_exercises(work)):
+    work = None
+    if folder:
         from shelf.cli.hand_ins import check_hand_ins
+        from shelf.workbook.hand_ins import holds_exercises, one_learners_work
 
-        return check_hand_ins(folder, which, core=core, as_json=as_json, as_csv=csv)
+        work = one_learners_work(folder)
+        if csv or not work or not holds_exercises(work):
+            return check_hand_ins(folder, which, core=core, as_json=as_json, as_csv=csv)
     exercises = select(which, core=core)
     if watch:
         return keep_checking(exercises, core, as_json)

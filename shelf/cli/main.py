@@ -12,7 +12,7 @@ from shelf.text import did_you_mean, shelf_command
 COMMANDS = {
     "The course": {
         "demo": ("demo:demo", "See two tools collide, then the fix, then a dead server survived."),
-        "lab": ("lab:lab", "Open your own copies of the notebooks in JupyterLab."),
+        "lab": ("workbook:lab", "Open your own copies of the notebooks in JupyterLab."),
         "run": ("run:run", "Run a project, on the finished code or on yours."),
         "check": ("exercises:check", "Check your exercises."),
         "grade": ("grade:grade", "Test your own host from the outside, stage by stage."),
@@ -22,7 +22,7 @@ COMMANDS = {
         "model": ("model:model", "Serve the practice model over HTTP, for a program in any language."),
         "eval": ("evals:evaluate", "Score a model on a shelf."),
         "app": ("app:app", "Watch the host decide, on a local web page."),
-        "init": ("init:init", "Lay out the workbook in a folder."),
+        "init": ("workbook:init", "Lay out the workbook in a folder."),
     },
     "The host": {
         "tools": ("tools:tools", "List the tools on the shelf, or describe one."),

@@ -1,28 +1,22 @@
-"""The learner's copies of the notebooks. They follow the lessons, but nothing typed in one is ever lost."""
+"""A lesson as a learner sees it: as a notebook to work in, or as Markdown for the app and the website."""
 
-import itertools
+import base64
 import json
 import os
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from html import escape
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from shelf.errors import ShelfError
-from shelf.files import Record, create_file, delete_file, move_aside, replace_file
-from shelf.paths import RELEASED_RECORD, digest, lesson_files
+from shelf.workbook.output import fenced
 
-COPIES = "mine/notebooks"
-FIRST_LESSON = "01_one_client.ipynb"
-# For each lesson, the digests of the versions handed out so far; and the notebook last worked in.
-RECORD = f"{COPIES}/.copies.json"
 # The target of a Markdown link, a link definition, or an HTML href or src.
 LINK = re.compile(r"""(\]\(<?|^\[[^\]]+\]: +|\b(?:href|src)=["'])([^\s)>"'#]+)""", re.MULTILINE)
 NOT_A_NOTEBOOK = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
-
-Change = Literal["copied", "refreshed", "put beside", "moved aside", "removed", "retired"]
+PREDICT = "**Predict:**"
 
 
 def is_check(cell: dict[str, Any]) -> bool:
@@ -30,93 +24,7 @@ def is_check(cell: dict[str, Any]) -> bool:
     return "check" in cell.get("metadata", {}).get("tags", ())
 
 
-def copy_notebooks(root: Path) -> dict[Path, Change]:
-    """Give the learner the newest version of each lesson. Returns what became of each file concerned.
-
-    Only a copy of a released lesson is ever overwritten or deleted. Any other may hold a learner's answers,
-    even if it is as we copied it: they may have typed them into notebooks/.
-    """
-    record, released = Record(root / RECORD), Record(RELEASED_RECORD)
-    _note_last_worked_in(root, record, released)  # first, since refreshing clears the signs of work
-    lessons = {lesson.name: lesson for lesson in lesson_files("notebooks/*.ipynb", root)}
-    changes: dict[Path, Change] = {}
-    for name, lesson in lessons.items():
-        content = _learners_version(lesson, root)
-        changes.update(_refresh(root / COPIES / name, content, record, _released(name, released)))
-    for copy in sorted((root / COPIES).glob("*.ipynb")):
-        name = _lesson_of(copy)
-        if name not in lessons and _typed_in(copy) in _released(name, released):
-            delete_file(copy)
-            changes[copy] = "removed"
-        elif name not in lessons and (name in record or _released(name, released)):
-            changes[copy] = "retired"
-    return changes
-
-
-def _refresh(
-    first: Path, content: bytes, record: Record, released: list[object]
-) -> Iterator[tuple[Path, Change]]:
-    """Put a lesson in its copy's place or, if the learner has edited that, beside it."""
-    newest, handed_out = cells_digest(content), record.get(first.name, list)
-    beside = (first.with_suffix(f".new{number}.ipynb") for number in itertools.count(1))
-    # Pass over the edited copies, to the first name that is free or holds an unedited one.
-    for copy in itertools.chain([first], beside):
-        if not os.path.lexists(copy) or _typed_in(copy) in (newest, "empty", *released, *handed_out):
-            break
-    if not os.path.lexists(copy):
-        # A new version is put beside an edited copy once, so that deleting it is final.
-        if (copy == first or newest not in handed_out) and create_file(copy, content):
-            yield copy, "copied" if copy == first else "put beside"
-    elif (typed := _typed_in(copy)) != newest:
-        if typed not in ("empty", *released):
-            yield move_aside(copy, first), "moved aside"
-        replace_file(copy, content)
-        yield copy, "refreshed" if copy == first else "put beside"
-    record.add({first.name: newest})
-
-
-def left_off(root: Path) -> str:
-    """The name of the notebook last worked in, as `copy_notebooks` found it."""
-    last = Record(root / RECORD).get("last", str)
-    return last if os.path.isfile(root / COPIES / last) else FIRST_LESSON
-
-
-def _note_last_worked_in(root: Path, record: Record, released: Record) -> None:
-    for copy in (root / COPIES).glob("*.ipynb"):
-        with suppress(*NOT_A_NOTEBOOK):
-            saved, content = copy.stat().st_mtime, copy.read_bytes()
-            was_run = any(cell.get("execution_count") for cell in json.loads(content)["cells"])
-            known = [*_released(_lesson_of(copy), released), *record.get(_lesson_of(copy), list)]
-            if saved > record.get("last saved", float) and (was_run or cells_digest(content) not in known):
-                record.update({"last": copy.name, "last saved": saved})
-
-
-def _lesson_of(copy: Path) -> str:
-    return re.sub(r"\.(new|old)\d+(?=\.ipynb$)", "", copy.name)
-
-
-def _released(lesson: str, released: Record) -> list[object]:
-    return released.get(f"{COPIES}/{lesson}", list)
-
-
-def cells_digest(content: bytes) -> str:
-    """A digest of all that a person can type into a notebook's cells. Running them leaves it the same."""
-    cells = [
-        (cell["cell_type"], "".join(cell["source"]), cell["metadata"].get("tags", []))
-        for cell in json.loads(content)["cells"]
-        if "".join(cell["source"]).strip()  # running the last cell adds an empty one
-    ]
-    return digest(json.dumps(cells).encode())
-
-
-def _typed_in(copy: Path) -> str:
-    try:
-        return cells_digest(content) if (content := copy.read_bytes()) else "empty"
-    except NOT_A_NOTEBOOK:
-        return "unreadable"  # so it counts as edited
-
-
-def _learners_version(lesson: Path, root: Path) -> bytes:
+def learners_version(lesson: Path, root: Path) -> bytes:
     """A lesson without the outputs and the checks that would spoil its predictions."""
     try:
         notebook = json.loads(lesson.read_bytes())
@@ -145,3 +53,48 @@ def _moved(target: str, root: Path) -> str:
     if target.startswith("../") or (not target.startswith("/") and os.path.exists(root / from_root)):
         return f"../../{from_root}"
     return target
+
+
+def as_markdown(path: Path, root: Path) -> str:
+    if path.suffix == ".ipynb":
+        return "\n\n".join(_notebook_parts(path))
+    text = path.read_text(encoding="utf-8-sig")
+    if path.suffix == ".md":
+        return text
+    return f"# `{path.relative_to(root).as_posix()}`\n\n{fenced(text.rstrip(), path.suffix.lstrip('.'))}"
+
+
+def visible_cells(notebook: Path) -> list[dict[str, Any]]:
+    cells = json.loads(notebook.read_bytes())["cells"]
+    return [cell | {"source": "".join(cell["source"])} for cell in cells if not is_check(cell)]
+
+
+def stored_outputs(cell: dict[str, Any]) -> str:
+    """What a code cell showed, but for its links to the learner's files, which only JupyterLab can open."""
+    outputs = map(_output, cell["outputs"])
+    return "\n\n".join(output for output in outputs if 'href="../mine/' not in output)
+
+
+def _notebook_parts(notebook: Path) -> Iterator[str]:
+    predicting = False
+    for cell in visible_cells(notebook):
+        if cell["cell_type"] != "code":
+            predicting = PREDICT in cell["source"]
+            yield cell["source"]
+            continue
+        yield fenced(cell["source"], "python")
+        if outputs := stored_outputs(cell):
+            shown = f'<div class="output">\n\n{outputs}\n\n</div>'
+            # A reader runs nothing, so the output would give the prediction away.
+            yield f"<details><summary>Output</summary>\n\n{shown}\n\n</details>" if predicting else shown
+
+
+def _output(output: dict[str, Any]) -> str:
+    data = {kind: "".join(parts) for kind, parts in output.get("data", {}).items() if "json" not in kind}
+    text = data.get("text/plain") or output.get("evalue") or "".join(output.get("text", ""))
+    if svg := data.get("image/svg+xml"):
+        description, encoded = escape("; ".join(text.splitlines())), base64.b64encode(svg.encode()).decode()
+        return f'<img alt="{description}" src="data:image/svg+xml;base64,{encoded}">'
+    if html := data.get("text/html"):
+        return re.sub(r' style="[^"]*"', "", html)  # those are for JupyterLab, and the app's policy bars them
+    return data.get("text/markdown") or fenced(text.rstrip(), "text")

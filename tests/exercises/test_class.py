@@ -13,14 +13,12 @@ from pathlib import Path
 import pytest
 from support.waiting import is_running, wait_until
 
-from shelf.cli.hand_ins import chosen
+from shelf.cli.hand_ins import chosen, csv_table, terminal_table
 from shelf.cli.main import run_command
 from shelf.cli.output import columns
 from shelf.files import create_file
 from shelf.workbook.course import BY_ID, EXERCISES
-from shelf.workbook.hand_ins import tables
-from shelf.workbook.hand_ins.checking import Row
-from shelf.workbook.hand_ins.finding import HandIn, find_hand_ins
+from shelf.workbook.hand_ins import HandIn, Row, find_hand_ins
 from shelf.workbook.stages import STAGES, STARTER, program
 
 SPLIT = "02_many_servers/split_name.py"
@@ -268,9 +266,9 @@ def test_a_name_stays_text():
     plain = ['a "b", c;=1', "two\nlines", "本棚", "123_ann", "Anne-Marie", "Trueman"]
     guarded = ["=1+1", "+1", "-a", "@a", " =a", "\t=a", "\n=a", "＝a", "007", "1-2", "1e5", "TRUE"]
     rows = [Row(HandIn(name), [], []) for name in [*plain, *guarded, "\x1b[2J\udcff"]]
-    read = csv.DictReader(io.StringIO(tables.as_csv(rows).decode("utf-8-sig"), newline=""))
+    read = csv.DictReader(io.StringIO(csv_table(rows).decode("utf-8-sig"), newline=""))
     assert [row["learner"] for row in read] == [*plain, *(f"'{name}" for name in guarded), r"\x1b[2J\udcff"]
-    assert all(name.isprintable() for [name] in tables.terminal_table(rows))
+    assert all(name.isprintable() for [name] in terminal_table(rows))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no named pipes in folders")

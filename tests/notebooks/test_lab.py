@@ -15,14 +15,14 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from shelf import paths
-from shelf.cli.lab import lab
+from shelf.cli.workbook import lab
 from shelf.errors import ShelfError, UsageError
 from shelf.files import Record
-from shelf.workbook import notebooks
+from shelf.workbook import lab as lab_module
 from shelf.workbook.folder import mine, workbook_root
-from shelf.workbook.notebooks import COPIES, FIRST_LESSON, cells_digest, copy_notebooks, left_off
+from shelf.workbook.lab import COPIES, FIRST_LESSON, cells_digest, copy_notebooks, left_off
 
-START = "from shelf.cli.lab import lab; lab(port=0, no_browser=True)"
+START = "from shelf.cli.workbook import lab; lab(port=0, no_browser=True)"
 
 
 def jupyter_in(folder):
@@ -37,13 +37,13 @@ def root(tmp_path, monkeypatch):
     write_lesson(root, "# One")
     monkeypatch.chdir(root / "projects")
     monkeypatch.setattr(paths, "LESSONS", root)  # as in a clone
-    monkeypatch.setattr(notebooks, "RELEASED_RECORD", tmp_path / "released.json")
+    monkeypatch.setattr(lab_module, "RELEASED_RECORD", tmp_path / "released.json")
     return root
 
 
 def release(copy):
     """Make this version of a lesson one that was released."""
-    Record(notebooks.RELEASED_RECORD).add({f"{COPIES}/{copy.name}": cells_digest(copy.read_bytes())})
+    Record(lab_module.RELEASED_RECORD).add({f"{COPIES}/{copy.name}": cells_digest(copy.read_bytes())})
 
 
 def write_lesson(root, prose, name=FIRST_LESSON):

@@ -11,8 +11,7 @@ from shelf.app.lessons import rendered
 from shelf.workbook.display import table
 from shelf.workbook.kernel import private_environment
 from shelf.workbook.lesson import CLOSED
-from shelf.workbook.notebooks import _learners_version
-from shelf.workbook.pages import as_markdown
+from shelf.workbook.notebooks import as_markdown, learners_version
 
 JUDGES = """
 from shelf.workbook.turns import expect
@@ -115,7 +114,7 @@ def test_what_the_cell_shows(shown, name):
 def test_a_learner_sees_no_check_in_their_copy_or_in_the_app(tmp_path):
     cells = [new_code_cell("seen"), new_code_cell("assert spoiler", metadata={"tags": ["check"]}), fold("x")]
     nbformat.write(new_notebook(cells=cells), path := tmp_path / "tiny.ipynb")
-    assert len(json.loads(_learners_version(path, tmp_path))["cells"]) == 2
+    assert len(json.loads(learners_version(path, tmp_path))["cells"]) == 2
     page = rendered(as_markdown(path, tmp_path), "", ())
     assert "seen" in page and "spoiler" not in page
     assert "<details><summary>Answer</summary>\n<pre><code" in page

@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 
 from shelf.paths import PACKAGE, RELEASED_RECORD, digest
-from shelf.workbook.notebooks import COPIES, cells_digest
+from shelf.workbook.lab import COPIES, cells_digest
 
 RECORDS = (".shelf-init.json", ".copies.json")
 INIT_AND_LAB = """

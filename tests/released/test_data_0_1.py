@@ -16,7 +16,7 @@ from shelf.workbook.course import BY_ID
 from shelf.workbook.evals import load_suite
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import lay_out
-from shelf.workbook.notebooks import COPIES, copy_notebooks
+from shelf.workbook.lab import COPIES, copy_notebooks
 
 DATA = Path(__file__).parent / "data/0.1.0"
 

@@ -14,7 +14,7 @@ from released.record_digests import RECORDS, check_out, make_workbook
 from shelf.cli.main import run_command
 from shelf.files import replace_file
 from shelf.paths import LESSONS, PACKAGE, lesson_files
-from shelf.workbook.notebooks import COPIES, cells_digest, copy_notebooks
+from shelf.workbook.lab import COPIES, cells_digest, copy_notebooks
 
 ROOT = PACKAGE.parent
 FIRST_RELEASE, RELEASED = "4e39c6d", "bfa5be3"

@@ -1,8 +1,12 @@
-"""The `shelf lab` command."""
+"""The commands `init` and `lab`, which keep a workbook and its notebooks up to date."""
 
-from shelf.cli.output import err
+from collections import defaultdict
+from pathlib import Path
+
+from shelf.cli.output import err, indented, out
 from shelf.paths import lesson_files, lesson_folder
 from shelf.text import counted
+from shelf.workbook.folder import EARLIER, Change, first_steps, lay_out, workbook_root
 
 MESSAGES = {
     "refreshed": "Refreshed {} from the newest lesson.",
@@ -11,6 +15,32 @@ MESSAGES = {
     "removed": "Removed {}, which you had not edited. Its lesson has left the course.",
     "retired": "The lesson of {} has left the course, so your copy may no longer run.",
 }
+
+
+def init(folder: Path, /) -> None:
+    """Lay out the workbook in a folder, or bring one up to date. No file that you have edited is changed.
+
+    Parameters
+    ----------
+    folder
+        Where to put it, such as my-shelf.
+    """
+    folder = folder.expanduser()
+    names: dict[Change, list[str]] = defaultdict(list)
+    for change, name in lay_out(folder):
+        names[change].append(name)
+    out(f"Wrote {counted(len(names['written']) + len(names['updated']), 'file')} to {folder}.")
+    if updated := names["updated"]:
+        out(f"Of those, {len(updated):,} replaced an outdated file.")
+    if removed := names["removed"]:
+        out(f"Removed {counted(len(removed), 'file')} that the course no longer has.")
+    if moved := names["moved aside"]:
+        out(f"Kept {counted(len(moved), 'outdated file')} in {folder / EARLIER}, in case of edits of yours.")
+    if kept := names["kept"]:
+        out("Left these as you edited them. To follow the course, move yours away and run this again:")
+        out(indented("\n".join(kept)))
+    out("Next:")
+    out(indented("\n".join(first_steps(folder))))
 
 
 def lab(*, port: int | None = None, no_browser: bool = False) -> None:
@@ -23,9 +53,7 @@ def lab(*, port: int | None = None, no_browser: bool = False) -> None:
     no_browser
         Only print the address.
     """
-    from shelf.workbook.folder import workbook_root
-    from shelf.workbook.lab import run_lab
-    from shelf.workbook.notebooks import COPIES, copy_notebooks, left_off
+    from shelf.workbook.lab import COPIES, copy_notebooks, left_off, run_lab
 
     root = workbook_root()
     changes = copy_notebooks(root)
