@@ -17,54 +17,54 @@ def create_file(path: Path, content: bytes, *, mode: int = 0o666) -> bool:
     """Write a new file. False, and nothing is changed, if something of that name is there already."""
     if os.path.lexists(path):
         return False
-    with _draft(path, content, mode) as draft:
+    with _temporary_copy(path, content, mode) as temporary:
         try:
-            os.link(draft, path)  # unlike a rename, this fails if the name has been taken meanwhile
+            os.link(temporary, path)  # unlike a rename, this fails if the name has been taken meanwhile
         except OSError:
             if os.path.lexists(path):
                 return False
-            draft.rename(path)  # USB sticks and some shared folders have no links
+            temporary.rename(path)  # USB sticks and some shared folders have no links
     return True
 
 
 def replace_file(path: Path, content: bytes, *, mode: int = 0o666) -> None:
     """Write a file in place of any that is there. If that fails, the old one stays as it was."""
-    with _draft(path, content, mode) as draft:
-        draft.replace(path)
+    with _temporary_copy(path, content, mode) as temporary:
+        temporary.replace(path)
 
 
 def move_aside(path: Path, named_after: Path) -> Path:
     """Move a file to the first free name of NAME.old1.EXT, NAME.old2.EXT and so on, and return that."""
     names = (named_after.with_suffix(f".old{n}{named_after.suffix}") for n in itertools.count(1))
     target = next(name for name in names if not os.path.lexists(name))
-    with _explained(path):
+    with _reporting_failure(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         return path.rename(target)
 
 
 def delete_file(path: Path) -> None:
-    with _explained(path):
+    with _reporting_failure(path):
         path.unlink()
 
 
 @contextmanager
-def _draft(path: Path, content: bytes, mode: int) -> Iterator[Path]:
+def _temporary_copy(path: Path, content: bytes, mode: int) -> Iterator[Path]:
     """A complete temporary file beside `path`, for the block to move into place."""
-    draft = path.with_name(f".{os.urandom(8).hex()}.draft")
-    with _explained(path):
+    temporary = path.with_name(f".{os.urandom(8).hex()}.draft")
+    with _reporting_failure(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            yield draft
+            yield temporary
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _reporting_failure(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -72,7 +72,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 class Record:
-    """A JSON file of things that we note and can do without. Whatever is damaged in it counts as absent."""
+    """A small, versioned JSON file. Nothing in it is vital, so a damaged value counts as absent."""
 
     VERSION = 1
 

@@ -32,7 +32,7 @@ NOT_TEXT = re.compile(r"\s*[=+@-]|[\d\W]*\d([eE]\W?\d+)?\W*$|(?i:true|false)$")
 
 def check_hand_ins(folder: Path, which: Sequence[str], *, core: bool, as_json: bool, as_csv: bool) -> int:
     hand_ins = find_hand_ins(folder)
-    exercises, stages = chosen(which, core)
+    exercises, stages = select_tasks(which, core)
     unwind_on_signals()
     err(f"Checking {counted(len(hand_ins), 'hand-in')}. This runs the learners' code. Ctrl-C stops.", "dim")
     rows = []
@@ -52,14 +52,14 @@ def check_hand_ins(folder: Path, which: Sequence[str], *, core: bool, as_json: b
 
 
 def warn_of_unread_work(folder: Path, exercises: Sequence[Exercise]) -> None:
-    """For one learner's folder, which gets a list and not a table."""
+    """Name the unread files of one learner's folder, which gets a list and not a table."""
     [hand_in] = find_hand_ins(folder)
     unread = (unread_work(hand_in, exercise, reads_loose=False) for exercise in exercises)
     for problem in filter(None, [hand_in.problem, *unread]):
         err(problem, "yellow")
 
 
-def chosen(which: Sequence[str], core: bool) -> tuple[list[Exercise], list[Stage]]:
+def select_tasks(which: Sequence[str], core: bool) -> tuple[list[Exercise], list[Stage]]:
     """The exercises and stages that were named. A project brings both."""
     others = tuple(name for name in which if name not in STAGES)
     exercises = select(others, core=core) if others or not which else []

@@ -8,7 +8,7 @@ from shelf.paths import lesson_files, lesson_folder
 from shelf.text import counted
 from shelf.workbook.folder import EARLIER, Change, first_steps, lay_out, workbook_root
 
-MESSAGES = {
+LAB_MESSAGES = {
     "refreshed": "Refreshed {} from the newest lesson.",
     "moved aside": "Kept your outdated copy as {}, in case it holds answers that you typed into notebooks/.",
     "put beside": "A lesson that you edited has changed. Its new version is beside yours, as {}.",
@@ -60,8 +60,8 @@ def lab(*, port: int | None = None, no_browser: bool = False) -> None:
     if copied := list(changes.values()).count("copied"):
         err(f"Copied {counted(copied, 'notebook')} to {COPIES}, without outputs.")
     for path, change in changes.items():
-        if change in MESSAGES:
-            err(MESSAGES[change].format(path.name))
+        if change in LAB_MESSAGES:
+            err(LAB_MESSAGES[change].format(path.name))
     for lesson in lesson_files("notebooks/*.ipynb", root):
         installed = lesson_folder("notebooks") / lesson.name
         if installed.exists() and lesson != installed:

@@ -59,15 +59,15 @@ def holds_exercises(folder: Path) -> bool:
 
 
 def one_learners_work(folder: Path) -> Path | None:
-    """Their mine/, under any name. None if this is a class, or there is nothing to check."""
-    return None if _is_class(folder) else _hand_in(folder).folder
+    """Find one learner's mine/, under any name. None if this is a class, or there is nothing to check."""
+    return None if _is_class(folder) else _read_hand_in(folder).folder
 
 
 def find_hand_ins(folder: Path) -> list[HandIn]:
-    """A wrong path is refused, since it would otherwise be marked as no work done."""
+    """List each learner's hand-in. A wrong path is refused, or it would be marked as no work done."""
     entries = _entries(folder) if _is_class(folder) else [folder]
     hand_ins = [
-        _hand_in(path)
+        _read_hand_in(path)
         for path in entries
         if path.is_dir() or _may_be_work(path) or path.suffix in (".py", ".ipynb")
     ]
@@ -90,7 +90,7 @@ def _is_class(folder: Path) -> bool:
     return folder.resolve().name != "mine" and any(path.is_dir() or _is_archive(path) for path in others)
 
 
-def _hand_in(path: Path) -> HandIn:
+def _read_hand_in(path: Path) -> HandIn:
     name = Path(os.path.abspath(path)).name
     if not path.is_dir():
         return HandIn(name, problem="This is a file. Unpack it or move it into its owner's folder.")
@@ -171,7 +171,7 @@ class Row:
 
     @property
     def mistakes(self) -> list[Cell]:
-        """Only the first stage that fails counts, since the later ones may fail for the same reason."""
+        """The failed cells. Of the stages only the first counts, since the rest may share its cause."""
         exercises, stages = (
             [c for c in cells if c.state == "failed"] for cells in (self.exercises, self.stages)
         )
@@ -181,18 +181,20 @@ class Row:
 def check_class(
     hand_ins: Sequence[HandIn], exercises: Sequence[Exercise], stages: Sequence[Stage]
 ) -> Generator[Row]:
-    """Each row as soon as it is done. Closing the generator ends those that are still running."""
+    """Check the learners side by side, and yield each row when done. Closing this ends the rest."""
     cancelled = threading.Event()
     with ThreadPoolExecutor(worker_count()) as pool:
         try:
-            rows = [pool.submit(_row, hand_in, exercises, stages, cancelled) for hand_in in hand_ins]
+            rows = [
+                pool.submit(_check_hand_in, hand_in, exercises, stages, cancelled) for hand_in in hand_ins
+            ]
             yield from (row.result() for row in as_completed(rows))
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _row(
+def _check_hand_in(
     hand_in: HandIn, exercises: Sequence[Exercise], stages: Sequence[Stage], cancelled: threading.Event
 ) -> Row:
     if hand_in.folder:
@@ -224,7 +226,7 @@ def unread_work(hand_in: HandIn, task: Exercise | Stage, *, reads_loose: bool) -
 
 
 def _with_unread_files(row: Row) -> Row:
-    """The row names each file that was not read. A task is not "to do" if the work may be there."""
+    """Add the files that were not read to a row's problem. A task is not "to do" if the work may be there."""
     problems = [row.hand_in.problem]
 
     def reviewed(cell: Cell) -> Cell:

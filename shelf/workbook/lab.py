@@ -48,13 +48,13 @@ def copy_notebooks(root: Path) -> dict[Path, Change]:
     changes: dict[Path, Change] = {}
     for name, lesson in lessons.items():
         content = learners_version(lesson, root)
-        changes.update(_refresh(root / COPIES / name, content, record, _released(name, released)))
+        changes.update(_refresh(root / COPIES / name, content, record, _released_digests(name, released)))
     for copy in sorted((root / COPIES).glob("*.ipynb")):
         name = _lesson_of(copy)
-        if name not in lessons and _typed_in(copy) in _released(name, released):
+        if name not in lessons and _digest_of(copy) in _released_digests(name, released):
             delete_file(copy)
             changes[copy] = "removed"
-        elif name not in lessons and (name in record or _released(name, released)):
+        elif name not in lessons and (name in record or _released_digests(name, released)):
             changes[copy] = "retired"
     return changes
 
@@ -67,13 +67,13 @@ def _refresh(
     beside = (first.with_suffix(f".new{number}.ipynb") for number in itertools.count(1))
     # Pass over the edited copies, to the first name that is free or holds an unedited one.
     for copy in itertools.chain([first], beside):
-        if not os.path.lexists(copy) or _typed_in(copy) in (newest, "empty", *released, *handed_out):
+        if not os.path.lexists(copy) or _digest_of(copy) in (newest, "empty", *released, *handed_out):
             break
     if not os.path.lexists(copy):
         # A new version is put beside an edited copy once, so that deleting it is final.
         if (copy == first or newest not in handed_out) and create_file(copy, content):
             yield copy, "copied" if copy == first else "put beside"
-    elif (typed := _typed_in(copy)) != newest:
+    elif (typed := _digest_of(copy)) != newest:
         if typed not in ("empty", *released):
             yield move_aside(copy, first), "moved aside"
         replace_file(copy, content)
@@ -92,7 +92,7 @@ def _note_last_worked_in(root: Path, record: Record, released: Record) -> None:
         with suppress(*NOT_A_NOTEBOOK):
             saved, content = copy.stat().st_mtime, copy.read_bytes()
             was_run = any(cell.get("execution_count") for cell in json.loads(content)["cells"])
-            known = [*_released(_lesson_of(copy), released), *record.get(_lesson_of(copy), list)]
+            known = [*_released_digests(_lesson_of(copy), released), *record.get(_lesson_of(copy), list)]
             if saved > record.get("last saved", float) and (was_run or cells_digest(content) not in known):
                 record.update({"last": copy.name, "last saved": saved})
 
@@ -101,7 +101,7 @@ def _lesson_of(copy: Path) -> str:
     return re.sub(r"\.(new|old)\d+(?=\.ipynb$)", "", copy.name)
 
 
-def _released(lesson: str, released: Record) -> list[object]:
+def _released_digests(lesson: str, released: Record) -> list[object]:
     return released.get(f"{COPIES}/{lesson}", list)
 
 
@@ -115,7 +115,8 @@ def cells_digest(content: bytes) -> str:
     return digest(json.dumps(cells).encode())
 
 
-def _typed_in(copy: Path) -> str:
+def _digest_of(copy: Path) -> str:
+    """A copy's `cells_digest`, or else "empty" or "unreadable"."""
     try:
         return cells_digest(content) if (content := copy.read_bytes()) else "empty"
     except NOT_A_NOTEBOOK:
@@ -177,6 +178,7 @@ def import_sdks() -> None:
 
 
 def load_ipython_extension(shell: Any) -> None:
+    """Import the SDKs in the background, so that the first cell doesn't wait for them."""
     importing = threading.Thread(target=import_sdks, daemon=True)
     importing.start()
     # Two threads that import one package at once can each see it half made.

@@ -35,7 +35,7 @@ def learners_version(lesson: Path, root: Path) -> bytes:
                 cell.update(outputs=[], execution_count=None)
             elif cell["cell_type"] == "markdown":
                 cell["source"] = LINK.sub(
-                    lambda link: link[1] + _moved(link[2], root), "".join(cell["source"])
+                    lambda link: link[1] + _link_from_copies(link[2], root), "".join(cell["source"])
                 )
     except NOT_A_NOTEBOOK as error:
         raise ShelfError(
@@ -44,7 +44,7 @@ def learners_version(lesson: Path, root: Path) -> bytes:
     return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode()
 
 
-def _moved(target: str, root: Path) -> str:
+def _link_from_copies(target: str, root: Path) -> str:
     """A link as it must read from the copies' folder. One to another lesson leads to that lesson's copy."""
     from_root = posixpath.normpath(f"notebooks/{target}")
     folder, name = posixpath.split(from_root)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support.waiting import is_running, wait_until
 
-from shelf.cli.hand_ins import chosen, csv_table, terminal_table
+from shelf.cli.hand_ins import csv_table, select_tasks, terminal_table
 from shelf.cli.main import run_command
 from shelf.cli.output import columns
 from shelf.files import create_file
@@ -180,9 +180,9 @@ def test_a_folder_with_no_work_is_refused(hand_in, tmp_path, shelf):
 
 def test_what_is_chosen():
     def ids(*which, core=False):
-        return [[task.id for task in tasks] for tasks in chosen(which, core)]
+        return [[task.id for task in tasks] for tasks in select_tasks(which, core)]
 
-    assert chosen((), False) == (EXERCISES, list(STAGES.values()))
+    assert select_tasks((), False) == (EXERCISES, list(STAGES.values()))
     assert ids("3", core=True) == [["is_hidden", "route"], ["hidden", "hidden-called"]]
     assert ids("route") == [["route"], []]
     assert ids("dead", "ask") == [[], ["ask", "dead"]]
