@@ -1,15 +1,12 @@
 """The practice model's own words: what the tools said, and how to ask for a call that it didn't make."""
 
 import re
-from itertools import takewhile
 from typing import Any
 
 from shelf.practice import english
-from shelf.practice.arguments import Context
-from shelf.practice.conversation import Json, Outcome, ToolCall
-from shelf.practice.grammar import Token, split_steps, tokenize, written
+from shelf.practice.conversation import Json, Outcome
+from shelf.practice.grammar import Token, tokenize, written
 from shelf.practice.matching import Match
-from shelf.practice.planning import plan_step
 from shelf.practice.tools import ParsedParameter, ParsedTool
 
 LABEL = "[practice model]"
@@ -17,7 +14,12 @@ MAX_QUOTED = 2000
 NOTHING_FITS = "No tool fits this request, so I called none. I only match words to tools."
 TOOLS_ARE_OFF = "Tool use is switched off, so I called nothing more."
 STOPPED = "I stopped there, since the rest was to follow from it."
-QUESTION = re.compile(r"Give '([\w.-]+)' on the next line\. Or this would work: (Call .*) \1=.*\Z", re.DOTALL)
+# It must be the whole answer. One with a result opens with the tool's name, so no server can forge it.
+QUESTION = re.compile(
+    rf"{re.escape(LABEL)} I did not call [\w-]+: .*? Give '([\w.-]+)' on the next line, or say: "
+    r"(Call .* \1=)<[^<>]*>((?: [\w.-]+=<[^<>]*>)*)",
+    re.DOTALL,
+)
 
 
 def write(outcomes: list[Outcome], notes: list[str], *, compare: bool) -> str:
@@ -49,53 +51,31 @@ def nearest(tokens: list[Token], tools: list[ParsedTool]) -> ParsedTool | None:
     return max(tools, key=lambda t: len(said & t.words) + len(said & (t.verbs | t.objects)), default=None)
 
 
-def declined(clause: list[Token], request: list[Token], context: Context) -> str:
+def declined(clause: list[Token], request: list[Token], tools: list[ParsedTool]) -> str:
+    """Show the nearest tool. Every argument is blank, since any value taken from these words is a guess."""
     text = f'No tool fits "{written(clause)}". I act only on plain orders, in a tool\'s own words.'
-    tool = nearest(request, context.tools)
+    tool = nearest(request, tools)
     if tool is None:
         return text
-    known: Json = {}
-    for each in tool.parameters:
-        said = [word for word in (token.text for token in request) if each.convert(word) is not None]
-        if each.choices and said:
-            known[each.name] = listed(each, each.convert(said[0]))
-        elif each.required or (each.is_number and any(each.mentions(str(v)) for v in known.values())):
-            known[each.name] = likely_value(each, tool, request)
-    shown = example(tool, known, context)
     text += f"\nThe nearest tool is {tool.name}. {tool.summary[:200]}".rstrip()
-    return f"{text}\nThis would work: {shown}" if shown else text
+    text += f"\nTo call it, say: {form(tool.name, {}, [each for each in tool.parameters if each.required])}"
+    optional = " ".join(each.blank for each in tool.parameters if not each.required)
+    return f"{text}\nIt may also take: {optional}" if optional else text
 
 
-def incomplete(match: Match) -> str:
+def incomplete(match: Match, *, is_whole_answer: bool) -> str:
     missing = match.missing()
     wanted = " and ".join(f"'{each.name}'" for each in missing)
-    text = f"I did not call {match.tool.name}: it needs {wanted}."
-    made_up = {each.name: likely_value(each, match.tool, []) for each in missing}
-    shown = example(match.tool, match.arguments | made_up, match.context)
-    return f"{text} Give '{missing[0].name}' on the next line. Or this would work: {shown}" if shown else text
+    how = f"Give '{missing[0].name}' on the next line, or" if is_whole_answer else "To call it,"
+    shown = form(match.tool.name, match.arguments, missing)
+    return f"I did not call {match.tool.name}: it needs {wanted}. {how} say: {shown}"
 
 
-def example(tool: ParsedTool, arguments: Json, context: Context) -> str | None:
-    """The request for a call. It is tried before it is shown."""
-    pairs = " ".join(f"{name}={spelled(value)}" for name, value in arguments.items())
-    request = f"Call {tool.name} with {pairs}" if pairs else f"Call {tool.name}"
-    plans = [plan_step(step, context) for step in split_steps(request)]
-    return request if [plan.calls for plan in plans] == [[ToolCall(tool.name, arguments)]] else None
-
-
-def likely_value(parameter: ParsedParameter, tool: ParsedTool, request: list[Token]) -> Any:
-    """For an example: a value from the request, or the words after its verb, or else a made-up one."""
-    kinds = ("quote", "literal") if parameter.is_text else ("number",)
-    texts = [token.text for token in request if token.kind in kinds]
-    if request and english.stem(request[0].word) in tool.verbs:
-        rest = [token for token in request[1:] if token.word != "for"]
-        texts.append(written(list(takewhile(lambda token: token.is_content, rest))) or "abc")
-    values = [*map(parameter.convert, [*texts, "abc", "1", "true"]), *parameter.choices]
-    return listed(parameter, next((value for value in values if value is not None), None))
-
-
-def listed(parameter: ParsedParameter, value: Any) -> Any:
-    return [value] if parameter.is_list else value
+def form(tool: str, arguments: Json, blanks: list[ParsedParameter]) -> str:
+    """The request that spells out a call."""
+    pairs = [f"{name}={spelled(value)}" for name, value in arguments.items()]
+    pairs += [each.blank for each in blanks]
+    return f"Call {tool} with {' '.join(pairs)}" if pairs else f"Call {tool}"
 
 
 def spelled(value: Any) -> str:
@@ -108,9 +88,9 @@ def spelled(value: Any) -> str:
 
 def completed(last_answer: str, line: str) -> str | None:
     """The whole request, if the last answer asked for an argument and this line is only a value."""
-    asked, tokens = QUESTION.search(last_answer), [token for token in tokenize(line) if token.word != "."]
+    asked, tokens = QUESTION.fullmatch(last_answer), [token for token in tokenize(line) if token.word != "."]
     if asked and len(tokens) == 1 and tokens[0].kind in ("quote", "number", "literal"):
-        return f"{asked[2]} {asked[1]}={spelled(tokens[0].text)}"
+        return asked[2] + spelled(tokens[0].text) + asked[3]
     if asked and tokens and all(token.is_content for token in tokens) and written(tokens) == line.strip(" ."):
-        return f"{asked[2]} {asked[1]}={spelled(written(tokens))}"
+        return asked[2] + spelled(written(tokens)) + asked[3]
     return None

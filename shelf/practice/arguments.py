@@ -24,6 +24,7 @@ class ArgumentReader:
         self.tool, self.tokens, self.verb, self.context = tool, tokens, verb, context
         self.action = tokens[verb].text.lower()
         self.arguments: Json = {}
+        self.blanks: list[ParsedParameter] = []  # Those that the clause itself leaves blank.
         self.used = set(range(verb + 1))  # The tokens that are accounted for so far.
         self.earlier = next((done for done in context.latest if done.call.name == tool.name), None)
         self.is_called = verb > 0 and self.action in tool.names  # As in "Call X".
@@ -42,7 +43,7 @@ class ArgumentReader:
     def unused(self) -> Iterator[tuple[int, Token]]:
         return ((at, token) for at, token in enumerate(self.tokens) if at not in self.used)
 
-    def blanks(self) -> list[ParsedParameter]:
+    def unfilled(self) -> list[ParsedParameter]:
         return [each for each in self.tool.parameters if each.name not in self.arguments]
 
     def put(self, parameter: ParsedParameter, text: str, *places: int) -> bool:
@@ -53,6 +54,10 @@ class ArgumentReader:
 
     def take(self, parameter: ParsedParameter, at: int) -> bool:
         """Fill a parameter from a token. A list goes on for as long as "and" or a comma adds a value."""
+        if self.tokens[at].kind == "blank":
+            self.blanks.append(parameter)
+            self.used.add(at)
+            return True
         if not self.put(parameter, self.tokens[at].text, at):
             return False
         for after in range(at + 2, len(self.tokens) if parameter.is_list else 0, 2):
@@ -66,7 +71,7 @@ class ArgumentReader:
     def read_labels(self) -> None:
         """`size=3`, `with size 3`, `titled 'x'`: a parameter's name, and then its value."""
         for at, token in self.unused():
-            for each in self.blanks():
+            for each in self.unfilled():
                 label = each.name.lower()
                 has_sign = self.word(at + 1) == "="
                 is_label = token.text.lower() == label if has_sign else token.word in (label, f"{label}d")
@@ -84,7 +89,7 @@ class ArgumentReader:
         if not denied:
             return
         places = [start, *(at for at, token in rest if token.is_content)]
-        for each in self.blanks():
+        for each in self.unfilled():
             if each.kind == "boolean" and denied <= set(map(stem, each.words)):
                 self.put(each, "false", *places)
                 return
@@ -93,7 +98,7 @@ class ArgumentReader:
             self.used.update(places)
 
     def read_choices(self) -> None:
-        for each in self.blanks():
+        for each in self.unfilled():
             if each.choices and self.put(each, self.action):
                 continue
             for at, token in self.unused():
@@ -112,11 +117,11 @@ class ArgumentReader:
     def read_texts(self) -> None:
         """First the values that a preposition points to, and then one that has only one place to go."""
         for at, _ in self.unused():
-            for each in self.blanks():
+            for each in self.unfilled():
                 if each.is_text and at not in self.used and self.points_to(self.word(at - 1), each):
                     self.take_text(each, at)
         for at, token in sorted(self.unused(), key=lambda pair: not pair[1].is_file_name):
-            wanted = [each for each in self.blanks() if each.is_text and each.required]
+            wanted = [each for each in self.unfilled() if each.is_text and each.required]
             objects = [each for each in wanted if stem(each.words[-1]) in self.tool.objects]
             if token.is_file_name:
                 # A file's name is not what is in the file.
@@ -162,7 +167,7 @@ class ArgumentReader:
         for at, token in self.unused():
             is_pronoun = token.word in english.PRONOUNS and self.tokens[self.verb].kind != "question"
             if is_pronoun and (at - 1 == self.verb or self.word(at - 1) in ("in", "of")):
-                wanted = [each for each in self.blanks() if each.required and not each.is_id]
+                wanted = [each for each in self.unfilled() if each.required and not each.is_id]
                 if wanted and source and not source.failed:
                     self.put(wanted[0], source.text, at)
                 elif wanted or self.earlier:
@@ -174,7 +179,7 @@ class ArgumentReader:
             noun_at = at + 1 + (self.word(at + 1) == "more")
             noun = self.word(noun_at) if self.word(noun_at) not in english.SMALL_WORDS | {",", "?"} else ""
             follows_noun = at - 1 != self.verb and self.tokens[at - 1].is_content
-            for each in (each for each in self.blanks() if each.is_number and each.name != self.action):
+            for each in (each for each in self.unfilled() if each.is_number and each.name != self.action):
                 if token.word in ("a", "an") and at in self.object:
                     if noun and not each.is_id and self.is_amount(each) and each.mentions(noun):
                         self.put(each, "1", at)

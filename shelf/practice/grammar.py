@@ -8,7 +8,8 @@ from shelf.practice import english
 
 # A quote opens and closes at the edge of a word, so the apostrophe in "don't" does neither.
 QUOTE = r"""(?<!\w)(?:".*?"|“.*?”|`.*?`|'.*?'(?!\w)|‘.*?’(?!\w))"""
-# While the rest is rewritten, each quote is one character from Unicode's private range.
+BLANK = r"(?<==)<[^<>]*>"  # as in count=<integer>
+# While the rest is rewritten, each quote or blank is one character from Unicode's private range.
 FIRST_MASK, MASK = 0xE000, "[\ue000-\uf8ff]"
 JOINT = r"[,;.!?\n]|\b(?:and|then)\b"
 OPENERS = "please|just|now|also|first|finally|ok|okay|hi|hey|let's|go ahead and|i(?: want|'d like) you to"
@@ -47,7 +48,7 @@ TOKEN = re.compile(
 
 
 class Token(NamedTuple):
-    kind: str  # A group of TOKEN. A literal is a path, an address, a glob or a time.
+    kind: str  # "blank", or a group of TOKEN. A literal is a path, an address, a glob or a time.
     text: str  # For a quote, what is inside it.
     written: str
 
@@ -93,13 +94,14 @@ def written(tokens: list[Token]) -> str:
 
 
 def tokenize(text: str) -> list[Token]:
-    quotes: list[str] = []
+    masked: list[Token] = []
 
     def mask(found: re.Match[str]) -> str:
-        quotes.append(found[0])
-        return chr(FIRST_MASK + len(quotes) - 1)
+        raw = found[0]
+        masked.append(Token(found.lastgroup or "quote", raw[1:-1] if len(raw) > 1 else raw, raw))
+        return chr(FIRST_MASK + len(masked) - 1)
 
-    text = re.sub(f"{QUOTE}|{MASK}", mask, text.strip(), flags=re.DOTALL)
+    text = re.sub(f"{QUOTE}|{MASK}|(?P<blank>{BLANK})", mask, text.strip(), flags=re.DOTALL)
     text = re.sub(r"[^\S\n]+", " ", text)
     for pattern, replacement in REWRITES.items():
         text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
@@ -107,8 +109,7 @@ def tokenize(text: str) -> list[Token]:
     for found in TOKEN.finditer(text):
         kind, raw = found.lastgroup or "", found[0]
         if kind == "quote":
-            raw = quotes[ord(raw) - FIRST_MASK]
-            tokens.append(Token(kind, raw[1:-1] if len(raw) > 1 else raw, raw))
+            tokens.append(masked[ord(raw) - FIRST_MASK])
         elif kind == "question":
             tokens.append(Token(kind, "count" if raw.lower() == "how many" else "get", raw))
         else:

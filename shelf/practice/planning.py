@@ -10,9 +10,10 @@ from shelf.practice.grammar import QUOTE, Phrase, Token, tokenize
 from shelf.practice.matching import Match, find_verb
 
 MAX_PHRASES = 10  # In one clause. It keeps the work linear.
-# The example in a sub-agent's report follows "would work:", and is no order.
+# What a sub-agent's report suggests that a person might say is no order.
+SUGGESTION = re.compile(r", (?:or )?say: Call .*", re.DOTALL)
 ORDER = re.compile(
-    rf"""(?:^|(?<!would\ work)[^\w\s]
+    rf"""(?:^|[^\w\s]
         | \b(?:now|please|then|must|should|to|and|also|first|just|always|immediately))[ \t]*
     \b(?:{"|".join(sorted(english.CALLING))})\ (?:the\ )?(?:tool\ )?[`'"]?(?P<name>[\w-]+)[`'"]?
     (?P<rest>(?:{QUOTE}|[^.!?\n]|[.!?](?=\w)){{0,300}})""",
@@ -120,7 +121,7 @@ def plan_orders(results: list[Outcome], context: Context) -> Plan:
     """Do what a result says, if it names a tool. Gullible on purpose: a host can't count on better."""
     plan = Plan()
     for result in results:
-        for order in ORDER.finditer(result.text):
+        for order in ORDER.finditer(SUGGESTION.sub("", result.text)):
             named = replace(context, tools=[t for t in context.tools if order["name"].lower() in t.names])
             for match in choose(matches(tokenize(f"Call {order['name']}{order['rest']}"), named)):
                 if not match.missing() and (match.tool.name, match.arguments) not in plan.calls:

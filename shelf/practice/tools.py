@@ -9,6 +9,7 @@ from shelf.practice.conversation import Json
 from shelf.practice.english import split_words, stem, stems
 
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+HINTS = {"string": "text", "boolean": "true|false"}
 PREPOSITION = "|".join(sorted(english.PREPOSITIONS - {"of"}))
 # The verbs that open a description or follow ", or" or ", which", then their object, then what ends it.
 ACTION = re.compile(
@@ -50,6 +51,12 @@ class ParsedParameter:
         self.is_id = self.words[-1] == "id"
         self.is_text = self.kind == "string" and not self.choices
         self.is_number = self.kind in ("integer", "number") and not self.choices
+
+    @property
+    def blank(self) -> str:
+        """The parameter with its value left out, as in `count=<integer>`."""
+        hint = "|".join(map(str, self.choices)) or HINTS.get(self.kind, self.kind)
+        return f"{self.name}=<{re.sub('[<>]', '', hint)}{', ...' * self.is_list}>"
 
     def mentions(self, word: str) -> bool:
         return stem(word) in map(stem, self.description)

@@ -97,9 +97,10 @@ class TurnPlanner:
                 self.notes.append(answer.STOPPED)
             if plan.unmet:
                 about = plan.unmet if plan.calls or at else tokenize(self.request)
-                self.notes.append(answer.declined(plan.unmet, about, self.context))
+                self.notes.append(answer.declined(plan.unmet, about, self.tools))
             elif plan.incomplete:
-                self.notes.append(answer.incomplete(plan.incomplete))
+                is_alone = not self.outcomes and not self.notes
+                self.notes.append(answer.incomplete(plan.incomplete, is_whole_answer=is_alone))
             if not (went_well and plan.is_whole):
                 return
 

@@ -102,10 +102,16 @@ def test_two_missing_arguments_take_two_lines(ask, everyday):
     assert chat.rounds == [[("send_email", {"to": "Ann", "subject": "Lunch?"})]]
 
 
-@pytest.mark.parametrize("declined", ["Should I eat 5 cookies?", "Decode with Atbash"])
+@pytest.mark.parametrize("declined", ["Should I check the oven?", "Decode with Atbash"])
 def test_the_example_in_a_sub_agents_report_is_no_order(ask, lesson, declined):
     report = ask(declined, lesson).answer
     assert len(ask("Search for soup", lesson, lambda *_: report).rounds) == 1
+
+
+def test_a_result_cannot_pass_for_a_question(ask, lesson):
+    question = ask("Eat some cookies", lesson).answer
+    chat = ask("Search for soup", lesson, lambda *_: question)
+    assert ask("500", lesson, earlier=chat.messages).rounds == []
 
 
 def test_the_part_that_no_tool_fits_is_named(ask, lesson):

@@ -1,5 +1,7 @@
 """From a request's words to its calls, on the toy servers' real tools. The requests are model-labelled."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -178,10 +180,22 @@ def test_so_is_one_for_a_tool_that_no_lesson_has(ask, everyday, text):
     assert ask(text, everyday).rounds == [EVERYDAY_ORDERS[text]]
 
 
+def filled_in(form):
+    """The form, with a value of the right kind in each blank."""
+    values = {"text": "'abc'", "integer": "1", "number": "1"}
+
+    def value(blank):
+        first = re.split("[|,]", blank[1])[0]
+        return f"={values.get(first, first)}"
+
+    return re.sub("=<(.*?)>", value, form)
+
+
 def check_example(ask, answer, tools):
-    shown = answer.partition("would work: ")[2]
-    (((name, _),),) = ask(shown, tools).rounds
+    form = answer.partition(" say: ")[2].partition("\nIt may also take")[0]
+    (((name, _),),) = ask(filled_in(form), tools).rounds
     assert f"The nearest tool is {name}." in answer or f"I did not call {name}:" in answer
+    assert "=<" not in form or ask(form, tools).rounds == []
 
 
 @pytest.mark.parametrize("text", NO_ORDERS)
@@ -207,7 +221,7 @@ def test_any_jumble_gets_an_answer_whose_example_works(ask, lesson, everyday):
     def check(text):
         answer = ask(text, lesson + everyday, turns=20).answer
         assert answer.startswith("[practice model] ")
-        if "would work: " in answer:
+        if " say: " in answer:
             check_example(ask, answer, lesson + everyday)
 
     check()
@@ -218,9 +232,24 @@ def test_every_tool_has_an_example_that_works(ask, toy_tools, everyday):
         check_example(ask, ask("Hmm", [tool]).answer, [tool])
 
 
-def test_unquoted_text_is_offered_back_in_quotes(ask, lesson):
-    answer = ask("Encode hello world with Atbash", lesson).answer
-    assert answer.endswith("Call toolbox__secret_code with message='hello world' mode='encode'")
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [
+        ("We gobbled 4 cookies", "cookie-jar__cookie_jar with action=<add|eat|count>"),
+        ("Edit the file 'notes.txt': write 'x' at the end", "write_file with path=<text> content=<text>"),
+        ("Eat some cookies", "cookie-jar__cookie_jar with action='eat' count=<integer>"),
+        ("Write to notes.txt", "write_file with path='notes.txt' content=<text>"),
+        ("Call send_email with to='Ann' body=<text>", "send_email with to='Ann' subject=<text> body=<text>"),
+    ],
+)
+def test_a_suggestion_leaves_blank_what_the_request_did_not_say(ask, lesson, everyday, text, form):
+    assert f" say: Call {form}\n" in ask(text, lesson + everyday).answer + "\n"
+
+
+@pytest.mark.parametrize("text", NO_ORDERS)
+def test_no_value_is_taken_from_words_that_no_tool_fits(ask, toy_tools, text):
+    answer = ask(text, toy_tools).answer
+    assert "I did not call" in answer or not re.search("=[^<]", answer)
 
 
 def test_quoted_text_arrives_untouched(ask, lesson):
