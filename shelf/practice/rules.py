@@ -1,5 +1,6 @@
 """The requests that the Messages API refuses. One broken rule costs the whole request, there and here."""
 
+import base64
 import re
 from collections.abc import Collection
 from typing import Any
@@ -8,14 +9,24 @@ from shelf.practice.conversation import Json, blocks
 
 TOOL_NAME = re.compile(r"^[a-zA-Z0-9_-]{1,128}$")
 PROPERTY_KEY = re.compile(r"^[a-zA-Z0-9_.-]{1,64}$")
-IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+# The media types that a block may hold, and how a file of each begins.
+FILES = {
+    "image": {
+        "image/jpeg": rb"\xff\xd8\xff",
+        "image/png": rb"\x89PNG",
+        "image/gif": rb"GIF8",
+        "image/webp": rb"(?s)RIFF....WEBP",
+    },
+    "document": {"application/pdf": rb"%PDF-"},
+}
 MAX_CACHE_MARKS = 4
 
 MEDIA = ("text", "image", "document", "search_result")
+SERVER_TOOLS = ("server_tool_use", "web_search_tool_result", "web_fetch_tool_result")
 BLOCK_TYPES = {
     "system": ("text",),
     "user": (*MEDIA, "tool_result"),
-    "assistant": ("text", "tool_use", "thinking", "redacted_thinking"),
+    "assistant": ("text", "tool_use", "thinking", "redacted_thinking", *SERVER_TOOLS),
     "tool_result": (*MEDIA, "tool_reference"),
 }
 FIELDS: dict[str, dict[str, type]] = {
@@ -55,9 +66,19 @@ def check(body: Json, *, counting: bool = False) -> None:
         require(field(body, "", "max_tokens", int) >= 1, "max_tokens", "Input should be at least 1")
     tools = field(body, "", "tools", list, [])
     names = check_tools(tools)
-    check_tool_choice(field(body, "", "tool_choice", dict, {"type": "auto"}), names)
+    choice = field(body, "", "tool_choice", dict, {"type": "auto"}).get("type")
+    is_forced = choice in ("any", "tool")
+    require(not is_forced, "tool_choice", 'type "tool" and "any" are not supported for this model.')
+    require(choice in ("auto", "none"), "tool_choice.type", "Input should be 'auto' or 'none'")
     parts = [body, *tools, *check_content(body.get("system") or [], "system", "system", names)]
     parts += check_messages(field(body, "", "messages", list), names)
+    # The API pauses a turn only while it runs a tool of its own. Sending that turn back is no prefill.
+    last = body["messages"][-1]
+    if last["role"] == "assistant" and not counting and not blocks(last, "server_tool_use"):
+        raise BadRequest(
+            "This model does not support assistant message prefill. "
+            "The conversation must end with a user message."
+        )
     marks = sum(1 for part in parts if part.get("cache_control"))
     if marks > MAX_CACHE_MARKS:
         raise BadRequest(
@@ -97,15 +118,6 @@ def check_tool(tool: Json, where: str) -> None:
     )
 
 
-def check_tool_choice(choice: Json, names: Collection[str]) -> None:
-    kind = choice.get("type")
-    require(kind in ("auto", "any", "tool", "none"), "tool_choice.type", "Should be auto, any, tool or none")
-    require(names or kind in ("auto", "none"), "tool_choice", "May only force a tool while providing tools.")
-    if kind == "tool":
-        name = field(choice, "tool_choice", "name", str)
-        require(name in names, "tool_choice", f"Tool '{name}' not found in provided tools.")
-
-
 def check_messages(messages: list[Json], names: Collection[str]) -> list[Json]:
     """Check the history, and return every block in it."""
     require(messages, "messages", "at least one message is required")
@@ -115,12 +127,8 @@ def check_messages(messages: list[Json], names: Collection[str]) -> list[Json]:
         where = f"messages.{n}"
         role = field(message, where, "role", str)
         require(role in ("user", "assistant"), f"{where}.role", "Input should be 'user' or 'assistant'")
-        require(
-            message.get("content") or (role == "assistant" and n == len(messages) - 1),
-            where,
-            "all messages must have non-empty content except for the optional final assistant message",
-        )
-        parts += check_content(message.get("content") or [], f"{where}.content", role, names)
+        require(message.get("content"), where, "all messages must have non-empty content")
+        parts += check_content(message["content"], f"{where}.content", role, names)
         check_answers(asked, blocks(message), n)
         asked = [block["id"] for block in blocks(message, "tool_use")]
     check_answers(asked, [], len(messages))
@@ -165,12 +173,21 @@ def check_content(content: Any, where: str, holder: str, names: Collection[str])
         if kind == "text":
             require(block["text"], here, "text content blocks must be non-empty")
             require(block["text"].strip(), here, "text content blocks must contain non-whitespace text")
-        elif kind == "image" and block["source"].get("type") == "base64":
-            legal = block["source"].get("media_type") in IMAGE_TYPES
-            require(legal, f"{here}.source.media_type", f"Input should be one of {IMAGE_TYPES}")
+        elif kind in FILES and block["source"].get("type") == "base64":
+            check_file(block["source"], f"{here}.source", kind)
         elif kind == "tool_reference":
             name = block["tool_name"]
             require(name in names, here, f"Tool reference '{name}' not found in available tools")
         elif kind == "tool_result":
             parts += check_content(block.get("content") or [], f"{here}.content", kind, names)
     return parts
+
+
+def check_file(source: Json, where: str, kind: str) -> None:
+    media_type = field(source, where, "media_type", str)
+    require(media_type in FILES[kind], f"{where}.media_type", f"Input should be one of {list(FILES[kind])}")
+    try:
+        data = base64.b64decode(field(source, where, "data", str), validate=True)
+    except ValueError:
+        raise BadRequest(f"{where}.data: The {kind} is not valid base64") from None
+    require(re.match(FILES[kind][media_type], data), f"{where}.data", f"This is not a valid {media_type}")

@@ -14,7 +14,6 @@ from shelf.practice import answer
 from shelf.practice.arguments import Context
 from shelf.practice.conversation import Json, Outcome, ParsedHistory, ToolCall, read_history, visible_tools
 from shelf.practice.grammar import Phrase, is_hedged, split_steps, tokenize, written
-from shelf.practice.matching import Match
 from shelf.practice.planning import Plan, find_void, join, plan_orders, plan_step
 from shelf.practice.tools import PREPOSITION, ParsedTool
 
@@ -29,12 +28,8 @@ def take_turn(body: Json) -> str | list[ToolCall]:
     history = read_history(body["messages"])
     choice = body.get("tool_choice") or {"type": "auto"}
     tools = body.get("tools") or []
-    if choice["type"] == "tool":
-        tools = [{**tool, "defer_loading": False} for tool in tools if tool["name"] == choice["name"]]
     turn = TurnPlanner(history, tools, one_at_a_time=bool(choice.get("disable_parallel_tool_use")))
     calls = next(turn.work_through(), None)
-    if not calls and choice["type"] in ("any", "tool"):
-        calls = [turn.forced_call()]
     if calls and choice["type"] != "none":
         return calls
     if calls:
@@ -134,10 +129,3 @@ class TurnPlanner:
             self.loaded |= references
             self.read_tools()
         return results
-
-    def forced_call(self) -> ToolCall:
-        """What `tool_choice` gets when nothing fits: the nearest tool, with what arguments there are."""
-        tokens = tokenize(self.request) or tokenize("?")
-        tool = answer.nearest(tokens, self.tools) or self.finder
-        assert tool, "the rules refuse a tool_choice with no tool in sight"
-        return ToolCall(tool.name, Match(tool, tokens, 0, self.context).arguments)

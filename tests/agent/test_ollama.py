@@ -24,8 +24,12 @@ from shelf.workbook.asking import ask
 
 pytestmark = pytest.mark.anyio
 
-PDF = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBE"}}
-IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBO" * 50_000}}
+HELLO = [{"role": "user", "content": "Hi"}]
+PDF = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0x"}}
+IMAGE = {
+    "type": "image",
+    "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0K" * 25_000},
+}
 
 
 @pytest.fixture
@@ -201,6 +205,19 @@ async def test_the_apis_rules_hold_but_for_signed_thinking(server, host):
             await ask(model, "Echo.", host.tools() * 2, None)
 
 
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"tool_choice": {"type": "any"}}, "tool_choice"),  # which Ollama would ignore
+        ({"messages": [*HELLO, {"role": "assistant", "content": "{"}]}, "prefill"),
+    ],
+)
+async def test_what_claude_would_refuse_never_reaches_it(server, changes, complaint):
+    async with open_model("ollama:tiny") as model:
+        with pytest.raises(anthropic.BadRequestError, match=complaint):
+            await model.client.messages.create(model="tiny", max_tokens=9, **{"messages": HELLO} | changes)
+
+
 async def test_search_mode_sends_only_the_tools_that_were_found(server, host):
     server.replies = [reply(use("search_tools", query="weigh"))]
     async with open_model("ollama:tiny") as model:
@@ -224,5 +241,4 @@ async def test_the_lessons_loop_asks_once_more_too(host, capsys):
 async def test_a_bare_loop_gets_no_null_and_no_blank_text(server, content):
     server.unstreamed = content
     async with open_model("ollama:tiny") as model:
-        hello = [{"role": "user", "content": "Hi"}]
-        assert (await model.client.messages.create(model="tiny", max_tokens=9, messages=hello)).content == []
+        assert (await model.client.messages.create(model="tiny", max_tokens=9, messages=HELLO)).content == []

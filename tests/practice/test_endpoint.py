@@ -1,5 +1,6 @@
 """The request rules and the responses."""
 
+import base64
 import json
 import subprocess
 import sys
@@ -16,6 +17,8 @@ MARK = {"cache_control": {"type": "ephemeral"}}
 USE = {"type": "tool_use", "id": "t1", "name": "ping", "input": {}}
 RESULT = {"type": "tool_result", "tool_use_id": "t1", "content": "pong"}
 HI = {"type": "text", "text": "hi"}
+SERVER_CALL = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {}}
+SERVER_RESULT = {"type": "web_search_tool_result", "tool_use_id": "s1", "content": []}
 
 
 def tool(name="ping", schema=(), **more):
@@ -31,8 +34,9 @@ def result_of(*content):
     return history("hi", [USE], [{**RESULT, "content": list(content)}])
 
 
-def image(media_type):
-    return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": "AA=="}}
+def file(media_type, data=b"\x89PNG\r\n", kind="image"):
+    data = base64.b64encode(data).decode() if isinstance(data, bytes) else data
+    return {"type": kind, "source": {"type": "base64", "media_type": media_type, "data": data}}
 
 
 def post(changes, path="/v1/messages"):
@@ -51,7 +55,11 @@ REFUSED = [
     ({"tools": [tool(defer_loading=True)]}, "At least one tool"),
     ({"tools": [tool(), tool("b", defer_loading=True, **MARK)]}, "cannot have cache_control"),
     ({"tools": [tool(**MARK)], "system": [HI | MARK] * 2, **history([HI | MARK]), **MARK}, "Found 5"),
-    ({"tool_choice": {"type": "tool", "name": "other"}}, "not found"),
+    ({"tool_choice": {"type": "tool", "name": "ping"}}, "not supported for this model"),
+    ({"tool_choice": {"type": "any"}}, "not supported for this model"),
+    ({"tool_choice": {"type": "required"}}, "tool_choice.type"),
+    *((history("hi", last), "does not support assistant message prefill") for last in ("{", [HI])),
+    (history("hi", []), "non-empty content"),
     ({"max_tokens": None}, "max_tokens: Field required"),
     (history(), "at least one message"),
     (history(""), "non-empty content"),
@@ -67,7 +75,13 @@ REFUSED = [
     (history("hi", [USE], [RESULT], [USE], [RESULT]), "ids must be unique"),
     (history([RESULT]), "unexpected `tool_use_id`"),
     (result_of({"type": "audio"}), "'audio' does not match"),
-    (result_of(image("image/svg+xml")), "media_type"),
+    (result_of(file("image/svg+xml", b"<svg/>")), "media_type"),
+    (result_of(file("image/png", b"<svg/>")), "not a valid image/png"),
+    (result_of(file("image/jpeg")), "not a valid image/jpeg"),
+    (result_of(file("image/png", "data:image/png;base64,iVBORw0K")), "not valid base64"),
+    (result_of(file("image/png", "iVBORw0Ké")), "not valid base64"),
+    (result_of(file("audio/wav", b"RIFF....WAVE", "document")), "media_type"),
+    (result_of(file("application/pdf", kind="document")), "not a valid application/pdf"),
     (result_of({"type": "text", "text": ""}), "non-empty"),
     (result_of({"type": "tool_reference", "tool_name": "other"}), "'other' not found"),
 ]
@@ -76,8 +90,12 @@ ACCEPTED = [
     {"system": "Be brief."},
     {"tools": [tool(**MARK)], "system": [HI | MARK], **history([HI | MARK]), **MARK},
     history("hi", [{"type": "thinking", "thinking": "", "signature": "s"}, USE], [RESULT, HI]),
-    result_of(HI, image("image/png"), {"type": "tool_reference", "tool_name": "ping"}),
+    result_of(HI, file("image/png"), {"type": "tool_reference", "tool_name": "ping"}),
     result_of(),
+    result_of(file("image/webp", b"RIFF\n\0\0\0WEBP"), file("application/pdf", b"%PDF-1.7", "document")),
+    # A turn that the API paused is sent back as the last message.
+    history("hi", [HI, SERVER_CALL]),
+    history("hi", [SERVER_CALL, SERVER_RESULT, HI]),
 ]
 
 
@@ -92,6 +110,10 @@ def test_refused(changes, complaint):
 def test_accepted(changes):
     status, reply = post(changes)
     assert (status, reply["model"]) == (200, "practice")
+
+
+def test_a_history_that_ends_with_an_answer_can_be_counted():
+    assert post(history("hi", "Hello."), "/v1/messages/count_tokens")[0] == 200
 
 
 def test_an_unknown_path_is_not_found():

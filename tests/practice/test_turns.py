@@ -159,9 +159,6 @@ def test_a_result_can_keep_it_going_for_ever(ask, lesson):
 
 def test_tool_choice(ask, lesson):
     assert ask("Encode 'abc'", lesson, tool_choice={"type": "none"}).rounds == []
-    assert len(ask("Hello", lesson, tool_choice={"type": "any"}, turns=1).rounds) == 1
-    forced = ask("Encode 'abc' with Caesar", lesson, tool_choice={"type": "tool", "name": ATBASH}, turns=1)
-    assert forced.rounds == [[(ATBASH, {"message": "abc", "mode": "encode"})]]
     serial = ask(BOTH, lesson, tool_choice={"type": "auto", "disable_parallel_tool_use": True})
     assert names(serial) == [[CAESAR], [ATBASH]]
 

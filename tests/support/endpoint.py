@@ -28,6 +28,8 @@ def use(name, **arguments):
 def reply(*content, stop=None, tokens=10):
     """Each block comes whole in its opening event, which the SDK accepts."""
     stop = stop or ("tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn")
+    if stop == "pause_turn":  # the API pauses only while it runs a tool of its own
+        content = (*content, use("web_search") | {"type": "server_tool_use"})
     usage = {"input_tokens": tokens, "output_tokens": 0}
     opening = {"id": "msg", "type": "message", "role": "assistant", "model": "scripted", "content": []}
     events = [("message_start", {"message": opening | {"usage": usage}})]
