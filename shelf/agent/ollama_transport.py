@@ -81,7 +81,8 @@ class OllamaTransport(httpx2.AsyncBaseTransport):
     async def _tokens_kept(self, request: httpx2.Request, body: Json) -> int:
         """Ollama has no count_tokens, so ask for a reply of one token. It caches what it has read."""
         reply = await self._json(request, "/v1/messages", body | {"max_tokens": 1, "stream": False})
-        return int(reply["usage"]["input_tokens"])
+        # Newer versions count apart what they had cached.
+        return int(reply["usage"]["input_tokens"] + (reply["usage"].get("cache_read_input_tokens") or 0))
 
     async def _reads_start(self, request: httpx2.Request, body: Json, tokens: int) -> bool:
         """What is put first adds to the count only if nothing is dropped. It costs Ollama's cache."""

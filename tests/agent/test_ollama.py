@@ -118,9 +118,11 @@ async def test_it_is_sent_no_key(server, host, monkeypatch):
     assert server.requests[0]["model"] == "eyes:2b" and "fake-private" not in str(server.headers)
 
 
-@pytest.mark.parametrize("by_url", [False, True])
-async def test_a_long_chat_is_trimmed_by_the_host_and_never_by_ollama(server, host, by_url):
-    events = []
+@pytest.mark.parametrize(("by_url", "counts_cache_apart"), [(False, False), (True, False), (False, True)])
+async def test_a_long_chat_is_trimmed_by_the_host_and_never_by_ollama(
+    server, host, by_url, counts_cache_apart
+):
+    events, server.counts_cache_apart = [], counts_cache_apart
     async with open_model("tiny", server.url) if by_url else open_model("ollama:tiny") as model:
         conversation = Conversation(host, model, on_event=events.append)
         for _ in range(12):
@@ -158,9 +160,12 @@ async def test_one_line_that_is_too_long_says_how_to_widen_the_window(server, ho
     st.lists(st.lists(st.integers(1, 700), min_size=1, max_size=3), max_size=12),
     st.integers(1, 6),
     st.booleans(),
+    st.booleans(),
 )
-async def test_no_reply_is_ever_written_from_part_of_a_prompt(turns, bytes_per_token, cuts_to_half):
-    server = Ollama(window=512, bytes_per_token=bytes_per_token, cuts_to_half=cuts_to_half)
+async def test_no_reply_is_ever_written_from_part_of_a_prompt(turns, bytes_per_token, cuts_to_half, is_newer):
+    server = Ollama(
+        window=512, bytes_per_token=bytes_per_token, cuts_to_half=cuts_to_half, counts_cache_apart=is_newer
+    )
 
     def answer(request):
         loaded = {"models": [{"name": "tiny", "context_length": server.window}]}
@@ -216,6 +221,13 @@ async def test_what_claude_would_refuse_never_reaches_it(server, changes, compla
     async with open_model("ollama:tiny") as model:
         with pytest.raises(anthropic.BadRequestError, match=complaint):
             await model.client.messages.create(model="tiny", max_tokens=9, **{"messages": HELLO} | changes)
+
+
+async def test_a_count_includes_what_was_cached(server):
+    server.counts_cache_apart = True
+    async with open_model("ollama:tiny") as model:
+        counts = [await model.client.messages.count_tokens(model="tiny", messages=HELLO) for _ in range(2)]
+    assert counts[0] == counts[1]
 
 
 async def test_search_mode_sends_only_the_tools_that_were_found(server, host):

@@ -1,10 +1,12 @@
 """Stands in for Ollama: it drops the start of a long history, and answers with what was left.
 
 Its tokens are its own, so that the host can't know their size. `read` holds, for each reply, whether the
-model saw the whole prompt.
+model saw the whole prompt. With `counts_cache_apart` it is a newer version, which leaves out of `input_tokens`
+the start that a prompt shares with the one before.
 """
 
 import json
+import os
 
 from support.endpoint import reply, say
 from support.web import Web
@@ -17,9 +19,12 @@ MODELS = {
 
 
 class Ollama(Web):
-    def __init__(self, *replies, window=4096, bytes_per_token=4, cuts_to_half=False):
+    def __init__(
+        self, *replies, window=4096, bytes_per_token=4, cuts_to_half=False, counts_cache_apart=False
+    ):
         self.replies, self.window = list(replies), window
         self.bytes_per_token, self.cuts_to_half = bytes_per_token, cuts_to_half
+        self.counts_cache_apart, self.cached = counts_cache_apart, []
         self.unstreamed = [say("Yes")]
         self.requests, self.read, self.headers = [], [], []
 
@@ -38,9 +43,13 @@ class Ollama(Web):
             request.reply(status, content, kind)
 
     def respond(self, body):
-        tokens, is_whole = self.keep(body)
+        kept, is_whole = self.keep(body)
+        tokens, cached = sum(kept), min(sum(os.path.commonprefix([kept, self.cached])), sum(kept) - 1)
+        self.cached = kept
         if not body.get("stream"):
             usage = {"input_tokens": tokens, "output_tokens": 1}
+            if self.counts_cache_apart:
+                usage |= {"input_tokens": tokens - cached, "cache_read_input_tokens": cached}
             return (
                 200,
                 "application/json",
@@ -51,13 +60,14 @@ class Ollama(Web):
         return self.replies.pop(0) if self.replies else reply(say("Done."), tokens=tokens)
 
     def keep(self, body):
+        """The size of each part that the model reads, and whether that is all of them."""
         sizes = [self.tokens(text) for message in body["messages"] for text in texts(message["content"])]
         head, dropped = self.tokens(json.dumps(body.get("tools", []), separators=",:")), 0
         while head + sum(sizes[dropped:]) > self.window and dropped < len(sizes) - 1:
             dropped += 1
-        if (tokens := head + sum(sizes[dropped:])) > self.window:
-            return self.window // 2 + 2 if self.cuts_to_half else self.window, False
-        return tokens, not dropped
+        if head + sum(sizes[dropped:]) > self.window:
+            return [self.window // 2 + 2 if self.cuts_to_half else self.window], False
+        return [head, *sizes[dropped:]], not dropped
 
     def tokens(self, text):
         return len(text.encode()) // self.bytes_per_token + 4
