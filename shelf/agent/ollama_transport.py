@@ -8,12 +8,14 @@ lesson's mistakes fail as the lesson says.
 
 import json
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import httpx2
 
 from shelf.agent.finding import undo_deferring
 from shelf.agent.history import files_in
+from shelf.host.schemas import follow
 from shelf.host.tool import Json
 from shelf.practice import rules
 from shelf.practice.rules import BadRequest
@@ -21,6 +23,9 @@ from shelf.practice.rules import BadRequest
 IMAGE_TOKENS = 768  # what Ollama allows for one, when it decides what to drop
 MAX_BYTES_PER_TOKEN = 8  # prose has about four
 GREETINGS = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hi"}]
+KEPT_KEYWORDS = ("type", "description", "enum", "anyOf", "items", "properties", "required")  # by Ollama
+UNHELPFUL_KEYWORDS = ("$ref", "allOf", "$defs", "definitions", "$schema", "title")
+MAX_REFERENCES = 100  # written out in full for one tool, since they can multiply
 LARGER_WINDOW = "For a larger one, raise the context length in Ollama's settings, or OLLAMA_CONTEXT_LENGTH."
 
 
@@ -36,6 +41,7 @@ class OllamaTransport(httpx2.AsyncBaseTransport):
             rules.check(json.loads(request.content, object_hook=as_if_signed), counting=is_count)
             body = json.loads(request.content)
             undo_deferring(body)
+            body["tools"] = [readable_tool(tool) for tool in body["tools"]]
             self._check_files(body["messages"])
             tokens = await self._count(request, body)
         except BadRequest as refusal:
@@ -121,6 +127,60 @@ class OllamaTransport(httpx2.AsyncBaseTransport):
         method, timeouts = "POST" if body else "GET", original.extensions
         request = httpx2.Request(method, self._url + path, json=body, headers=headers, extensions=timeouts)
         return await self._inner.handle_async_request(request)
+
+
+def readable_tool(tool: Json) -> Json:
+    """The tool, with its schema in the few keywords that Ollama passes on to the model."""
+    root = tool["input_schema"]
+    schema = readable_schema(root, root, (), iter(range(MAX_REFERENCES)))
+    about = f"{tool.get('description') or ''} {schema.pop('description', '')}"  # dropped at the top
+    return tool | {"description": about.strip(), "input_schema": schema}
+
+
+def readable_schema(schema: Any, root: Json, within: tuple[str, ...], budget: Iterator[int]) -> Json:
+    """Write out a schema's references, and put in its description what Ollama would drop."""
+    if not isinstance(schema, dict):
+        return {}
+
+    def readable(part: Any) -> Json:
+        return readable_schema(part, root, within, budget)
+
+    parts = [readable(part) for part in schema.get("allOf", ())]
+    if isinstance(target := follow(root, reference := schema.get("$ref", "")), dict):
+        if reference in within or next(budget, None) is None:
+            target = {key: target[key] for key in ("type", "description", "enum") if key in target}
+        parts.insert(0, readable_schema(target, root, (*within, reference), budget))
+    own: Json = {}
+    for key, value in schema.items():
+        match key, value:
+            case "properties", dict():
+                own[key] = {name: readable(part) for name, part in value.items()}
+            case "anyOf" | "oneOf", list():
+                own["anyOf"] = [readable(part) for part in value]
+            case "prefixItems", list():
+                own[key] = [readable(part) for part in value]
+            case "items" | "additionalProperties", dict():
+                own[key] = readable(value)
+            case "const", _:
+                own["enum"] = [value]
+            case _ if key not in (*UNHELPFUL_KEYWORDS, "additionalProperties") and value is not None:
+                own[key] = value
+    dropped = {key: own.pop(key) for key in list(own) if key not in KEPT_KEYWORDS}
+    return merged([*parts, own, {"description": json.dumps(dropped, ensure_ascii=False)} if dropped else {}])
+
+
+def merged(schemas: list[Json]) -> Json:
+    """One schema that says what all of these do. Where they clash, the last wins."""
+    whole: Json = {}
+    for key, value in (item for schema in schemas for item in schema.items()):
+        if key == "properties":
+            value = whole.get(key, {}) | value
+        elif key == "required" and key in whole:
+            value = list(dict.fromkeys([*whole[key], *value]))
+        elif key == "description" and key in whole:
+            value = f"{whole[key]} {value}"
+        whole[key] = value
+    return whole
 
 
 def as_if_signed(block: Json) -> Json:

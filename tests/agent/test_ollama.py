@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.endpoint import Endpoint, reply, say, use
-from support.ollama import Ollama
+from support.ollama import Ollama, as_the_model_sees
 from support.scripted import scripted
 
 from shelf import Host
@@ -17,6 +17,7 @@ from shelf.agent.events import Notice
 from shelf.agent.loop import tool_result
 from shelf.agent.models import ModelError, open_model
 from shelf.agent.ollama_transport import OllamaTransport
+from shelf.agent.replies import build_request, fetch_reply
 from shelf.cli.main import run_command
 from shelf.errors import UsageError
 from shelf.host.results import Result
@@ -228,6 +229,68 @@ async def test_a_count_includes_what_was_cached(server):
     async with open_model("ollama:tiny") as model:
         counts = [await model.client.messages.count_tokens(model="tiny", messages=HELLO) for _ in range(2)]
     assert counts[0] == counts[1]
+
+
+def ref(name, **more):
+    return {"$ref": f"#/$defs/{name}", **more}
+
+
+UNIT = {"type": "string", "enum": ["c", "f"]}
+DEFINITIONS = {
+    "Unit": UNIT | {"title": "Unit"},
+    "Reading": {"type": "object", "properties": {"unit": ref("Unit")}, "required": ["unit"]},
+    "Chain": {"type": "object", "properties": {"next": ref("Chain")}},
+}
+READING = {"type": "object", "properties": {"unit": UNIT}, "required": ["unit"]}
+
+
+async def sent_tool(server, schema):
+    tool = {"name": "t", "input_schema": {"type": "object", **schema}}
+    async with open_model("ollama:tiny") as model:
+        await fetch_reply(model, build_request(model, HELLO, [tool]))
+    return server.requests[0]["tools"][0]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "seen"),
+    [
+        (ref("Unit"), UNIT),
+        (ref("Unit", description="Which."), UNIT | {"description": "Which."}),
+        ({"allOf": [ref("Unit")]}, UNIT),
+        ({"oneOf": [ref("Unit"), {"type": "null"}]}, {"anyOf": [UNIT, {"type": "null"}]}),
+        ({"type": "array", "items": ref("Reading")}, {"type": "array", "items": READING}),
+        (
+            {"allOf": [ref("Reading"), {"properties": {"at": UNIT}, "required": ["at"]}]},
+            {"type": "object", "properties": {"unit": UNIT, "at": UNIT}, "required": ["unit", "at"]},
+        ),
+        ({"const": "v1"}, {"enum": ["v1"]}),
+        (
+            {"type": "integer", "description": "How many.", "maximum": 9, "default": 1},
+            {"type": "integer", "description": 'How many. {"maximum": 9, "default": 1}'},
+        ),
+        ({"additionalProperties": ref("Unit")}, {"description": json.dumps({"additionalProperties": UNIT})}),
+        (ref("Chain"), {"type": "object", "properties": {"next": {"type": "object"}}}),
+        (True, {}),
+    ],
+)
+async def test_all_that_a_schema_says_reaches_the_model(server, parameter, seen):
+    tool = await sent_tool(server, {"properties": {"p": parameter}, "$defs": DEFINITIONS})
+    schema = tool["input_schema"]
+    assert as_the_model_sees(schema) == schema == {"type": "object", "properties": {"p": seen}}
+
+
+async def test_what_is_said_of_all_the_arguments_joins_the_tools_description(server):
+    tool = await sent_tool(server, {"description": "Give a or b.", "additionalProperties": False})
+    assert (tool["description"], tool["input_schema"]) == ("Give a or b.", {"type": "object"})
+
+
+async def test_definitions_that_multiply_are_written_out_only_so_far(server):
+    server.window = 100_000
+    doubling = {f"D{n}": {"properties": {"a": ref(f"D{n + 1}"), "b": ref(f"D{n + 1}")}} for n in range(40)}
+    properties = {"big": ref("D0"), "unit": ref("Unit")}
+    tool = await sent_tool(server, {"properties": properties, "$defs": doubling | DEFINITIONS})
+    schema = tool["input_schema"]
+    assert schema["properties"]["unit"] == UNIT and len(json.dumps(schema)) < 20_000
 
 
 async def test_search_mode_sends_only_the_tools_that_were_found(server, host):

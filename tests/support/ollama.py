@@ -1,12 +1,12 @@
 """Stands in for Ollama: it drops the start of a long history, and answers with what was left.
 
 Its tokens are its own, so that the host can't know their size. `read` holds, for each reply, whether the
-model saw the whole prompt. With `counts_cache_apart` it is a newer version, which leaves out of `input_tokens`
-the start that a prompt shares with the one before.
+model saw the whole prompt. With `counts_cache_apart` it is a newer version, which leaves out of
+`input_tokens` the start that a prompt shares with the one before.
 """
 
 import json
-import os
+from itertools import takewhile
 
 from support.endpoint import reply, say
 from support.web import Web
@@ -44,7 +44,8 @@ class Ollama(Web):
 
     def respond(self, body):
         kept, is_whole = self.keep(body)
-        tokens, cached = sum(kept), min(sum(os.path.commonprefix([kept, self.cached])), sum(kept) - 1)
+        shared = takewhile(lambda pair: pair[0] == pair[1], zip(kept, self.cached, strict=False))
+        tokens, cached = sum(kept), min(sum(size for size, _ in shared), sum(kept) - 1)
         self.cached = kept
         if not body.get("stream"):
             usage = {"input_tokens": tokens, "output_tokens": 1}
@@ -80,3 +81,13 @@ def texts(content):
     if content[0]["type"] == "tool_result":
         return [text for block in content for text in texts(block["content"])]
     return ["".join(block.get("text", "") for block in content)]
+
+
+def as_the_model_sees(schema):
+    """What Ollama keeps of a parameter's schema."""
+    kept = {key: schema[key] for key in ("type", "description", "enum", "items", "required") if key in schema}
+    if "anyOf" in schema:
+        kept["anyOf"] = [as_the_model_sees(each) for each in schema["anyOf"]]
+    if "properties" in schema:
+        kept["properties"] = {name: as_the_model_sees(each) for name, each in schema["properties"].items()}
+    return kept
