@@ -1,7 +1,7 @@
 """The practice model's own words: what the tools said, and how to ask for a call that it didn't make."""
 
+import json
 import re
-from typing import Any
 
 from shelf.practice import english
 from shelf.practice.conversation import Json, Outcome
@@ -53,6 +53,8 @@ def nearest(tokens: list[Token], tools: list[ParsedTool]) -> ParsedTool | None:
 
 def declined(clause: list[Token], request: list[Token], tools: list[ParsedTool]) -> str:
     """Show the nearest tool. Every argument is blank, since any value taken from these words is a guess."""
+    if clause[-1].kind == "bad json":
+        return f"I called nothing, since that value is not JSON. {clause[-1].text}"
     text = f'No tool fits "{written(clause)}". I act only on plain orders, in a tool\'s own words.'
     tool = nearest(request, tools)
     if tool is None:
@@ -73,14 +75,15 @@ def incomplete(match: Match, *, is_whole_answer: bool) -> str:
 
 def form(tool: str, arguments: Json, blanks: list[ParsedParameter]) -> str:
     """The request that spells out a call."""
-    pairs = [f"{name}={spelled(value)}" for name, value in arguments.items()]
+    if all(isinstance(value, str | int | float) for value in arguments.values()):
+        pairs = [f"{name}={spelled(value)}" for name, value in arguments.items()]
+    else:
+        pairs = [json.dumps(arguments, ensure_ascii=False)]
     pairs += [each.blank for each in blanks]
     return f"Call {tool} with {' '.join(pairs)}" if pairs else f"Call {tool}"
 
 
-def spelled(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(spelled, value))
+def spelled(value: str | float) -> str:
     if not isinstance(value, str):
         return str(value).lower()
     return next((f"{mark}{value}{mark}" for mark in "'\"`" if mark not in value), f"“{value}”")
@@ -89,8 +92,8 @@ def spelled(value: Any) -> str:
 def completed(last_answer: str, line: str) -> str | None:
     """The whole request, if the last answer asked for an argument and this line is only a value."""
     asked, tokens = QUESTION.fullmatch(last_answer), [token for token in tokenize(line) if token.word != "."]
-    if asked and len(tokens) == 1 and tokens[0].kind in ("quote", "number", "literal"):
-        return asked[2] + spelled(tokens[0].text) + asked[3]
+    if asked and len(tokens) == 1 and tokens[0].kind in ("quote", "number", "literal", "json"):
+        return asked[2] + tokens[0].written + asked[3]
     if asked and tokens and all(token.is_content for token in tokens) and written(tokens) == line.strip(" ."):
         return asked[2] + spelled(written(tokens)) + asked[3]
     return None

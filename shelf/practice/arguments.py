@@ -1,5 +1,6 @@
 """Fill one tool's arguments from one clause. A value goes only where the wording plainly puts it."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,23 +55,31 @@ class ArgumentReader:
 
     def take(self, parameter: ParsedParameter, at: int) -> bool:
         """Fill a parameter from a token. A list goes on for as long as "and" or a comma adds a value."""
-        if self.tokens[at].kind == "blank":
+        token = self.tokens[at]
+        if token.kind == "blank":
             self.blanks.append(parameter)
-            self.used.add(at)
-            return True
-        if not self.put(parameter, self.tokens[at].text, at):
+        elif token.kind == "json":
+            self.arguments[parameter.name] = json.loads(token.text)
+        elif token.kind == "bad json" or not self.put(parameter, token.text):
             return False
+        self.used.add(at)
         for after in range(at + 2, len(self.tokens) if parameter.is_list else 0, 2):
             value = parameter.convert(self.tokens[after].text)
-            if self.word(after - 1) not in ("and", ",") or self.word(after) or value is None:
+            are_plain = {token.kind, self.tokens[after].kind} <= {"quote", "number", "literal"}
+            if self.word(after - 1) not in ("and", ",") or not are_plain or value is None:
                 break
             self.arguments[parameter.name].append(value)
             self.used.add(after)
         return True
 
     def read_labels(self) -> None:
-        """`size=3`, `with size 3`, `titled 'x'`: a parameter's name, and then its value."""
+        """`size=3`, `with size 3`, `titled 'x'`: a parameter's name, and then its value. Or `with {...}`."""
         for at, token in self.unused():
+            if token.kind == "json" and token.text[0] == "{" and self.word(at - 1) == "with":
+                if (given := json.loads(token.text)).keys() <= {each.name for each in self.unfilled()}:
+                    self.arguments |= given
+                    self.used.add(at)
+                continue
             for each in self.unfilled():
                 label = each.name.lower()
                 has_sign = self.word(at + 1) == "="

@@ -1,5 +1,6 @@
 """Cut a request into steps, which run in turn, and a step into phrases. No tool is looked at yet."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,9 +9,13 @@ from shelf.practice import english
 
 # A quote opens and closes at the edge of a word, so the apostrophe in "don't" does neither.
 QUOTE = r"""(?<!\w)(?:".*?"|“.*?”|`.*?`|'.*?'(?!\w)|‘.*?’(?!\w))"""
-BLANK = r"(?<==)<[^<>]*>"  # as in count=<integer>
-# While the rest is rewritten, each quote or blank is one character from Unicode's private range.
+# While the rest is rewritten, each quote, blank or JSON value is one character from Unicode's private range.
 FIRST_MASK, MASK = 0xE000, "[\ue000-\uf8ff]"
+VALUE = re.compile(
+    rf"""(?P<quote>{QUOTE}|{MASK}) | (?P<blank>(?<==)<[^<>]*>)
+      | (?P<json>(?:^|(?<==)|(?<==\ )|(?<=with\ )) (?:\{{|\[\s*(?:[][{{"\d-]|true|false|null)))""",
+    re.VERBOSE | re.DOTALL,
+)
 JOINT = r"[,;.!?\n]|\b(?:and|then)\b"
 OPENERS = "please|just|now|also|first|finally|ok|okay|hi|hey|let's|go ahead and|i(?: want|'d like) you to"
 
@@ -48,7 +53,7 @@ TOKEN = re.compile(
 
 
 class Token(NamedTuple):
-    kind: str  # "blank", or a group of TOKEN. A literal is a path, an address, a glob or a time.
+    kind: str  # "bad json", or a group of VALUE or TOKEN. A literal is a path, an address, a glob or a time.
     text: str  # For a quote, what is inside it.
     written: str
 
@@ -93,15 +98,24 @@ def written(tokens: list[Token]) -> str:
     return re.sub(r" (?=[,?])", "", " ".join(token.written for token in tokens))
 
 
+def read_value(found: re.Match[str]) -> Token:
+    if found.lastgroup != "json":
+        return Token(found.lastgroup or "", found[0][1:-1] if len(found[0]) > 1 else found[0], found[0])
+    rest = found.string[found.start() :]
+    try:
+        value, end = json.JSONDecoder().raw_decode(rest)
+        return Token("json", json.dumps(value, allow_nan=False), rest[:end])
+    except (ValueError, RecursionError) as error:
+        return Token("bad json", str(error), rest)
+
+
 def tokenize(text: str) -> list[Token]:
+    text, at = text.strip(), 0
     masked: list[Token] = []
-
-    def mask(found: re.Match[str]) -> str:
-        raw = found[0]
-        masked.append(Token(found.lastgroup or "quote", raw[1:-1] if len(raw) > 1 else raw, raw))
-        return chr(FIRST_MASK + len(masked) - 1)
-
-    text = re.sub(f"{QUOTE}|{MASK}|(?P<blank>{BLANK})", mask, text.strip(), flags=re.DOTALL)
+    while found := VALUE.search(text, at):
+        masked.append(value := read_value(found))
+        at, end = found.start() + 1, found.start() + len(value.written)
+        text = text[: found.start()] + chr(FIRST_MASK + len(masked) - 1) + text[end:]
     text = re.sub(r"[^\S\n]+", " ", text)
     for pattern, replacement in REWRITES.items():
         text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)

@@ -9,7 +9,7 @@ from shelf.practice.conversation import Json
 from shelf.practice.english import split_words, stem, stems
 
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
-HINTS = {"string": "text", "boolean": "true|false"}
+HINTS = {"string": "text", "boolean": "true|false", "object": "JSON object"}
 PREPOSITION = "|".join(sorted(english.PREPOSITIONS - {"of"}))
 # The verbs that open a description or follow ", or" or ", which", then their object, then what ends it.
 ACTION = re.compile(
@@ -48,6 +48,7 @@ class ParsedParameter:
         item = plain_schema(schema.get("items"), root) if self.is_list else schema
         self.kind = type_of(item)
         self.choices: list[Any] = item["enum"] if isinstance(item.get("enum"), list) else []
+        self.fields = list(item["properties"]) if isinstance(item.get("properties"), dict) else []
         self.is_id = self.words[-1] == "id"
         self.is_text = self.kind == "string" and not self.choices
         self.is_number = self.kind in ("integer", "number") and not self.choices
@@ -56,7 +57,8 @@ class ParsedParameter:
     def blank(self) -> str:
         """The parameter with its value left out, as in `count=<integer>`."""
         hint = "|".join(map(str, self.choices)) or HINTS.get(self.kind, self.kind)
-        return f"{self.name}=<{re.sub('[<>]', '', hint)}{', ...' * self.is_list}>"
+        hint += f" with {', '.join(self.fields)}" if self.fields else ""
+        return f"{self.name}=<{'list of ' * self.is_list}{re.sub('[<>]', '', hint)}>"
 
     def mentions(self, word: str) -> bool:
         return stem(word) in map(stem, self.description)

@@ -1,5 +1,6 @@
 """From a request's words to its calls, on the toy servers' real tools. The requests are model-labelled."""
 
+import json
 import re
 
 import pytest
@@ -185,7 +186,7 @@ def filled_in(form):
     values = {"text": "'abc'", "integer": "1", "number": "1"}
 
     def value(blank):
-        first = re.split("[|,]", blank[1])[0]
+        first = blank[1].removeprefix("list of ").partition("|")[0]
         return f"={values.get(first, first)}"
 
     return re.sub("=<(.*?)>", value, form)
@@ -259,6 +260,52 @@ def test_quoted_text_arrives_untouched(ask, lesson):
         assert ask(f'Decode "{message}" with Atbash', lesson).rounds == [atbash(message, "decode")]
 
     check()
+
+
+PEOPLE = {"type": "array", "items": {"type": "object", "properties": {"name": {}, "age": {}}}}
+
+
+@pytest.fixture
+def enrol(make_tool):
+    return [make_tool("enrol", "Enrol people.", "people", people=PEOPLE, note={"type": "string"})]
+
+
+def test_json_arrives_untouched(ask, enrol):
+    leaves = st.none() | st.booleans() | st.integers() | st.floats(-1e9, 1e9) | st.sampled_from(PIECES)
+    values = st.recursive(
+        leaves | st.text(), lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6
+    )
+
+    @settings(derandomize=True, deadline=None)
+    @given(st.lists(values, max_size=3), st.text(), st.sampled_from([None, 2]))
+    def check(people, note, indent):
+        whole = {"people": people, "note": note}
+        said = f"Call enrol with people={json.dumps(people, indent=indent)} note='x', then call enrol with "
+        chat = ask(said + json.dumps(whole, ensure_ascii=False), enrol)
+        assert chat.rounds == [call("enrol", people=people, note="x"), call("enrol", **whole)]
+
+    check()
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ("people=[{'name': 'Ann'}]", "not JSON. Expecting property name enclosed in double quotes"),
+        ('people=[{"name": "Ann"}', "not JSON"),
+        ("people=[1e999]", "not JSON"),
+        pytest.param("people=" + "[" * 3000, "not JSON", id="deep"),
+        ('{"persons": []}', "people=<list of JSON object with name, age>"),
+        ('{"note": null}', """with {"note": null} people=<"""),
+    ],
+)
+def test_json_that_does_not_fit_makes_no_call(ask, enrol, given, said):
+    chat = ask(f"Call enrol with {given}", enrol)
+    assert chat.rounds == [] and said in chat.answer
+
+
+def test_the_next_line_may_be_json(ask, enrol):
+    chat = ask('[{"name": "Ann"}]', enrol, earlier=ask("Call enrol", enrol).messages)
+    assert chat.rounds == [call("enrol", people=[{"name": "Ann"}])]
 
 
 def test_the_word_lists_hold_no_word_of_a_toys_name(toy_tools):
