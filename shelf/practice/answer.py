@@ -4,17 +4,23 @@ import json
 import re
 
 from shelf.practice import english
-from shelf.practice.conversation import Json, Outcome
-from shelf.practice.grammar import Token, tokenize, written
+from shelf.practice.conversation import Json, Outcome, ToolCall
+from shelf.practice.grammar import Token, quoted, tokenize, written
 from shelf.practice.matching import Match
 from shelf.practice.tools import ParsedParameter, ParsedTool
 
 LABEL = "[practice model]"
+MAX_REQUEST = 4000
 MAX_QUOTED = 2000
+MAX_LISTED = 8
 NOTHING_FITS = "No tool fits this request, so I called none. I only match words to tools."
 TOOLS_ARE_OFF = "Tool use is switched off, so I called nothing more."
+TOO_LONG = f"I read requests of up to {MAX_REQUEST:,} characters. This one is longer, so I called nothing."
+ONLY_ONE = "You asked for more than one tool, but I found just one that fits: {}."
 STOPPED = "I stopped there, since the rest was to follow from it."
-# It must be the whole answer. One with a result opens with the tool's name, so no server can forge it.
+NO_OFFER = "I called nothing, since my last answer offered no call that I can make."
+# Each must be the whole answer. One with a result opens with the tool's name, so no server can forge these.
+OFFER = re.compile(rf'{re.escape(LABEL)} I read that as: (.*)\nSay "yes" to run it\.[\w ]*\.?', re.DOTALL)
 QUESTION = re.compile(
     rf"{re.escape(LABEL)} I did not call [\w-]+: .*? Give '([\w.-]+)' on the next line, or say: "
     r"(Call .* \1=)<[^<>]*>((?: [\w.-]+=<[^<>]*>)*)",
@@ -37,32 +43,35 @@ def report(outcome: Outcome) -> str:
     return f"{outcome.call.name} {'failed' if outcome.failed else 'gave'}: {text}"
 
 
-def only_one(tool: str) -> str:
-    return f"You asked for more than one tool, but I found just one that fits: {tool}."
-
-
-def too_long(limit: int) -> str:
-    return f"I read requests of up to {limit:,} characters. This one is longer, so I called nothing."
-
-
-def nearest(tokens: list[Token], tools: list[ParsedTool]) -> ParsedTool | None:
-    """The tool that shares most words with a request. Its verbs and their objects count double."""
-    said = {english.stem(token.text) for token in tokens if token.is_content or token.kind == "question"}
-    return max(tools, key=lambda t: len(said & t.words) + len(said & (t.verbs | t.objects)), default=None)
+def offer(calls: list[ToolCall], *, has_more_steps: bool) -> str:
+    rest = " Ask for the later steps after that." if has_more_steps else ""
+    return f'I read that as: {spelled_calls(calls)}\nSay "yes" to run it.{rest}'
 
 
 def declined(clause: list[Token], request: list[Token], tools: list[ParsedTool]) -> str:
     """Show the nearest tool. Every argument is blank, since any value taken from these words is a guess."""
     if clause[-1].kind == "bad json":
         return f"I called nothing, since that value is not JSON. {clause[-1].text}"
+    said = {english.stem(token.text) for token in request if token.is_content}
+    if "tool" in said and all(token.kind != "quote" for token in request):
+        return abilities(tools)
     text = f'No tool fits "{written(clause)}". I act only on plain orders, in a tool\'s own words.'
-    tool = nearest(request, tools)
-    if tool is None:
-        return text
+    near = [tool for tool in tools if said & tool.words]
+    if not near:
+        return f"{text}\n{abilities(tools)}"
+    tool = max(near, key=lambda t: len(said & t.words) + len(said & (t.verbs | t.objects)))
     text += f"\nThe nearest tool is {tool.name}. {tool.summary[:200]}".rstrip()
-    text += f"\nTo call it, say: {form(tool.name, {}, [each for each in tool.parameters if each.required])}"
+    text += f"\nTo call it, say: {blank_form(tool)}"
     optional = " ".join(each.blank for each in tool.parameters if not each.required)
     return f"{text}\nIt may also take: {optional}" if optional else text
+
+
+def abilities(tools: list[ParsedTool]) -> str:
+    if not tools:
+        return "I have no tools in sight."
+    lines = [f"- {tool.name}: {tool.summary[:200]}".rstrip() for tool in tools[:MAX_LISTED]]
+    lines += [f"- and {len(tools) - MAX_LISTED:,} more"] if tools[MAX_LISTED:] else []
+    return "\n".join(["I can call these tools:", *lines, f"For example, say: {blank_form(tools[0])}"])
 
 
 def incomplete(match: Match, *, is_whole_answer: bool) -> str:
@@ -73,20 +82,21 @@ def incomplete(match: Match, *, is_whole_answer: bool) -> str:
     return f"I did not call {match.tool.name}: it needs {wanted}. {how} say: {shown}"
 
 
+def blank_form(tool: ParsedTool) -> str:
+    return form(tool.name, {}, [each for each in tool.parameters if each.required])
+
+
+def spelled_calls(calls: list[ToolCall]) -> str:
+    return ", and ".join(form(name, arguments, []) for name, arguments in calls)
+
+
 def form(tool: str, arguments: Json, blanks: list[ParsedParameter]) -> str:
     """The request that spells out a call."""
-    if all(isinstance(value, str | int | float) for value in arguments.values()):
-        pairs = [f"{name}={spelled(value)}" for name, value in arguments.items()]
-    else:
+    pairs = [f"{name}={quoted(v) if isinstance(v, str) else json.dumps(v)}" for name, v in arguments.items()]
+    if not all(isinstance(value, str | int | float) for value in arguments.values()):
         pairs = [json.dumps(arguments, ensure_ascii=False)]
     pairs += [each.blank for each in blanks]
     return f"Call {tool} with {' '.join(pairs)}" if pairs else f"Call {tool}"
-
-
-def spelled(value: str | float) -> str:
-    if not isinstance(value, str):
-        return str(value).lower()
-    return next((f"{mark}{value}{mark}" for mark in "'\"`" if mark not in value), f"“{value}”")
 
 
 def completed(last_answer: str, line: str) -> str | None:
@@ -95,5 +105,5 @@ def completed(last_answer: str, line: str) -> str | None:
     if asked and len(tokens) == 1 and tokens[0].kind in ("quote", "number", "literal", "json"):
         return asked[2] + tokens[0].written + asked[3]
     if asked and tokens and all(token.is_content for token in tokens) and written(tokens) == line.strip(" ."):
-        return asked[2] + spelled(written(tokens)) + asked[3]
+        return asked[2] + quoted(written(tokens)) + asked[3]
     return None

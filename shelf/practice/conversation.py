@@ -61,7 +61,9 @@ def read_history(messages: list[Json]) -> ParsedHistory:
             rounds.append([outcome(call, results[call["id"]]) for call in calls])
         if message["role"] == "user" and (texts := blocks(message, "text")):
             request = "\n".join(block["text"] for block in texts)
-            last_answer = "".join(block["text"] for block in blocks(before, "text"))
+            last_answer = "".join(
+                block["text"] for block in blocks(before, "text") if before["role"] != "user"
+            )
             earlier += rounds
             rounds = []
     return ParsedHistory(request, last_answer, earlier, rounds)

@@ -34,6 +34,7 @@ CONSEQUENCES = word_set("get become feel gain lose risk regret suffer face pay")
 QUESTION_FILLERS = word_set("is are there it do does i we have left")
 # The parameters that a preposition points to.
 ROLES = {"from": word_set("from source"), "to": word_set("to target destination"), "for": word_set("query")}
+YES = r"(?:(?:y|yes|yeah|yep|sure|ok|okay|go ahead|do it|please do)(?:,? please)?[,.! ]*){1,3}"
 
 LANGUAGES = dict(
     pair.split(":")

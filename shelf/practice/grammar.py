@@ -98,6 +98,10 @@ def written(tokens: list[Token]) -> str:
     return re.sub(r" (?=[,?])", "", " ".join(token.written for token in tokens))
 
 
+def quoted(text: str) -> str:
+    return next((f"{mark}{text}{mark}" for mark in "'\"`" if mark not in text), f"“{text}”")
+
+
 def read_value(found: re.Match[str]) -> Token:
     if found.lastgroup != "json":
         return Token(found.lastgroup or "", found[0][1:-1] if len(found[0]) > 1 else found[0], found[0])

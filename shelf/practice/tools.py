@@ -126,6 +126,16 @@ class ParsedTool:
         return stems(text) | {stem(word) for word in re.findall(r"\w+(?:-\w+)+", text)}
 
     @property
+    def prepositions(self) -> frozenset[str]:
+        """Those that may lead to a value: its summary's, and one that ends a parameter's description."""
+        endings = (word for each in self.parameters for word in each.description[-1:])
+        return english.PREPOSITIONS & {*split_words(self.summary), *endings}
+
+    @property
+    def takes_one_text(self) -> bool:
+        return [each.is_text and not each.is_list for each in self.parameters if each.required] == [True]
+
+    @property
     def needs_value(self) -> bool:
         return any(each.required and not each.choices for each in self.parameters)
 

@@ -10,14 +10,14 @@ from collections import deque
 from collections.abc import Generator
 from itertools import chain
 
-from shelf.practice import answer
+from shelf.practice import answer, english
 from shelf.practice.arguments import Context
 from shelf.practice.conversation import Json, Outcome, ParsedHistory, ToolCall, read_history, visible_tools
 from shelf.practice.grammar import Phrase, is_hedged, split_steps, tokenize, written
 from shelf.practice.planning import Plan, find_void, join, plan_orders, plan_step
+from shelf.practice.rewording import reread
 from shelf.practice.tools import PREPOSITION, ParsedTool
 
-MAX_REQUEST = 4000
 # A yes-or-no question has no verb that a tool could have. It may still end in a name to look up.
 YES_OR_NO = re.compile(
     rf"(?:Is|Are|Was|Were|Will|Does|Did|Has) [a-z' ]+ (?:{PREPOSITION}) ([A-Z]\w+(?: [A-Z]\w+)*)\?"
@@ -49,12 +49,12 @@ class TurnPlanner:
         self.outcomes: list[Outcome] = []
         self.notes: list[str] = []
         self.request = history.request
-        if len(self.request) > MAX_REQUEST:
+        if len(self.request) > answer.MAX_REQUEST:
             self.request = ""
-            self.notes.append(answer.too_long(MAX_REQUEST))
+            self.notes.append(answer.TOO_LONG)
         self.compares = "and compare" in self.request.lower()
         self.read_tools()
-        self.request = self.spelled_out(history.last_answer)
+        self.last_answer = history.last_answer
 
     def read_tools(self) -> None:
         """A tool that finds others is kept for when nothing else fits."""
@@ -67,18 +67,21 @@ class TurnPlanner:
     def context(self) -> Context:
         return Context(self.tools, self.latest)
 
-    def spelled_out(self, last_answer: str) -> str:
+    def spelled_out(self) -> str:
         """The request, or the one that it stands for: a missing argument, or a question for a lone tool."""
         if (name := YES_OR_NO.fullmatch(self.request)) and len(self.definitions) == 1:
             (tool,) = self.tools
             if tool.only_reads and len(wanted := [each for each in tool.parameters if each.required]) == 1:
                 return f"Call {tool.name} with {wanted[0].name}='{name[1]}'"
-        whole = answer.completed(last_answer, self.request)
-        if whole and all(plan_step(step, self.context).unmet for step in split_steps(self.request)):
-            return whole
-        return self.request
+        whole = answer.completed(self.last_answer, self.request)
+        is_unmet = whole and all(plan_step(step, self.context).unmet for step in split_steps(self.request))
+        return whole if whole and is_unmet and not reread(self.request, self.context) else self.request
 
     def work_through(self) -> Generator[list[ToolCall], None, None]:
+        if re.fullmatch(english.YES, self.request.strip(), re.IGNORECASE):
+            yield from self.accept_offer()
+            return
+        self.request = self.spelled_out()
         steps = split_steps(self.request)
         for at, step in enumerate(steps):
             plan = plan_step(step, self.context)
@@ -90,14 +93,36 @@ class TurnPlanner:
             went_well = yield from self.carry_out(plan)
             if at + 1 < len(steps) and not went_well:
                 self.notes.append(answer.STOPPED)
-            if plan.unmet:
-                about = plan.unmet if plan.calls or at else tokenize(self.request)
-                self.notes.append(answer.declined(plan.unmet, about, self.tools))
-            elif plan.incomplete:
-                is_alone = not self.outcomes and not self.notes
-                self.notes.append(answer.incomplete(plan.incomplete, is_whole_answer=is_alone))
+            if not plan.is_whole:
+                self.notes.append(self.suggest(plan))
             if not (went_well and plan.is_whole):
                 return
+
+    def suggest(self, plan: Plan) -> str:
+        """Say how to get past a step that can't be made: with a "yes", a value or another request."""
+        is_alone = not (self.outcomes or self.rounds or self.notes)
+        if plan.unmet and is_alone and (reading := reread(self.request, self.context)):
+            reworded, has_more_steps = reading
+            if reworded.incomplete:
+                plan = reworded
+            elif self.read_calls(answer.spelled_calls(reworded.calls)) == reworded.calls:
+                return answer.offer(reworded.calls, has_more_steps=has_more_steps)
+        if plan.unmet:
+            about = tokenize(self.request) if is_alone else plan.unmet
+            return answer.declined(plan.unmet, about, [*self.tools, *filter(None, [self.finder])])
+        assert plan.incomplete
+        return answer.incomplete(plan.incomplete, is_whole_answer=is_alone)
+
+    def read_calls(self, request: str) -> list[ToolCall]:
+        return [call for step in split_steps(request) for call in plan_step(step, self.context).calls]
+
+    def accept_offer(self) -> Generator[list[ToolCall], None, None]:
+        """Make the very calls that the last answer offered: no search, and none that a result orders."""
+        offer = answer.OFFER.fullmatch(self.last_answer)
+        if offer and answer.spelled_calls(calls := self.read_calls(offer[1])) == offer[1]:
+            self.outcomes += yield from self.call(calls)
+        else:
+            self.notes.append(answer.NO_OFFER)
 
     def search(self, finder: ParsedTool, step: list[Phrase]) -> Generator[list[ToolCall], None, None]:
         query = {each.name: written(join(step)) for each in finder.parameters if each.is_text}
@@ -108,7 +133,7 @@ class TurnPlanner:
         """Make a plan's calls, and any that their results order. True unless one failed."""
         self.compares |= plan.wants_all
         if plan.wants_all and len(plan.calls) == 1:
-            self.notes.append(answer.only_one(plan.calls[0].name))
+            self.notes.append(answer.ONLY_ONE.format(plan.calls[0].name))
         went_well = True
         while plan.calls:
             self.latest = yield from self.call(plan.calls)

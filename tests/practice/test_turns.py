@@ -207,5 +207,11 @@ def test_a_tool_that_is_already_loaded_does_not_stand_in_for_another(ask, crowde
     assert names(chat) == [["lookup"], ["list_notes"]]
 
 
+def test_a_tool_that_was_found_can_be_offered(ask, crowded):
+    chat = ask("Shout good morning", crowded, finding("shout"))
+    assert names(chat) == [["lookup"]]
+    assert ask("yes", crowded, earlier=chat.messages).rounds == [[("shout", {"text": "good morning"})]]
+
+
 def test_a_hedged_request_is_not_even_searched_for(ask, crowded):
     assert ask("Should I delete note 7?", crowded, finding("delete_note")).rounds == []

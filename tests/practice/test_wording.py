@@ -115,8 +115,6 @@ NO_ORDERS = [
     "Eat 5 cookies tomorrow",
     # Questions about whether to act
     "Should I eat 5 cookies?",
-    "Would you eat 5 cookies?",
-    "Eat 5 cookies?",
     "How many cookies can I eat?",
     "What does tidy_jar do?",
     # Negations and second thoughts
@@ -140,10 +138,8 @@ NO_ORDERS = [
     "Eat 3 jars",
     "Add 2 and 3",
     "Count sheep",
-    "Count the words in Hamlet",
     "Count the words in report.txt",
     "Reverse the last payment",
-    "Decode hieroglyphics",
     "Encode 'a' in base64",
     "Use secret_code to encode 'a' with base64",
     "Use cookie_jar to bake 3 cookies",
@@ -153,7 +149,6 @@ NO_ORDERS = [
     "Delete invoice 4 from the buyer",
     "Archive ticket 4 for the help desk",
     "Delete email 5",
-    "Search for cheap hotels near Paris",
     "Create a ticket at 10:30",
     "What is the secret of happiness?",
     "???",
@@ -167,6 +162,14 @@ NO_ORDERS = [
     "Delete 5 invoices",
     "List 2024 invoices",
     "Encode 'a' and 'b' with Atbash",
+]
+# These may be orders, so they are offered.
+DOUBTFUL = [
+    "Eat 5 cookies?",
+    "Would you eat 5 cookies?",
+    "Count the words in Hamlet",
+    "Decode hieroglyphics",
+    "Search for hotels near Paris",
 ]
 PIECES = sorted({word for text in [*ORDERS, *EVERYDAY_ORDERS, *NO_ORDERS] for word in text.split()})
 
@@ -195,7 +198,7 @@ def filled_in(form):
 def check_example(ask, answer, tools):
     form = answer.partition(" say: ")[2].partition("\nIt may also take")[0]
     (((name, _),),) = ask(filled_in(form), tools).rounds
-    assert f"The nearest tool is {name}." in answer or f"I did not call {name}:" in answer
+    assert re.search(f"(The nearest tool is|I did not call|-) {name}[.:]", answer)
     assert "=<" not in form or ask(form, tools).rounds == []
 
 
@@ -204,6 +207,12 @@ def test_anything_else_makes_no_call_and_shows_a_request_that_works(ask, toy_too
     chat = ask(text, toy_tools)
     assert chat.rounds == []
     check_example(ask, chat.answer, toy_tools)
+
+
+@pytest.mark.parametrize("text", DOUBTFUL)
+def test_a_doubtful_order_waits_for_a_yes(ask, toy_tools, text):
+    chat = ask(text, toy_tools)
+    assert chat.rounds == [] and 'Say "yes"' in chat.answer
 
 
 @pytest.mark.parametrize(
