@@ -5,7 +5,7 @@ import re
 
 from shelf.practice import english
 from shelf.practice.conversation import Json, Outcome, ToolCall
-from shelf.practice.grammar import Token, quoted, tokenize, written
+from shelf.practice.grammar import Token, quoted, written
 from shelf.practice.matching import Match
 from shelf.practice.tools import ParsedParameter, ParsedTool
 
@@ -19,13 +19,8 @@ TOO_LONG = f"I read requests of up to {MAX_REQUEST:,} characters. This one is lo
 ONLY_ONE = "You asked for more than one tool, but I found just one that fits: {}."
 STOPPED = "I stopped there, since the rest was to follow from it."
 NO_OFFER = "I called nothing, since my last answer offered no call that I can make."
-# Each must be the whole answer. One with a result opens with the tool's name, so no server can forge these.
+# It must be the whole answer. One with a result opens with the tool's name, so no server can forge it.
 OFFER = re.compile(rf'{re.escape(LABEL)} I read that as: (.*)\nSay "yes" to run it\.[\w ]*\.?', re.DOTALL)
-QUESTION = re.compile(
-    rf"{re.escape(LABEL)} I did not call [\w-]+: .*? Give '([\w.-]+)' on the next line, or say: "
-    r"(Call .* \1=)<[^<>]*>((?: [\w.-]+=<[^<>]*>)*)",
-    re.DOTALL,
-)
 
 
 def write(outcomes: list[Outcome], notes: list[str], *, compare: bool) -> str:
@@ -74,12 +69,10 @@ def abilities(tools: list[ParsedTool]) -> str:
     return "\n".join(["I can call these tools:", *lines, f"For example, say: {blank_form(tools[0])}"])
 
 
-def incomplete(match: Match, *, is_whole_answer: bool) -> str:
-    missing = match.missing()
-    wanted = " and ".join(f"'{each.name}'" for each in missing)
-    how = f"Give '{missing[0].name}' on the next line, or" if is_whole_answer else "To call it,"
-    shown = form(match.tool.name, match.arguments, missing)
-    return f"I did not call {match.tool.name}: it needs {wanted}. {how} say: {shown}"
+def incomplete(match: Match) -> str:
+    wanted = " and ".join(f"'{each.name}'" for each in match.missing())
+    shown = form(match.tool.name, match.arguments, match.missing())
+    return f"I did not call {match.tool.name}: it needs {wanted}.\nTo call it, say: {shown}"
 
 
 def blank_form(tool: ParsedTool) -> str:
@@ -97,13 +90,3 @@ def form(tool: str, arguments: Json, blanks: list[ParsedParameter]) -> str:
         pairs = [json.dumps(arguments, ensure_ascii=False)]
     pairs += [each.blank for each in blanks]
     return f"Call {tool} with {' '.join(pairs)}" if pairs else f"Call {tool}"
-
-
-def completed(last_answer: str, line: str) -> str | None:
-    """The whole request, if the last answer asked for an argument and this line is only a value."""
-    asked, tokens = QUESTION.fullmatch(last_answer), [token for token in tokenize(line) if token.word != "."]
-    if asked and len(tokens) == 1 and tokens[0].kind in ("quote", "number", "literal", "json"):
-        return asked[2] + tokens[0].written + asked[3]
-    if asked and tokens and all(token.is_content for token in tokens) and written(tokens) == line.strip(" ."):
-        return asked[2] + quoted(written(tokens)) + asked[3]
-    return None

@@ -25,7 +25,6 @@ class ArgumentReader:
         self.tool, self.tokens, self.verb, self.context = tool, tokens, verb, context
         self.action = tokens[verb].text.lower()
         self.arguments: Json = {}
-        self.blanks: list[ParsedParameter] = []  # Those that the clause itself leaves blank.
         self.used = set(range(verb + 1))  # The tokens that are accounted for so far.
         self.earlier = next((done for done in context.latest if done.call.name == tool.name), None)
         self.is_called = verb > 0 and self.action in tool.names  # As in "Call X".
@@ -54,23 +53,13 @@ class ArgumentReader:
         return value is not None
 
     def take(self, parameter: ParsedParameter, at: int) -> bool:
-        """Fill a parameter from a token. A list goes on for as long as "and" or a comma adds a value."""
+        """Fill a parameter from a token. JSON is passed on as it is, for the server to check."""
         token = self.tokens[at]
-        if token.kind == "blank":
-            self.blanks.append(parameter)
-        elif token.kind == "json":
+        if token.kind == "json":
             self.arguments[parameter.name] = json.loads(token.text)
-        elif token.kind == "bad json" or not self.put(parameter, token.text):
-            return False
-        self.used.add(at)
-        for after in range(at + 2, len(self.tokens) if parameter.is_list else 0, 2):
-            value = parameter.convert(self.tokens[after].text)
-            are_plain = {token.kind, self.tokens[after].kind} <= {"quote", "number", "literal"}
-            if self.word(after - 1) not in ("and", ",") or not are_plain or value is None:
-                break
-            self.arguments[parameter.name].append(value)
-            self.used.add(after)
-        return True
+            self.used.add(at)
+            return True
+        return token.kind not in ("bad json", "mark") and self.put(parameter, token.text, at)
 
     def read_labels(self) -> None:
         """`size=3`, `with size 3`, `titled 'x'`: a parameter's name, and then its value. Or `with {...}`."""
@@ -91,20 +80,12 @@ class ArgumentReader:
                     self.used.update(range(at + (stem(token.word) in self.tool.objects), place))
 
     def read_negation(self) -> None:
-        """ "Not X" turns off a boolean, or passes over this tool if X is true only of a look-alike."""
+        """Account for "not X" if X is true only of a look-alike."""
         start = next((at for at, token in self.unused() if token.word == "not"), len(self.tokens))
-        rest = [(at, token) for at, token in self.unused() if at > start]
-        denied = {stem(token.word) for _, token in rest if token.is_content}
-        if not denied:
-            return
-        places = [start, *(at for at, token in rest if token.is_content)]
-        for each in self.unfilled():
-            if each.kind == "boolean" and denied <= set(map(stem, each.words)):
-                self.put(each, "false", *places)
-                return
-        twins = (other for other in self.context.tools if other.looks_like(self.tool))
+        rest = {at: stem(token.word) for at, token in self.unused() if at > start and token.is_content}
+        denied, twins = set(rest.values()), (t for t in self.context.tools if t.looks_like(self.tool))
         if not denied <= self.tool.words and any(denied <= twin.words for twin in twins):
-            self.used.update(places)
+            self.used.update([start, *rest])
 
     def read_choices(self) -> None:
         for each in self.unfilled():

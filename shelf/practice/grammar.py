@@ -9,11 +9,11 @@ from shelf.practice import english
 
 # A quote opens and closes at the edge of a word, so the apostrophe in "don't" does neither.
 QUOTE = r"""(?<!\w)(?:".*?"|“.*?”|`.*?`|'.*?'(?!\w)|‘.*?’(?!\w))"""
-# While the rest is rewritten, each quote, blank or JSON value is one character from Unicode's private range.
+# While the rest is rewritten, each quote or JSON value is one character from Unicode's private range.
 FIRST_MASK, MASK = 0xE000, "[\ue000-\uf8ff]"
 VALUE = re.compile(
-    rf"""(?P<quote>{QUOTE}|{MASK}) | (?P<blank>(?<==)<[^<>]*>)
-      | (?P<json>(?:^|(?<==)|(?<==\ )|(?<=with\ )) (?:\{{|\[\s*(?:[][{{"\d-]|true|false|null)))""",
+    rf"""(?P<quote>{QUOTE}|{MASK})
+      | (?P<json>(?:(?<==)|(?<==\ )|(?<=with\ )) (?:\{{|\[\s*(?:[][{{"\d-]|true|false|null)))""",
     re.VERBOSE | re.DOTALL,
 )
 JOINT = r"[,;.!?\n]|\b(?:and|then)\b"

@@ -108,6 +108,4 @@ class Match(ArgumentReader):
         return not self.leftovers() and self.says_enough()
 
     def missing(self) -> list[ParsedParameter]:
-        return [
-            each for each in self.unfilled() if each.required or each in self.blanks or self.is_amount(each)
-        ]
+        return [each for each in self.unfilled() if each.required or self.is_amount(each)]

@@ -11,7 +11,7 @@ from shelf.practice.matching import Match, find_verb
 
 MAX_PHRASES = 10  # In one clause. It keeps the work linear.
 # A request that a sub-agent's report declines or suggests is no order.
-SUGGESTION = re.compile(r'No tool fits ".*|(?:, say|, or say|I read that as): Call .*', re.DOTALL)
+SUGGESTION = re.compile(r'No tool fits ".*|(?:, say|I read that as): Call .*', re.DOTALL)
 ORDER = re.compile(
     rf"""(?:^|[^\w\s]
         | \b(?:now|please|then|must|should|to|and|also|first|just|always|immediately))[ \t]*

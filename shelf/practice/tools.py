@@ -57,8 +57,9 @@ class ParsedParameter:
     def blank(self) -> str:
         """The parameter with its value left out, as in `count=<integer>`."""
         hint = "|".join(map(str, self.choices)) or HINTS.get(self.kind, self.kind)
+        hint = f"JSON list of {hint.removeprefix('JSON ')}" if self.is_list else hint
         hint += f" with {', '.join(self.fields)}" if self.fields else ""
-        return f"{self.name}=<{'list of ' * self.is_list}{re.sub('[<>]', '', hint)}>"
+        return f"{self.name}=<{re.sub('[<>]', '', hint)}>"
 
     def mentions(self, word: str) -> bool:
         return stem(word) in map(stem, self.description)

@@ -68,21 +68,18 @@ class TurnPlanner:
         return Context(self.tools, self.latest)
 
     def spelled_out(self) -> str:
-        """The request, or the one that it stands for: a missing argument, or a question for a lone tool."""
+        """The request, or the call that it stands for if it is a yes-or-no question for a lone tool."""
         if (name := YES_OR_NO.fullmatch(self.request)) and len(self.definitions) == 1:
             (tool,) = self.tools
             if tool.only_reads and len(wanted := [each for each in tool.parameters if each.required]) == 1:
                 return f"Call {tool.name} with {wanted[0].name}='{name[1]}'"
-        whole = answer.completed(self.last_answer, self.request)
-        is_unmet = whole and all(plan_step(step, self.context).unmet for step in split_steps(self.request))
-        return whole if whole and is_unmet and not reread(self.request, self.context) else self.request
+        return self.request
 
     def work_through(self) -> Generator[list[ToolCall], None, None]:
         if re.fullmatch(english.YES, self.request.strip(), re.IGNORECASE):
             yield from self.accept_offer()
             return
-        self.request = self.spelled_out()
-        steps = split_steps(self.request)
+        steps = split_steps(self.spelled_out())
         for at, step in enumerate(steps):
             plan = plan_step(step, self.context)
             if self.finder and plan.unmet and not any(is_hedged(phrase.tokens) for phrase in step):
@@ -99,7 +96,7 @@ class TurnPlanner:
                 return
 
     def suggest(self, plan: Plan) -> str:
-        """Say how to get past a step that can't be made: with a "yes", a value or another request."""
+        """Say how to get past a step that can't be made: with a "yes", or with another request."""
         is_alone = not (self.outcomes or self.rounds or self.notes)
         if plan.unmet and is_alone and (reading := reread(self.request, self.context)):
             reworded, has_more_steps = reading
@@ -111,7 +108,7 @@ class TurnPlanner:
             about = tokenize(self.request) if is_alone else plan.unmet
             return answer.declined(plan.unmet, about, [*self.tools, *filter(None, [self.finder])])
         assert plan.incomplete
-        return answer.incomplete(plan.incomplete, is_whole_answer=is_alone)
+        return answer.incomplete(plan.incomplete)
 
     def read_calls(self, request: str) -> list[ToolCall]:
         return [call for step in split_steps(request) for call in plan_step(step, self.context).calls]

@@ -18,11 +18,17 @@ REQUESTS = tomllib.loads(Path(__file__).with_name("fresh_requests.toml").read_te
     "requests"
 ]
 SETTINGS = {"bundled": {}, "catalog": {"toys": {"catalog": ToyEntry()}, "search": True}}
-FEWEST_RIGHT = {"bundled": 24, "catalog": 6}  # a model that declined everything would make no wrong call
+FEWEST_RIGHT = {"bundled": 27, "catalog": 6}  # a model that declined everything would make no wrong call
 
 
 def is_right(call, right):
     return call.tool == right["tool"] and right["arguments"].items() <= call.arguments.items()
+
+
+async def ask_and_agree(chat, line):
+    """The calls that a line leads to, for a person who says yes to any offer without reading it."""
+    answer = await chat.ask(line)
+    return [*answer.calls, *((await chat.ask("yes")).calls if 'Say "yes"' in answer.text else ())]
 
 
 @pytest.mark.anyio
@@ -34,7 +40,7 @@ async def test_no_wrong_call(shelf):
         for request in (each for each in REQUESTS if each["shelf"] == shelf):
             chat = Conversation(host, model, search=suite.search)
             with own_jars(100):
-                calls = [call for line in request["lines"] for call in (await chat.ask(line)).calls]
+                calls = [call for line in request["lines"] for call in await ask_and_agree(chat, line)]
             made = [ObservedCall.of(call) for call in calls if call.name != "search_tools"]
             to_come = iter(request["calls"])  # each is good for one call, and only in this order
             for call in made:

@@ -116,10 +116,6 @@ def test_only_the_first_step_is_offered(ask, lesson):
     assert then(ask, chat, "yes", lesson).rounds == [text(REVERSE, "hello")]
 
 
-def test_a_yes_is_no_missing_value(ask, lesson):
-    assert then(ask, ask("Decode with Atbash", lesson), "yes", lesson).rounds == []
-
-
 def test_a_yes_never_goes_to_a_look_alike(ask, lesson):
     chat = ask("Encode hello", [lesson[0] | {"name": "secret_code"}])
     assert "Call secret_code with" in chat.answer

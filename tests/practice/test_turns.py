@@ -76,42 +76,15 @@ def test_a_missing_argument_is_named(ask, lesson, text):
     assert "needs 'message'" in chat.answer
 
 
-@pytest.mark.parametrize(
-    ("text", "line", "call"),
-    [
-        ("Decode with Atbash", "svool dliow", (ATBASH, {"message": "svool dliow", "mode": "decode"})),
-        ("Decode with Atbash", '"it\'s, or not"', (ATBASH, {"message": "it's, or not", "mode": "decode"})),
-        ("Eat some cookies from the durable jar", "three", (DURABLE, {"action": "eat", "count": 3})),
-        ("Call cookie_jar", "count", (JAR, {"action": "count"})),
-        ("Decode with Atbash", "Count cookies", (JAR, {"action": "count"})),
-    ],
-)
-def test_the_next_line_gives_the_missing_argument_or_a_new_order(ask, lesson, text, line, call):
-    assert ask(line, lesson, earlier=ask(text, lesson).messages).rounds == [[call]]
-
-
-@pytest.mark.parametrize("line", ["No", "never mind", "Thanks", "What is Atbash?", "cancel"])
-def test_a_line_that_is_no_value_is_not_taken_for_one(ask, lesson, line):
+@pytest.mark.parametrize("line", ["No", "yes", "help", "never mind", "'svool'"])
+def test_the_next_line_is_not_taken_for_the_missing_argument(ask, lesson, line):
     assert ask(line, lesson, earlier=ask("Decode with Atbash", lesson).messages).rounds == []
-
-
-def test_two_missing_arguments_take_two_lines(ask, everyday):
-    chat = ask("Ann", everyday, earlier=ask("Send an email", everyday).messages)
-    assert chat.rounds == [] and "needs 'subject'" in chat.answer
-    chat = ask("'Lunch?'", everyday, earlier=chat.messages)
-    assert chat.rounds == [[("send_email", {"to": "Ann", "subject": "Lunch?"})]]
 
 
 @pytest.mark.parametrize("declined", ["Should I check the oven?", "Decode with Atbash"])
 def test_the_example_in_a_sub_agents_report_is_no_order(ask, lesson, declined):
     report = ask(declined, lesson).answer
     assert len(ask("Search for soup", lesson, lambda *_: report).rounds) == 1
-
-
-def test_a_result_cannot_pass_for_a_question(ask, lesson):
-    question = ask("Eat some cookies", lesson).answer
-    chat = ask("Search for soup", lesson, lambda *_: question)
-    assert ask("500", lesson, earlier=chat.messages).rounds == []
 
 
 def test_the_part_that_no_tool_fits_is_named(ask, lesson):

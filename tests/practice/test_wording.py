@@ -79,7 +79,7 @@ ORDERS = {
     "List 5 invoices": call("catalog__list_invoice", limit=5),
     "Create a ticket called 'Mop'": call("catalog__create_ticket", title="Mop"),
     "Assign ticket 12 to Maria.": call("catalog__assign_ticket", id=12, owner="Maria"),
-    "Delegate \"Reverse 'x'\" to a sub-agent with tools 'a__*' and 'b__*'.": call(
+    'Delegate "Reverse \'x\'" to a sub-agent with tools=["a__*", "b__*"].': call(
         "delegate", task="Reverse 'x'", tools=["a__*", "b__*"]
     ),
 }
@@ -91,13 +91,12 @@ EVERYDAY_ORDERS = {
     "Add 1 and 2 and multiply 3 by 4": call("add", a=1, b=2) + call("multiply", a=3, b=4),
     "Create a note titled 'Plan' with body 'Rest'": call("create_note", title="Plan", body="Rest"),
     "Create a pinned note 'A'": call("create_note", title="A", pinned=True),
-    "Create a note 'A', not pinned": call("create_note", title="A", pinned=False),
     "Delete note 7": call("delete_note", note_id=7),
     "Read notes/todo.txt.": call("read_file", path="notes/todo.txt"),
     r"Read the file C:\Users\me\a.txt": call("read_file", path=r"C:\Users\me\a.txt"),
     "Write 'hello' to out.txt": call("write_file", path="out.txt", content="hello"),
     "Move a.txt to b.txt": call("move_file", source="a.txt", destination="b.txt"),
-    "List the directory /tmp without hidden": call("list_directory", path="/tmp", show_hidden=False),
+    "List the directory /tmp with show_hidden=false": call("list_directory", path="/tmp", show_hidden=False),
     "Convert 16:30 from Europe/Paris to Asia/Tokyo": call(
         "convert_time", time="16:30", source_timezone="Europe/Paris", target_timezone="Asia/Tokyo"
     ),
@@ -189,7 +188,7 @@ def filled_in(form):
     values = {"text": "'abc'", "integer": "1", "number": "1"}
 
     def value(blank):
-        first = blank[1].removeprefix("list of ").partition("|")[0]
+        first = blank[1].removeprefix("JSON list of ").partition("|")[0]
         return f"={values.get(first, first)}"
 
     return re.sub("=<(.*?)>", value, form)
@@ -249,7 +248,7 @@ def test_every_tool_has_an_example_that_works(ask, toy_tools, everyday):
         ("Edit the file 'notes.txt': write 'x' at the end", "write_file with path=<text> content=<text>"),
         ("Eat some cookies", "cookie-jar__cookie_jar with action='eat' count=<integer>"),
         ("Write to notes.txt", "write_file with path='notes.txt' content=<text>"),
-        ("Call send_email with to='Ann' body=<text>", "send_email with to='Ann' subject=<text> body=<text>"),
+        ("Send an email to Ann", "send_email with to='Ann' subject=<text>"),
     ],
 )
 def test_a_suggestion_leaves_blank_what_the_request_did_not_say(ask, lesson, everyday, text, form):
@@ -303,7 +302,7 @@ def test_json_arrives_untouched(ask, enrol):
         ('people=[{"name": "Ann"}', "not JSON"),
         ("people=[1e999]", "not JSON"),
         pytest.param("people=" + "[" * 3000, "not JSON", id="deep"),
-        ('{"persons": []}', "people=<list of JSON object with name, age>"),
+        ('{"persons": []}', "people=<JSON list of object with name, age>"),
         ('{"note": null}', """with {"note": null} people=<"""),
     ],
 )
@@ -312,15 +311,24 @@ def test_json_that_does_not_fit_makes_no_call(ask, enrol, given, said):
     assert chat.rounds == [] and said in chat.answer
 
 
-def test_the_next_line_may_be_json(ask, enrol):
-    chat = ask('[{"name": "Ann"}]', enrol, earlier=ask("Call enrol", enrol).messages)
-    assert chat.rounds == [call("enrol", people=[{"name": "Ann"}])]
-
-
 def test_the_word_lists_hold_no_word_of_a_toys_name(toy_tools):
     lists = [value for name, value in vars(english).items() if name.isupper()]
     named = {word for tool in toy_tools for word in english.split_words(tool["name"])}
     assert named & {word for words in lists for word in words} == {"a", "do", "get"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Create a note 'A', not pinned",
+        "List the directory /tmp without hidden",
+        "Call average with values=1, 2 and 3",
+        "Create a note titled 'A' with tags 'x' and 'y'",
+        "Call create_note with title='A' tags=['x', 'y']",
+    ],
+)
+def test_a_list_or_a_false_in_prose_is_declined_and_not_half_read(ask, everyday, text):
+    assert ask(text, everyday).rounds == []
 
 
 def test_a_tie_goes_to_the_first_listed(ask, lesson):
