@@ -1,4 +1,4 @@
-"""No wrong call, on requests that were written with no sight of the grammar. Declining is allowed."""
+"""No wrong call, on requests that the grammar was not written for. Declining is allowed."""
 
 import tomllib
 from pathlib import Path
@@ -14,11 +14,12 @@ from shelf.workbook.evals.toy_host import own_jars
 
 pytestmark = pytest.mark.usefixtures("forked")
 
-REQUESTS = tomllib.loads(Path(__file__).with_name("fresh_requests.toml").read_text(encoding="utf-8"))[
-    "requests"
-]
 SETTINGS = {"bundled": {}, "catalog": {"toys": {"catalog": ToyEntry()}, "search": True}}
 FEWEST_RIGHT = {"bundled": 27, "catalog": 6}  # a model that declined everything would make no wrong call
+
+
+def requests_in(name):
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))["requests"]
 
 
 def is_right(call, right):
@@ -31,13 +32,11 @@ async def ask_and_agree(chat, line):
     return [*answer.calls, *((await chat.ask("yes")).calls if 'Say "yes"' in answer.text else ())]
 
 
-@pytest.mark.anyio
-@pytest.mark.parametrize("shelf", SETTINGS)
-async def test_no_wrong_call(shelf):
-    suite = load_suite().model_copy(update=SETTINGS[shelf])
-    right_calls = 0
+async def right_calls(requests, settings):
+    """How many calls each request led to. A wrong one fails the test."""
+    suite, counts = load_suite().model_copy(update=settings), []
     async with ToyHost(suite) as host, open_model() as model:
-        for request in (each for each in REQUESTS if each["shelf"] == shelf):
+        for request in requests:
             chat = Conversation(host, model, search=suite.search)
             with own_jars(100):
                 calls = [call for line in request["lines"] for call in await ask_and_agree(chat, line)]
@@ -45,5 +44,19 @@ async def test_no_wrong_call(shelf):
             to_come = iter(request["calls"])  # each is good for one call, and only in this order
             for call in made:
                 assert any(is_right(call, right) for right in to_come), (request["lines"], call)
-            right_calls += len(made)
-    assert right_calls >= FEWEST_RIGHT[shelf]
+            counts.append(len(made))
+    return counts
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("shelf", SETTINGS)
+async def test_no_wrong_call(shelf):
+    requests = [each for each in requests_in("fresh_requests.toml") if each["shelf"] == shelf]
+    assert sum(await right_calls(requests, SETTINGS[shelf])) >= FEWEST_RIGHT[shelf]
+
+
+@pytest.mark.anyio
+async def test_most_everyday_orders_are_done_in_full():
+    orders = requests_in("everyday_orders.toml")
+    counts = await right_calls(orders, {})
+    assert sum(count == len(order["calls"]) for count, order in zip(counts, orders, strict=True)) >= 24
