@@ -23,7 +23,7 @@ from shelf.agent.history import files_in
 from shelf.agent.models import Model, foreign_client, open_model
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Store
-from shelf.practice.responses import error
+from shelf.practice.endpoint import error
 
 REQUEST = "Encode 'abc' with the Caesar cipher."
 WINDOW, MAX_IMAGES, MAX_BYTES, IMAGE_TOKENS = 100_000, 20, 32_000_000, 1_600

@@ -1,10 +1,8 @@
 """The practice model: an offline stand-in for the Messages API that matches words to tools.
 
-A request travels rules -> conversation -> turn -> answer -> responses.
-A turn goes grammar -> planning -> matching -> arguments.
+A request goes through endpoint, rules, conversation and turn. A turn uses grammar, planning and matching.
 """
 
-from shelf.practice.endpoint import respond, transport
-from shelf.practice.responses import NAME
+from shelf.practice.endpoint import NAME, respond, transport
 
 __all__ = ["NAME", "respond", "transport"]

@@ -3,9 +3,74 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
-from shelf.practice import english
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+PREPOSITIONS = word_set("with using via through in into on at to from for by of as")
+FILLERS = word_set("a an the this its my our your some something more again current called named")
+PRONOUNS = word_set("it them that")
+QUANTIFIERS = word_set("both all each every")
+# No description can account for these: each can turn an order into something else.
+HEDGES = word_set(
+    "if unless when whenever whether while once until before after because except only than or but so "
+    "no not never none nothing don't doesn't didn't won't can't isn't cannot stop cancel wait "
+    "can could may might must shall should will would maybe perhaps was were did had has been "
+    "i i'm i'll i'd you you'll you're he she we we'll they who why how what which where "
+    "later soon today tonight tomorrow yesterday monday tuesday wednesday thursday friday saturday sunday"
+)
+OTHER_SMALL_WORDS = word_set(
+    "and is are be do does have there me us his her their these those any anything everything other "
+    "up down out off back above below half next last thanks sorry"
+)
+SMALL_WORDS = PREPOSITIONS | FILLERS | PRONOUNS | QUANTIFIERS | HEDGES | OTHER_SMALL_WORDS
+
+CALLING = word_set("call use run invoke")
+# A tool that opens with one of these only reads, so a question may call it.
+ASKING = word_set("get give show tell")
+# After "and", one of these may tell what an order would lead to: "touch it and get a shock".
+CONSEQUENCES = word_set("get become feel gain lose risk regret suffer face pay")
+QUESTION_FILLERS = word_set("is are there it do does i we have left")
+# The parameters that a preposition points to.
+ROLES = {"from": word_set("from source"), "to": word_set("to target destination"), "for": word_set("query")}
+YES = r"(?:(?:y|yes|yeah|yep|sure|ok|okay|go ahead|do it|please do)(?:,? please)?[,.! ]*){1,3}"
+
+LANGUAGES = dict(
+    pair.split(":")
+    for pair in word_set(
+        "english:en french:fr german:de spanish:es italian:it portuguese:pt dutch:nl swedish:sv polish:pl "
+        "russian:ru turkish:tr greek:el arabic:ar hindi:hi chinese:zh japanese:ja korean:ko"
+    )
+)
+UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBERS = {word: n for n, word in enumerate(UNITS.split())}
+NUMBERS |= {word: 10 * n for n, word in enumerate(TENS.split(), start=2)}
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 1000}
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    """A word without its -s, -ing or -e. An -ed stays, so that a report never reads as an order."""
+    word = re.sub(r"(?<=..[^su])s$|(?<=...)ing$", "", word.lower())
+    return re.sub(r"(?<=..)e$", "", re.sub(r"(?<=..)y$", "i", word))
+
+
+def split_words(text: str) -> list[str]:
+    """The lower-case words of prose, or of a name in snake_case, kebab-case or camelCase."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+
+
+def stems(text: str) -> set[str]:
+    return {stem(word) for word in split_words(text) if word not in SMALL_WORDS}
+
 
 # A quote opens and closes at the edge of a word, so the apostrophe in "don't" does neither.
 QUOTE = r"""(?<!\w)(?:".*?"|“.*?”|`.*?`|'.*?'(?!\w)|‘.*?’(?!\w))"""
@@ -38,13 +103,13 @@ REWRITES = {
     r"\b(?:give|show|tell|get) me\b": "get",
     r"\?": "?.",
 }
-UNDER_100 = rf"(?:{english.TENS.replace(' ', '|')})[ -](?:{'|'.join(english.UNITS.split()[1:10])})"
-UNDER_100 += "|" + "|".join(english.NUMBERS)
+UNDER_100 = rf"(?:{TENS.replace(' ', '|')})[ -](?:{'|'.join(UNITS.split()[1:10])})"
+UNDER_100 += "|" + "|".join(NUMBERS)
 TOKEN = re.compile(
     rf"""(?P<quote>{MASK})
       | (?P<question>how\ many\b|what(?:'s)?\b)
       | (?P<number>(?:-?(?:\d{{1,3}}(?:,\d{{3}}){{1,5}}|\d{{1,18}})(?:\.\d{{1,18}})?
-            | (?:a|{UNDER_100})\ (?:{"|".join(english.SCALES)}) | {UNDER_100})(?![\w@/-]|[.:]\w))
+            | (?:a|{UNDER_100})\ (?:{"|".join(SCALES)}) | {UNDER_100})(?![\w@/-]|[.:]\w))
       | (?P<literal>[\w~.*-]*(?:[/\\@*]|\w[.:](?=[\w*/\\]))[\w~./\\@*:+-]*(?<![.:]))
       | (?P<word>[\w-]+(?:'\w+)?)
       | (?P<mark>[^\s()\[\]:]|\n)""",
@@ -64,7 +129,7 @@ class Token(NamedTuple):
 
     @property
     def is_content(self) -> bool:
-        return self.kind == "word" and self.word not in english.SMALL_WORDS
+        return self.kind == "word" and self.word not in SMALL_WORDS
 
     @property
     def is_file_name(self) -> bool:
@@ -82,16 +147,16 @@ class Phrase:
     def is_order(self) -> bool:
         """Is it shaped like an order, a verb and then its object, with nothing that hedges?"""
         verb, *rest = self.tokens
-        opens_object = english.FILLERS | english.PRONOUNS | {"me"}
+        opens_object = FILLERS | PRONOUNS | {"me"}
         has_object = any(token.kind != "word" or token.word in opens_object for token in rest)
-        is_warning = self.joint == "and" and verb.word in english.CONSEQUENCES
+        is_warning = self.joint == "and" and verb.word in CONSEQUENCES
         return verb.is_content and has_object and not is_warning and not is_hedged(self.tokens)
 
 
 def is_hedged(tokens: list[Token]) -> bool:
     """Is there a condition, a doubt or a denial? A "not" or an "until" after the verb may be none."""
     words = {token.word for token in tokens[:2]} | {token.word for token in tokens} - {"not", "until"}
-    return not words.isdisjoint(english.HEDGES) or ("?" in words and tokens[0].kind != "question")
+    return not words.isdisjoint(HEDGES) or ("?" in words and tokens[0].kind != "question")
 
 
 def written(tokens: list[Token]) -> str:
@@ -139,9 +204,9 @@ def digits(number: str) -> str:
     """ "1,200" and "twelve hundred" both give "1200"."""
     if number[-1].isdigit():
         return number.replace(",", "")
-    words = english.split_words(number)
-    total = sum(1 if word == "a" else english.NUMBERS.get(word, 0) for word in words)
-    return str(total * english.SCALES.get(words[-1], 1))
+    words = split_words(number)
+    total = sum(1 if word == "a" else NUMBERS.get(word, 0) for word in words)
+    return str(total * SCALES.get(words[-1], 1))
 
 
 def split_steps(text: str) -> list[list[Phrase]]:
@@ -162,7 +227,7 @@ def split_steps(text: str) -> list[list[Phrase]]:
     for phrase in phrases:
         # "Reverse it" needs the result before it, and "how many are there?" asks about its effect.
         objects = (*phrase.tokens[1:2], phrase.tokens[-1])
-        points_back = any(token.word in english.PRONOUNS for token in objects)
+        points_back = any(token.word in PRONOUNS for token in objects)
         if phrase.joint in ("", "then") or points_back or phrase.tokens[0].kind == "question":
             steps.append([])
         steps[-1].append(phrase)

@@ -5,23 +5,35 @@ start each time, and wherever it would call tools, it takes their results from t
 that have no results yet are the reply. If there are none, it is time to answer.
 """
 
+import json
 import re
 from collections import deque
 from collections.abc import Generator
 from itertools import chain
 
-from shelf.practice import answer, english
-from shelf.practice.arguments import Context
+from shelf.practice import grammar
 from shelf.practice.conversation import Json, Outcome, ParsedHistory, ToolCall, read_history, visible_tools
-from shelf.practice.grammar import Phrase, is_hedged, split_steps, tokenize, written
-from shelf.practice.planning import Plan, find_void, join, plan_orders, plan_step
-from shelf.practice.rewording import reread
-from shelf.practice.tools import PREPOSITION, ParsedTool
+from shelf.practice.grammar import Phrase, Token, is_hedged, quoted, split_steps, stem, tokenize, written
+from shelf.practice.matching import PREPOSITION, Context, Match, ParsedParameter, ParsedTool
+from shelf.practice.planning import Plan, find_void, join, plan_orders, plan_step, reread
 
 # A yes-or-no question has no verb that a tool could have. It may still end in a name to look up.
 YES_OR_NO = re.compile(
     rf"(?:Is|Are|Was|Were|Will|Does|Did|Has) [a-z' ]+ (?:{PREPOSITION}) ([A-Z]\w+(?: [A-Z]\w+)*)\?"
 )
+
+LABEL = "[practice model]"
+MAX_REQUEST = 4000
+MAX_QUOTED = 2000
+MAX_LISTED = 8
+NOTHING_FITS = "No tool fits this request, so I called none. I only match words to tools."
+TOOLS_ARE_OFF = "Tool use is switched off, so I called nothing more."
+TOO_LONG = f"I read requests of up to {MAX_REQUEST:,} characters. This one is longer, so I called nothing."
+ONLY_ONE = "You asked for more than one tool, but I found just one that fits: {}."
+STOPPED = "I stopped there, since the rest was to follow from it."
+NO_OFFER = "I called nothing, since my last answer offered no call that I can make."
+# It must be the whole answer. One with a result opens with the tool's name, so no server can forge it.
+OFFER = re.compile(rf'{re.escape(LABEL)} I read that as: (.*)\nSay "yes" to run it\.[\w ]*\.?', re.DOTALL)
 
 
 def take_turn(body: Json) -> str | list[ToolCall]:
@@ -33,10 +45,10 @@ def take_turn(body: Json) -> str | list[ToolCall]:
     if calls and choice["type"] != "none":
         return calls
     if calls:
-        turn.notes.append(answer.TOOLS_ARE_OFF)
+        turn.notes.append(TOOLS_ARE_OFF)
     # Rounds are left over when another model, or a person, made the calls.
     outcomes = turn.outcomes + [outcome for results in turn.rounds for outcome in results]
-    return answer.write(outcomes, turn.notes, compare=turn.compares)
+    return write(outcomes, turn.notes, compare=turn.compares)
 
 
 class TurnPlanner:
@@ -49,9 +61,9 @@ class TurnPlanner:
         self.outcomes: list[Outcome] = []
         self.notes: list[str] = []
         self.request = history.request
-        if len(self.request) > answer.MAX_REQUEST:
+        if len(self.request) > MAX_REQUEST:
             self.request = ""
-            self.notes.append(answer.TOO_LONG)
+            self.notes.append(TOO_LONG)
         self.compares = "and compare" in self.request.lower()
         self.read_tools()
         self.last_answer = history.last_answer
@@ -76,7 +88,7 @@ class TurnPlanner:
         return self.request
 
     def work_through(self) -> Generator[list[ToolCall], None, None]:
-        if re.fullmatch(english.YES, self.request.strip(), re.IGNORECASE):
+        if re.fullmatch(grammar.YES, self.request.strip(), re.IGNORECASE):
             yield from self.accept_offer()
             return
         steps = split_steps(self.spelled_out())
@@ -89,7 +101,7 @@ class TurnPlanner:
                 plan = Plan(unmet=void.unmet)
             went_well = yield from self.carry_out(plan)
             if at + 1 < len(steps) and not went_well:
-                self.notes.append(answer.STOPPED)
+                self.notes.append(STOPPED)
             if not plan.is_whole:
                 self.notes.append(self.suggest(plan))
             if not (went_well and plan.is_whole):
@@ -102,24 +114,24 @@ class TurnPlanner:
             reworded, has_more_steps = reading
             if reworded.incomplete:
                 plan = reworded
-            elif self.read_calls(answer.spelled_calls(reworded.calls)) == reworded.calls:
-                return answer.offer(reworded.calls, has_more_steps=has_more_steps)
+            elif self.read_calls(spelled_calls(reworded.calls)) == reworded.calls:
+                return offer(reworded.calls, has_more_steps=has_more_steps)
         if plan.unmet:
             about = tokenize(self.request) if is_alone else plan.unmet
-            return answer.declined(plan.unmet, about, [*self.tools, *filter(None, [self.finder])])
+            return declined(plan.unmet, about, [*self.tools, *filter(None, [self.finder])])
         assert plan.incomplete
-        return answer.incomplete(plan.incomplete)
+        return incomplete(plan.incomplete)
 
     def read_calls(self, request: str) -> list[ToolCall]:
         return [call for step in split_steps(request) for call in plan_step(step, self.context).calls]
 
     def accept_offer(self) -> Generator[list[ToolCall], None, None]:
         """Make the very calls that the last answer offered: no search, and none that a result orders."""
-        offer = answer.OFFER.fullmatch(self.last_answer)
-        if offer and answer.spelled_calls(calls := self.read_calls(offer[1])) == offer[1]:
+        offer = OFFER.fullmatch(self.last_answer)
+        if offer and spelled_calls(calls := self.read_calls(offer[1])) == offer[1]:
             self.outcomes += yield from self.call(calls)
         else:
-            self.notes.append(answer.NO_OFFER)
+            self.notes.append(NO_OFFER)
 
     def search(self, finder: ParsedTool, step: list[Phrase]) -> Generator[list[ToolCall], None, None]:
         query = {each.name: written(join(step)) for each in finder.parameters if each.is_text}
@@ -130,7 +142,7 @@ class TurnPlanner:
         """Make a plan's calls, and any that their results order. True unless one failed."""
         self.compares |= plan.wants_all
         if plan.wants_all and len(plan.calls) == 1:
-            self.notes.append(answer.ONLY_ONE.format(plan.calls[0].name))
+            self.notes.append(ONLY_ONE.format(plan.calls[0].name))
         went_well = True
         while plan.calls:
             self.latest = yield from self.call(plan.calls)
@@ -151,3 +163,72 @@ class TurnPlanner:
             self.loaded |= references
             self.read_tools()
         return results
+
+
+def write(outcomes: list[Outcome], notes: list[str], *, compare: bool) -> str:
+    lines = [report(outcome) for outcome in outcomes]
+    if compare and len(outcomes) > 1 and not any(outcome.failed for outcome in outcomes):
+        same = len({outcome.text for outcome in outcomes}) == 1
+        lines.append("The results match." if same else "The results differ.")
+    return f"{LABEL} " + "\n".join([*lines, *notes] or [NOTHING_FITS])
+
+
+def report(outcome: Outcome) -> str:
+    text = outcome.text.strip() or "(nothing)"
+    if len(text) > MAX_QUOTED:
+        text = f"{text[:MAX_QUOTED]}... ({len(text) - MAX_QUOTED:,} more characters)"
+    return f"{outcome.call.name} {'failed' if outcome.failed else 'gave'}: {text}"
+
+
+def offer(calls: list[ToolCall], *, has_more_steps: bool) -> str:
+    rest = " Ask for the later steps after that." if has_more_steps else ""
+    return f'I read that as: {spelled_calls(calls)}\nSay "yes" to run it.{rest}'
+
+
+def declined(clause: list[Token], request: list[Token], tools: list[ParsedTool]) -> str:
+    """Show the nearest tool. Every argument is blank, since any value taken from these words is a guess."""
+    if clause[-1].kind == "bad json":
+        return f"I called nothing, since that value is not JSON. {clause[-1].text}"
+    said = {stem(token.text) for token in request if token.is_content}
+    if "tool" in said and all(token.kind != "quote" for token in request):
+        return abilities(tools)
+    text = f'No tool fits "{written(clause)}". I act only on plain orders, in a tool\'s own words.'
+    near = [tool for tool in tools if said & tool.words]
+    if not near:
+        return f"{text}\n{abilities(tools)}"
+    tool = max(near, key=lambda t: len(said & t.words) + len(said & (t.verbs | t.objects)))
+    text += f"\nThe nearest tool is {tool.name}. {tool.summary[:200]}".rstrip()
+    text += f"\nTo call it, say: {blank_form(tool)}"
+    optional = " ".join(each.blank for each in tool.parameters if not each.required)
+    return f"{text}\nIt may also take: {optional}" if optional else text
+
+
+def abilities(tools: list[ParsedTool]) -> str:
+    if not tools:
+        return "I have no tools in sight."
+    lines = [f"- {tool.name}: {tool.summary[:200]}".rstrip() for tool in tools[:MAX_LISTED]]
+    lines += [f"- and {len(tools) - MAX_LISTED:,} more"] if tools[MAX_LISTED:] else []
+    return "\n".join(["I can call these tools:", *lines, f"For example, say: {blank_form(tools[0])}"])
+
+
+def incomplete(match: Match) -> str:
+    wanted = " and ".join(f"'{each.name}'" for each in match.missing())
+    shown = form(match.tool.name, match.arguments, match.missing())
+    return f"I did not call {match.tool.name}: it needs {wanted}.\nTo call it, say: {shown}"
+
+
+def blank_form(tool: ParsedTool) -> str:
+    return form(tool.name, {}, [each for each in tool.parameters if each.required])
+
+
+def spelled_calls(calls: list[ToolCall]) -> str:
+    return ", and ".join(form(name, arguments, []) for name, arguments in calls)
+
+
+def form(tool: str, arguments: Json, blanks: list[ParsedParameter]) -> str:
+    """The request that spells out a call."""
+    pairs = [f"{name}={quoted(v) if isinstance(v, str) else json.dumps(v)}" for name, v in arguments.items()]
+    if not all(isinstance(value, str | int | float) for value in arguments.values()):
+        pairs = [json.dumps(arguments, ensure_ascii=False)]
+    pairs += [each.blank for each in blanks]
+    return f"Call {tool} with {' '.join(pairs)}" if pairs else f"Call {tool}"

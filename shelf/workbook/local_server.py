@@ -10,14 +10,14 @@ from typing import Any
 
 from shelf.host.tool import Json
 from shelf.ports import LOOPBACK
-from shelf.practice import responses
-from shelf.practice.responses import Response
+from shelf.practice import endpoint
+from shelf.practice.endpoint import Response
 
 MAX_BODY_BYTES = 32_000_000  # the Messages API's own limit
 
 
 def error_response(status: int, text: str) -> Response:
-    return responses.error(status, "invalid_request_error", text)
+    return endpoint.error(status, "invalid_request_error", text)
 
 
 class LocalServer(ThreadingTCPServer):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shelf.practice import english
+from shelf.practice import grammar
 
 
 def call(name, /, **arguments):
@@ -312,8 +312,12 @@ def test_json_that_does_not_fit_makes_no_call(ask, enrol, given, said):
 
 
 def test_the_word_lists_hold_no_word_of_a_toys_name(toy_tools):
-    lists = [value for name, value in vars(english).items() if name.isupper()]
-    named = {word for tool in toy_tools for word in english.split_words(tool["name"])}
+    lists = [
+        value
+        for name, value in vars(grammar).items()
+        if name.isupper() and isinstance(value, frozenset | dict)
+    ]
+    named = {word for tool in toy_tools for word in grammar.split_words(tool["name"])}
     assert named & {word for words in lists for word in words} == {"a", "do", "get"}
 
 

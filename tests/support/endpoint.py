@@ -12,7 +12,7 @@ from support.web import Web
 
 from shelf import practice
 from shelf.agent.models import Model
-from shelf.practice import responses
+from shelf.practice.endpoint import error
 
 IDS = itertools.count()
 
@@ -47,7 +47,7 @@ def reply(*content, stop=None, tokens=10):
 
 
 def failure(status, message):
-    return responses.error(status, "error", message)
+    return error(status, "error", message)
 
 
 class Endpoint(Web):

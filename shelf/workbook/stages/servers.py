@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from shelf.host.tool import Json
-from shelf.practice.responses import Response, json_response
+from shelf.practice.endpoint import Response, json_response
 from shelf.workbook.stages.relay import EXIT, TOKEN
 
 WORDS = ("amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "heron", "inlet", "maple")

@@ -15,7 +15,7 @@ from shelf import practice
 from shelf.host.tool import Json
 from shelf.ports import listen
 from shelf.practice import rules
-from shelf.practice.responses import Response, json_response, streamed
+from shelf.practice.endpoint import Response, json_response, streamed
 from shelf.workbook.local_server import LocalServer, error_response
 from shelf.workbook.stages import relay
 from shelf.workbook.stages.program import Program, environment, with_less_collecting
