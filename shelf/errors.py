@@ -29,6 +29,14 @@ class AmbiguousTool(UsageError, LookupError):
     """The name could mean more than one server's tool."""
 
 
+class ModelError(ShelfError):
+    """The model's endpoint refused a request or could not be reached."""
+
+    def __init__(self, message: str, status: int | None = None, reason: str = "") -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason  # of a refusal, in the endpoint's own words
+
+
 def root_cause(error: BaseException) -> BaseException:
     """The error inside the groups that the SDK's task groups wrap around it."""
     while isinstance(error, BaseExceptionGroup):

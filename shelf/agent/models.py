@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from shelf import practice
-from shelf.errors import ShelfError, UsageError
+from shelf.errors import ModelError as ModelError
+from shelf.errors import UsageError
 from shelf.ports import is_loopback
 from shelf.text import did_you_mean
 
@@ -24,14 +25,6 @@ PLACEHOLDER_KEY = "no-key"
 HOW_TO_SET_A_KEY = (
     "Set ANTHROPIC_API_KEY to a key from https://platform.claude.com, or use the free practice model."
 )
-
-
-class ModelError(ShelfError):
-    """The model's endpoint refused a request or could not be reached."""
-
-    def __init__(self, message: str, status: int | None = None, reason: str = "") -> None:
-        super().__init__(message)
-        self.status, self.reason = status, reason  # of a refusal, in the endpoint's own words
 
 
 @dataclass(frozen=True)
@@ -101,8 +94,7 @@ def open_model(name: str = practice.NAME, base_url: str | None = None) -> Model:
 def ollama_model(name: str, url: str) -> Model:
     import httpx2
 
-    from shelf.agent.ollama import capabilities
-    from shelf.agent.ollama_transport import OllamaTransport
+    from shelf.agent.ollama import OllamaTransport, capabilities
 
     takes_images = "vision" in capabilities(url, name)
     # A cloud model is only relayed by Ollama, which doesn't know its window. Counting would double the bill.

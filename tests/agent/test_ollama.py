@@ -16,7 +16,7 @@ from shelf.agent.cost import shelf_cost
 from shelf.agent.events import Notice
 from shelf.agent.loop import tool_result
 from shelf.agent.models import ModelError, open_model
-from shelf.agent.ollama_transport import OllamaTransport
+from shelf.agent.ollama import OllamaTransport
 from shelf.agent.replies import build_request, fetch_reply
 from shelf.cli.main import run_command
 from shelf.errors import UsageError
