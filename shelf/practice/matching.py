@@ -161,7 +161,26 @@ class Context:
     latest: list[Outcome]  # The last calls made, which "it" refers to.
 
 
-class ArgumentReader:
+def find_verb(tool: ParsedTool, tokens: list[Token]) -> int | None:
+    """Where the clause has one of the tool's verbs, or its name. At most one word may come first."""
+    for at, token in enumerate(tokens[:3]):
+        if tokens[0].word in grammar.CALLING and token.text.lower() in tool.names:
+            return at if all(each.word == "the" for each in tokens[1:at]) else None
+    for at, token in enumerate(tokens[:2]):
+        word = token.text if token.kind == "question" and at == 0 else token.word
+        if word in grammar.ASKING:
+            is_verb = tool.only_reads and (word in ("get", "show") or stem(word) == tool.first_verb)
+        else:
+            is_inflected = re.search(r"(?:[^su]s|...ing)$", word) and word not in tool.names
+            is_verb = bool(word) and stem(word) in tool.verbs and not is_inflected
+        if is_verb:
+            return at if at == 0 or (tokens[0].is_content and stem(tokens[0].word) in tool.words) else None
+    return None
+
+
+class Match:
+    """One clause read as a call of one tool. A value goes only where the wording plainly puts it."""
+
     def __init__(self, tool: ParsedTool, tokens: list[Token], verb: int, context: Context) -> None:
         self.tool, self.tokens, self.verb, self.context = tool, tokens, verb, context
         self.action = tokens[verb].text.lower()
@@ -171,12 +190,15 @@ class ArgumentReader:
         self.is_called = verb > 0 and self.action in tool.names  # As in "Call X".
         ends = (at for at in range(verb + 1, len(tokens)) if self.word(at) in ENDS_OBJECT)
         self.object = range(verb + 1, next(ends, len(tokens)))
+        self.wants_all = False
         self.read_labels()
         self.read_negation()
         self.read_choices()
         self.read_texts()
         self.read_references()
         self.read_numbers()
+        self.read_aside()
+        self.read_small_words()
 
     def word(self, at: int) -> str:
         return self.tokens[at].word if 0 <= at < len(self.tokens) else ""
@@ -330,31 +352,6 @@ class ArgumentReader:
     def is_amount(self, parameter: ParsedParameter) -> bool:
         """Is it the number that the verb needs, as in "how many to order"? A default would be a guess."""
         return parameter.is_number and parameter.mentions(self.action) and not self.is_called
-
-
-def find_verb(tool: ParsedTool, tokens: list[Token]) -> int | None:
-    """Where the clause has one of the tool's verbs, or its name. At most one word may come first."""
-    for at, token in enumerate(tokens[:3]):
-        if tokens[0].word in grammar.CALLING and token.text.lower() in tool.names:
-            return at if all(each.word == "the" for each in tokens[1:at]) else None
-    for at, token in enumerate(tokens[:2]):
-        word = token.text if token.kind == "question" and at == 0 else token.word
-        if word in grammar.ASKING:
-            is_verb = tool.only_reads and (word in ("get", "show") or stem(word) == tool.first_verb)
-        else:
-            is_inflected = re.search(r"(?:[^su]s|...ing)$", word) and word not in tool.names
-            is_verb = bool(word) and stem(word) in tool.verbs and not is_inflected
-        if is_verb:
-            return at if at == 0 or (tokens[0].is_content and stem(tokens[0].word) in tool.words) else None
-    return None
-
-
-class Match(ArgumentReader):
-    def __init__(self, tool: ParsedTool, tokens: list[Token], verb: int, context: Context) -> None:
-        super().__init__(tool, tokens, verb, context)
-        self.wants_all = False
-        self.read_aside()
-        self.read_small_words()
 
     def read_aside(self) -> None:
         """In "with some_tool, using X" the tool is settled, and X could only choose among its namesakes."""
