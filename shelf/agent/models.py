@@ -56,7 +56,7 @@ class Model:
 
 
 def open_model(name: str = practice.NAME, base_url: str | None = None) -> Model:
-    """`practice`, `ollama:NAME`, `claude` or a model id. Only Anthropic is given an ANTHROPIC_* value."""
+    """Open `practice`, `ollama:NAME`, `claude` or a model id. Only Anthropic gets an ANTHROPIC_* value."""
     model_id = CLAUDE if name == "claude" else name
     if base_url is None and name != practice.NAME and (meant := did_you_mean(name, [practice.NAME])):
         raise UsageError(f"There is no model called '{name}'.{meant}")  # a typo must not cost money
@@ -105,12 +105,12 @@ def ollama_model(name: str, url: str) -> Model:
 
 
 def practice_model_soon() -> Model:
-    """Returns at once. The SDK is imported on a thread, and the first request waits for that."""
+    """Open the practice model while the SDK is imported on a thread. The first request waits for that."""
     return Model(ThreadPoolExecutor(1).submit(open_model), practice.NAME)
 
 
 def practice_model(window: int | None = None) -> Model:
-    """With a `window`, it refuses a request of more tokens than that, as a real model does."""
+    """Open the practice model. With a `window`, it refuses a request of more tokens, as a real one does."""
     import httpx2
 
     # A real request gives other tasks a turn. Without that, no deadline could stop a loop of requests.
@@ -140,7 +140,7 @@ def http_client(url: str) -> "httpx2.AsyncClient | None":
 def foreign_client(
     url: str, key: str, http: "httpx2.AsyncClient | None", retries: int = 2
 ) -> "AsyncAnthropic":
-    """Even when it is given a key, the client adds headers from the environment. They are for Anthropic."""
+    """Make a client that sends none of the environment's headers, which are meant for Anthropic."""
     from anthropic import AsyncAnthropic, omit
 
     lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")

@@ -22,8 +22,8 @@ from shelf.errors import ModelError, UsageError
 from shelf.host.schemas import follow
 from shelf.host.tool import Json
 from shelf.ports import LOOPBACK, is_loopback
-from shelf.practice import rules
-from shelf.practice.rules import BadRequest
+from shelf.practice import validation
+from shelf.practice.validation import BadRequest
 from shelf.text import did_you_mean
 
 PORT = 11434
@@ -102,7 +102,7 @@ class OllamaTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         is_count = request.url.path.endswith("/count_tokens")
         try:
-            rules.check(json.loads(request.content, object_hook=as_if_signed), counting=is_count)
+            validation.check(json.loads(request.content, object_hook=add_signature), counting=is_count)
             body = json.loads(request.content)
             undo_deferring(body)
             body["tools"] = [readable_tool(tool) for tool in body["tools"]]
@@ -137,8 +137,8 @@ class OllamaTransport(httpx2.AsyncBaseTransport):
 
     async def _count(self, request: httpx2.Request, body: Json) -> int:
         """The prompt's tokens, if Ollama reads all of it and has an eighth of its window left for a reply."""
-        prompt = [[body.get("system"), body.get("tools")], *parts_of(body["messages"])]
-        if not self._window or most_tokens(prompt) <= self._window * MAX_BYTES_PER_TOKEN:
+        prompt = [[body.get("system"), body.get("tools")], *droppable_parts(body["messages"])]
+        if not self._window or token_bound(prompt) <= self._window * MAX_BYTES_PER_TOKEN:
             tokens = await self._tokens_kept(request, body)
             self._window = await self._read_window(request, body["model"])
             if tokens <= self._window * 7 / 8 and (
@@ -149,27 +149,27 @@ class OllamaTransport(httpx2.AsyncBaseTransport):
         raise BadRequest(f"The prompt is too long for a window of {self._window:,} tokens.\n{LARGER_WINDOW}")
 
     async def _tokens_kept(self, request: httpx2.Request, body: Json) -> int:
-        """Ollama has no count_tokens, so ask for a reply of one token. It caches what it has read."""
+        """Count the tokens that Ollama reads, by asking for a reply of one. It has no count_tokens."""
         reply = await self._json(request, "/v1/messages", body | {"max_tokens": 1, "stream": False})
         # Newer versions count apart what they had cached.
         return int(reply["usage"]["input_tokens"] + (reply["usage"].get("cache_read_input_tokens") or 0))
 
     async def _reads_start(self, request: httpx2.Request, body: Json, tokens: int) -> bool:
-        """What is put first adds to the count only if nothing is dropped. It costs Ollama's cache."""
+        """Is the start read? Only then do messages put before it add to the count. It costs the cache."""
         longer = body | {"messages": [*GREETINGS, *body["messages"]]}
         return await self._tokens_kept(request, longer) > tokens
 
     def _is_whole(self, prompt: list[Any], tokens: int) -> bool:
-        """The count is of what Ollama kept, so a small one proves nothing. Either of two things does."""
+        """Is it certain that nothing was dropped? A small count is no proof, being of what was kept."""
         # What was added to a prompt that was whole is too small to have filled the window.
         for earlier, count in self._counted:
             is_its_start = prompt[: len(earlier)] == earlier
-            if is_its_start and count + most_tokens(prompt[len(earlier) :]) < self._window:
+            if is_its_start and count + token_bound(prompt[len(earlier) :]) < self._window:
                 return True
         # Or any message would still fit. Ollama drops one only if it must, and never drops the last.
-        largest = max(map(most_tokens, prompt[1:-1]), default=0)
+        largest = max(map(token_bound, prompt[1:-1]), default=0)
         # Some versions cut a last message that is too long by itself, to just over half the window.
-        may_be_cut = 0 <= tokens - self._window // 2 < 32 and most_tokens(prompt) >= self._window
+        may_be_cut = 0 <= tokens - self._window // 2 < 32 and token_bound(prompt) >= self._window
         return tokens + largest < self._window and not may_be_cut
 
     async def _read_window(self, request: httpx2.Request, name: str) -> int:
@@ -230,10 +230,11 @@ def readable_schema(schema: Any, root: Json, within: tuple[str, ...], budget: It
             case _ if key not in (*UNHELPFUL_KEYWORDS, "additionalProperties") and value is not None:
                 own[key] = value
     dropped = {key: own.pop(key) for key in list(own) if key not in KEPT_KEYWORDS}
-    return merged([*parts, own, {"description": json.dumps(dropped, ensure_ascii=False)} if dropped else {}])
+    in_words = {"description": json.dumps(dropped, ensure_ascii=False)} if dropped else {}
+    return merge_schemas([*parts, own, in_words])
 
 
-def merged(schemas: list[Json]) -> Json:
+def merge_schemas(schemas: list[Json]) -> Json:
     """One schema that says what all of these do. Where they clash, the last wins."""
     whole: Json = {}
     for key, value in (item for schema in schemas for item in schema.items()):
@@ -247,12 +248,12 @@ def merged(schemas: list[Json]) -> Json:
     return whole
 
 
-def as_if_signed(block: Json) -> Json:
-    """Ollama doesn't sign its thinking."""
+def add_signature(block: Json) -> Json:
+    """Give a thinking block the signature that the API requires and Ollama leaves out."""
     return block | {"signature": ""} if block.get("type") == "thinking" else block
 
 
-def parts_of(messages: list[Json]) -> list[Any]:
+def droppable_parts(messages: list[Json]) -> list[Any]:
     """What Ollama keeps or drops as one: a message, or each of a message's results."""
     parts: list[Any] = []
     for message in messages:
@@ -262,11 +263,11 @@ def parts_of(messages: list[Json]) -> list[Any]:
     return parts
 
 
-def most_tokens(value: Any) -> int:
-    """A token is at least a byte. The keys stand for the marks that a chat template adds."""
+def token_bound(value: Any) -> int:
+    """The most tokens that a value can take: one a byte. Its keys stand for a template's marks."""
     match value:
         case {"type": "image", "source": _}:
             return IMAGE_TOKENS
         case dict() | list() | tuple():
-            return sum(map(most_tokens, value.items() if isinstance(value, dict) else value))
+            return sum(map(token_bound, value.items() if isinstance(value, dict) else value))
     return len(str(value).encode("utf-8", "replace")) + 1

@@ -1,6 +1,6 @@
 """The practice model: an offline stand-in for the Messages API that matches words to tools.
 
-A request goes through endpoint, rules, conversation and turn. A turn uses grammar, planning and matching.
+A request goes through endpoint, validation, messages and turn. A turn uses grammar, planning and matching.
 """
 
 from shelf.practice.endpoint import NAME, respond, transport

@@ -1,12 +1,12 @@
-"""The two paths of the Messages API that the practice model serves."""
+"""Serve the Messages API's two paths, and send each reply as one JSON object or as server-sent events."""
 
 import hashlib
 import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from shelf.practice import rules
-from shelf.practice.conversation import Json, ToolCall
+from shelf.practice import validation
+from shelf.practice.messages import Json, ToolCall
 from shelf.practice.tokens import CHARACTERS_PER_TOKEN, estimate_tokens, input_tokens
 from shelf.practice.turn import take_turn
 
@@ -26,8 +26,8 @@ def respond(path: str, body: Json, window: int | None = None) -> Response:
     if not counting and not path.endswith("/v1/messages"):
         return error(404, "not_found_error", f"The practice model does not serve {path}.")
     try:
-        rules.check(body, counting=counting)
-    except rules.BadRequest as broken:
+        validation.check(body, counting=counting)
+    except validation.BadRequest as broken:
         return error(400, "invalid_request_error", str(broken))
     if counting:
         return json_response({"input_tokens": input_tokens(body)})

@@ -1,4 +1,4 @@
-"""Cut a request into steps, which run in turn, and a step into phrases. No tool is looked at yet."""
+"""Cut a request into steps, and a step into phrases. It knows small words and numbers, and no tool."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Does a clause ask for this tool? Only if the tool, or an argument, accounts for every word."""
+"""Match a clause to a tool. The tool, or one of its arguments, must account for every word."""
 
 import json
 import re
@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from shelf.practice import grammar
-from shelf.practice.conversation import Json, Outcome
 from shelf.practice.grammar import Token, split_words, stem, stems, word_set
+from shelf.practice.messages import Json, Outcome
 
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 HINTS = {"string": "text", "boolean": "true|false", "object": "JSON object"}
@@ -197,7 +197,7 @@ class Match:
         self.read_texts()
         self.read_references()
         self.read_numbers()
-        self.read_aside()
+        self.read_using()
         self.read_small_words()
 
     def word(self, at: int) -> str:
@@ -225,7 +225,7 @@ class Match:
         return token.kind not in ("bad json", "mark") and self.put(parameter, token.text, at)
 
     def read_labels(self) -> None:
-        """`size=3`, `with size 3`, `titled 'x'`: a parameter's name, and then its value. Or `with {...}`."""
+        """Fill the arguments that are given by name: `size=3`, `with size 3`, `titled 'x'`, `with {...}`."""
         for at, token in self.unused():
             if token.kind == "json" and token.text[0] == "{" and self.word(at - 1) == "with":
                 if (given := json.loads(token.text)).keys() <= {each.name for each in self.unfilled()}:
@@ -268,7 +268,7 @@ class Match:
                     break
 
     def read_texts(self) -> None:
-        """First the values that a preposition points to, and then one that has only one place to go."""
+        """Fill the texts: those that a preposition points to, then one that has only one place to go."""
         for at, _ in self.unused():
             for each in self.unfilled():
                 if each.is_text and at not in self.used and self.points_to(self.word(at - 1), each):
@@ -299,7 +299,7 @@ class Match:
         return parameter.description[-1:] == [preposition] or (is_tools_own and parameter.mentions("name"))
 
     def take_text(self, parameter: ParsedParameter, start: int) -> None:
-        """One value, an unquoted Name, or the unquoted words that a search is "for"."""
+        """Fill a text from one value, an unquoted Name, or the unquoted words that a search is "for"."""
         end = start
         while end < len(self.tokens) and end not in self.used and self.tokens[end].is_content:
             end += 1
@@ -314,7 +314,7 @@ class Match:
             self.take(parameter, start)
 
     def read_references(self) -> None:
-        """ "It" is the last result."""
+        """Fill an argument from "it", which is the last result."""
         latest = self.context.latest
         source = latest[0] if len(latest) == 1 else self.earlier
         for at, token in self.unused():
@@ -327,7 +327,7 @@ class Match:
                     self.used.add(at)
 
     def read_numbers(self) -> None:
-        """In "3 boxes" a number is an amount, and in "box 3" it is an id. Neither passes for the other."""
+        """Fill the numbers. "3 boxes" is an amount and "box 3" is an id, and neither passes for the other."""
         for at, token in self.unused():
             noun_at = at + 1 + (self.word(at + 1) == "more")
             noun = self.word(noun_at) if self.word(noun_at) not in grammar.SMALL_WORDS | {",", "?"} else ""
@@ -353,8 +353,8 @@ class Match:
         """Is it the number that the verb needs, as in "how many to order"? A default would be a guess."""
         return parameter.is_number and parameter.mentions(self.action) and not self.is_called
 
-    def read_aside(self) -> None:
-        """In "with some_tool, using X" the tool is settled, and X could only choose among its namesakes."""
+    def read_using(self) -> None:
+        """Account for X in "with some_tool, using X", if no other tool has that name."""
         said = [token.word for token in self.tokens]
         start = said.index("using") if "using" in said else 0
         aside = {at: stem(token.word) for at, token in self.unused() if at > start and token.is_content}
@@ -393,7 +393,7 @@ class Match:
         is_number = token.kind == "number"
         return is_number and at not in self.object and bool(re.search(rf"\b{pair}\b", self.tool.description))
 
-    def leftovers(self) -> list[Token]:
+    def unexplained(self) -> list[Token]:
         """What the tool doesn't account for. That includes a second verb, and another tool's object."""
         nouns = [at for at, token in self.unused() if at in self.object and token.is_content]
         known = self.tool.words
@@ -409,8 +409,8 @@ class Match:
                 found.append(token)
         return found
 
-    def says_enough(self) -> bool:
-        """A verb alone could be about anything. The clause has to say the rest of the tool's name."""
+    def says_name(self) -> bool:
+        """Does the clause say the rest of the tool's name? A verb alone could be about anything."""
         said = {stem(token.word) for token in self.tokens} | {stem(self.action)}
         if any(token.is_file_name for token in self.tokens):
             said.add(stem("file"))
@@ -423,7 +423,7 @@ class Match:
         return has_word or self.tool.needs_value or self.earlier is not None
 
     def fits(self) -> bool:
-        return not self.leftovers() and self.says_enough()
+        return not self.unexplained() and self.says_name()
 
     def missing(self) -> list[ParsedParameter]:
         return [each for each in self.unfilled() if each.required or self.is_amount(each)]

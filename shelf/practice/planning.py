@@ -1,4 +1,4 @@
-"""Turn one step of a request, or an order found in a result, into calls."""
+"""Turn a step of a request, an order in a result, or a rewording of a declined request, into calls."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 
 from shelf.practice import grammar
-from shelf.practice.conversation import Outcome, ToolCall
 from shelf.practice.grammar import (
     OPENERS,
     QUOTE,
@@ -21,6 +20,7 @@ from shelf.practice.grammar import (
     word_set,
 )
 from shelf.practice.matching import Context, Match, ParsedTool, find_verb
+from shelf.practice.messages import Outcome, ToolCall
 
 MAX_PHRASES = 10  # In one clause. It keeps the work linear.
 # A request that a sub-agent's report declines or suggests is no order.
@@ -39,7 +39,7 @@ class Plan:
     calls: list[ToolCall] = field(default_factory=list)
     unmet: list[Token] | None = None  # The clause that no tool fits.
     incomplete: Match | None = None  # The call that lacks an argument.
-    is_void: bool = False  # Something in it may take back, or set a condition on, the whole request.
+    is_veto: bool = False  # Something in it may take back, or set a condition on, the whole request.
     wants_all: bool = False
 
     @property
@@ -73,7 +73,7 @@ def read_clause(tokens: list[Token], context: Context) -> list[Match]:
 
 
 def read_fragment(fragment: list[Token], before: Match, context: Context) -> list[Match]:
-    """In "sign 'x' in red and in blue", the second half takes the place of the first half's end."""
+    """Complete a fragment from the clause before it, as "in blue" in "sign 'x' in red and in blue"."""
     tokens = before.tokens
     if fragment[0].kind in ("quote", "literal"):
         cut = next((at for at, token in enumerate(tokens) if token.kind == fragment[0].kind), 0)
@@ -97,37 +97,37 @@ def next_clause(phrases: list[Phrase], context: Context) -> tuple[list[Match], i
 def plan_step(step: list[Phrase], context: Context) -> Plan:
     plan, at = Plan(), 0
     before: list[Match] = []
-    while at < len(step) and not plan.is_void:
+    while at < len(step) and not plan.is_veto:
         phrase = step[at]
         found, length = next_clause(step[at : at + MAX_PHRASES], context)
         if not found and before and phrase.joint == "and":
             found = read_fragment(phrase.tokens, before[-1], context)
         # One more order that no tool does is just left undone. Anything else may change what was meant.
-        plan.is_void = not found and not (phrase.joint in ("and", "then") and phrase.is_order)
-        if not found and (plan.is_whole or plan.is_void):
+        plan.is_veto = not found and not (phrase.joint in ("and", "then") and phrase.is_order)
+        if not found and (plan.is_whole or plan.is_veto):
             plan.unmet = phrase.tokens
         elif plan.is_whole:
             plan.incomplete = next((match for match in found if match.missing()), None)
             calls = [] if plan.incomplete else [ToolCall(match.tool.name, match.arguments) for match in found]
             plan.calls += calls
             plan.wants_all |= found[0].wants_all
-            context = replace(context, latest=pretend(calls))
+            context = replace(context, latest=pending(calls))
         at, before = at + length, found
     return plan
 
 
-def pretend(calls: list[ToolCall]) -> list[Outcome]:
-    """Calls that have yet to run. They break ties, and have no result to pass on."""
+def pending(calls: list[ToolCall]) -> list[Outcome]:
+    """Outcomes for calls that have yet to run. They break ties, and have no result to pass on."""
     return [Outcome(call, "", True, []) for call in calls]
 
 
-def find_void(steps: list[list[Phrase]], first: Plan, context: Context) -> Plan | None:
-    """Read a request to its end before anything runs, in case it ends with "if you like"."""
+def find_veto(steps: list[list[Phrase]], first: Plan, context: Context) -> Plan | None:
+    """Find a step that takes back the whole request, such as "if you like", before anything runs."""
     plan = first
     for step in steps:
-        if not plan.is_void:
-            plan = plan_step(step, replace(context, latest=pretend(plan.calls)))
-    return plan if plan.is_void else None
+        if not plan.is_veto:
+            plan = plan_step(step, replace(context, latest=pending(plan.calls)))
+    return plan if plan.is_veto else None
 
 
 def plan_orders(results: list[Outcome], context: Context) -> Plan:
@@ -183,7 +183,7 @@ ENDS_BARE_TEXT = ENDS_ANY_TEXT | word_set("through in into to from by as when af
 OPENS_NO_TEXT = grammar.PREPOSITIONS | word_set("is are up out off back that which what you order")
 
 
-def reread(request: str, context: Context) -> tuple[Plan, bool] | None:
+def plan_rewording(request: str, context: Context) -> tuple[Plan, bool] | None:
     """Plan the first step of the first rewording that tools account for. Also says whether more follow."""
     for pattern, replacement in TRIMMINGS.items():
         request = re.sub(pattern, replacement, request.strip(), flags=re.IGNORECASE)
@@ -192,19 +192,19 @@ def reread(request: str, context: Context) -> tuple[Plan, bool] | None:
     verbs = set().union(*(tool.verbs for tool in context.tools))
     synonyms = {w: verb for verb in SYNONYMS for w in SYNONYMS[verb].split() if stem(w) not in verbs}
     takers = [tool for tool in context.tools if tool.takes_one_text]
-    candidates = [request, *by_form(request, takers), *with_quotes(request, takers, synonyms)]
-    for text, label in product(candidates, ("$", EMPTY_LABEL)):
+    candidates = [request, *reword_by_form(request, takers), *add_quotes(request, takers, synonyms)]
+    for text, label in product(candidates, ("(?!)", EMPTY_LABEL)):  # with its label, then without
         text_or_word = rf"{QUOTE}|(?P<label>{label})|\w+"
         plain = re.sub(text_or_word, lambda m: "" if m.lastgroup else synonyms.get(m[0].lower(), m[0]), text)
         first, *rest = split_steps(plain) or [[]]
         plan = plan_step(first, context)
         lacks_only_a_value = plan.incomplete and text == request and not (plan.unmet or plan.calls or rest)
-        if (lacks_only_a_value or (plan.calls and plan.is_whole)) and not find_void(rest, plan, context):
+        if (lacks_only_a_value or (plan.calls and plan.is_whole)) and not find_veto(rest, plan, context):
             return plan, bool(rest)
     return None
 
 
-def by_form(request: str, tools: list[ParsedTool]) -> Iterator[str]:
+def reword_by_form(request: str, tools: list[ParsedTool]) -> Iterator[str]:
     """The request as a call, if it asks for a text in a form that just one tool's summary names."""
     if (asked := FORM.fullmatch(request)) and (form := stems(asked["form"])):
         able = [tool for tool in tools if form <= stems(f"{tool.bare_name} {tool.summary}")]
@@ -213,7 +213,7 @@ def by_form(request: str, tools: list[ParsedTool]) -> Iterator[str]:
             yield f"Call {able[0].name} {text if is_quoted else quoted(text)} in {asked['form']}"
 
 
-def with_quotes(request: str, tools: list[ParsedTool], synonyms: dict[str, str]) -> Iterator[str]:
+def add_quotes(request: str, tools: list[ParsedTool], synonyms: dict[str, str]) -> Iterator[str]:
     """The request with quotes around each run of words that may be the text to work on, shortest first."""
     words = request.split(" ")
     said = [word.lower().rstrip(":") for word in words]
@@ -224,10 +224,10 @@ def with_quotes(request: str, tools: list[ParsedTool], synonyms: dict[str, str])
     for start in range(len(words) - 1, verb, -1):
         head = " ".join(words[:start])
         is_announced = head.endswith(":") or said[start - 1] in announcing
-        is_object = (start == verb + 1 or re.search(f"{TEXT_LABEL}$", head)) and said[
-            start
-        ] not in OPENS_NO_TEXT
-        for end in range(start + 1, len(words) + 1) if is_announced or is_object else ():
+        is_object = start == verb + 1 or re.search(f"{TEXT_LABEL}$", head)
+        if not is_announced and (not is_object or said[start] in OPENS_NO_TEXT):
+            continue
+        for end in range(start + 1, len(words) + 1):
             text, tail = " ".join(words[start:end]).rstrip(","), " ".join(words[end:])
             is_closed = bool(tail) and said[end] in grammar.PREPOSITIONS
             may_end = not tail or (stems(tail) and (is_closed or said[end] in ("and", "then")))

@@ -3,7 +3,7 @@
 import json
 import math
 
-from shelf.practice.conversation import Json, referenced_tools, visible_tools
+from shelf.practice.messages import Json, referenced_tools, visible_tools
 
 CHARACTERS_PER_TOKEN = 4
 

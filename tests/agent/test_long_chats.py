@@ -15,7 +15,7 @@ from shelf.agent.budgets import Limits
 from shelf.agent.history import History, files_in, is_thinking, size
 from shelf.agent.models import ModelError
 from shelf.host.names import digest
-from shelf.practice.rules import check_messages
+from shelf.practice.validation import check_messages
 
 pytestmark = pytest.mark.anyio
 

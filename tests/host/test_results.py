@@ -8,7 +8,7 @@ from support.scripted import scripted
 from shelf import Host
 from shelf.host.client.limits import MAX_RESULT_CHARS
 from shelf.host.results import Result
-from shelf.practice.rules import check_content
+from shelf.practice.validation import check_content
 
 pytestmark = pytest.mark.anyio
 

@@ -13,7 +13,7 @@ from shelf.host.client.repair import repair_schema
 from shelf.host.rulebook import Rulebook
 from shelf.host.schemas import follow, restore_names
 from shelf.host.tool import Tool, Unusable
-from shelf.practice.rules import check_tool
+from shelf.practice.validation import check_tool
 
 keywords = st.sampled_from(
     sorted(

@@ -14,7 +14,7 @@ from support.interfaces import INTERFACES
 
 from shelf import Host
 from shelf.errors import AmbiguousTool
-from shelf.practice import rules
+from shelf.practice import validation
 
 pytestmark = pytest.mark.anyio
 
@@ -48,7 +48,7 @@ async def shelf_of(**servers):
     async with Host.from_config({"mcpServers": servers}) as host:
         assert all(status.state == "up" for status in host.servers.values()), host.servers
         assert {tool.name for tool in host.registry.set_aside} <= NEEDS_TASKS
-        rules.check_tools(host.tools())
+        validation.check_tools(host.tools())
         yield host
 
 
@@ -64,7 +64,7 @@ async def call(host, name, arguments, *, fails=False, **more):
     }
     turns = [("user", "Go."), ("assistant", [use]), ("user", [reply])]
     messages = [{"role": role, "content": content} for role, content in turns]
-    rules.check({"model": "practice", "max_tokens": 1, "tools": host.tools(), "messages": messages})
+    validation.check({"model": "practice", "max_tokens": 1, "tools": host.tools(), "messages": messages})
     assert result.is_error == fails, f"{name}: {result.text}"
     return result
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from shelf.host.tool import Json
-from shelf.practice.conversation import blocks
+from shelf.practice.messages import blocks
 from shelf.workbook.stages.servers import FakeServer, FakeTool, chance, fresh_word
 from shelf.workbook.stages.trial import Failure, Trial
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from shelf import practice
 from shelf.host.tool import Json
 from shelf.ports import listen
-from shelf.practice import rules
+from shelf.practice import validation
 from shelf.practice.endpoint import Response, json_response, streamed
 from shelf.workbook.local_server import LocalServer, error_response
 from shelf.workbook.stages import relay
@@ -91,8 +91,8 @@ class Trial:
             return False
         self.request = self._requests.get()
         try:
-            rules.check(self.request)
-        except rules.BadRequest as broken:
+            validation.check(self.request)
+        except validation.BadRequest as broken:
             self._note("model -> host", f"400: {broken}")
             raise Failure(
                 f"The API would refuse this request with a 400: {broken}",

@@ -1,4 +1,4 @@
-"""What a request's history says: the user's latest words, and the calls made before and since."""
+"""Read a request's history: the user's latest words, and the calls made before and since."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

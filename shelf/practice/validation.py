@@ -1,11 +1,11 @@
-"""The requests that the Messages API refuses. One broken rule costs the whole request, there and here."""
+"""Refuse a request as the Messages API would. One broken rule costs the whole request, there and here."""
 
 import base64
 import re
 from collections.abc import Collection
 from typing import Any
 
-from shelf.practice.conversation import Json, blocks
+from shelf.practice.messages import Json, blocks
 
 TOOL_NAME = re.compile(r"^[a-zA-Z0-9_-]{1,128}$")
 PROPERTY_KEY = re.compile(r"^[a-zA-Z0-9_.-]{1,64}$")
