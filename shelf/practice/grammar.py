@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -136,8 +135,7 @@ class Token(NamedTuple):
         return self.kind == "literal" and bool(re.search(r"\.[a-z]\w*$", self.text))
 
 
-@dataclass(frozen=True)
-class Phrase:
+class Phrase(NamedTuple):
     """What stands between two joints. A clause is one phrase or several, as in "add 2 and 3"."""
 
     joint: str  # What came before it: "and", "then", "," or ".". The first phrase has none.

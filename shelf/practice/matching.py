@@ -18,9 +18,7 @@ PREPOSITION = "|".join(sorted(grammar.PREPOSITIONS - {"of"}))
 ACTION = re.compile(
     rf"(?:^\W*|, or |, which )(\w+(?:(?:,? or|,) \w+)*)(.*?)(?=\b({PREPOSITION}|that)\b|[,.;:(\n]|$)"
 )
-
 ENDS_OBJECT = (grammar.PREPOSITIONS - {"of"}) | {"not", "until", "is", "are", "do", "does"}
-
 PLACES = word_set("tool tools server servers")
 
 
@@ -421,9 +419,6 @@ class Match:
             return stems(self.tool.bare_name) - self.tool.verbs - parameters <= said
         has_word = any(token.is_content for token in self.tokens[self.verb + 1 :])
         return has_word or self.tool.needs_value or self.earlier is not None
-
-    def fits(self) -> bool:
-        return not self.unexplained() and self.says_name()
 
     def missing(self) -> list[ParsedParameter]:
         return [each for each in self.unfilled() if each.required or self.is_amount(each)]

@@ -1,7 +1,6 @@
 """Read a request's history: the user's latest words, and the calls made before and since."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,8 +12,7 @@ class ToolCall(NamedTuple):
     arguments: Json
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """A call together with its result."""
 
     call: ToolCall
@@ -23,8 +21,7 @@ class Outcome:
     references: list[str]
 
 
-@dataclass(frozen=True)
-class ParsedHistory:
+class ParsedHistory(NamedTuple):
     request: str
     last_answer: str  # What the model said just before the request.
     earlier: list[list[Outcome]]  # One for each reply with calls before the request,

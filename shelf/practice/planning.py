@@ -69,7 +69,7 @@ def choose(found: list[Match]) -> list[Match]:
 
 
 def read_clause(tokens: list[Token], context: Context) -> list[Match]:
-    return choose([match for match in matches(tokens, context) if match.fits()])
+    return choose([each for each in matches(tokens, context) if not each.unexplained() and each.says_name()])
 
 
 def read_fragment(fragment: list[Token], before: Match, context: Context) -> list[Match]:
@@ -183,7 +183,7 @@ ENDS_BARE_TEXT = ENDS_ANY_TEXT | word_set("through in into to from by as when af
 OPENS_NO_TEXT = grammar.PREPOSITIONS | word_set("is are up out off back that which what you order")
 
 
-def plan_rewording(request: str, context: Context) -> tuple[Plan, bool] | None:
+def plan_rewording(request: str, context: Context) -> tuple[list[ToolCall], bool] | None:
     """Plan the first step of the first rewording that tools account for. Also says whether more follow."""
     for pattern, replacement in TRIMMINGS.items():
         request = re.sub(pattern, replacement, request.strip(), flags=re.IGNORECASE)
@@ -198,9 +198,8 @@ def plan_rewording(request: str, context: Context) -> tuple[Plan, bool] | None:
         plain = re.sub(text_or_word, lambda m: "" if m.lastgroup else synonyms.get(m[0].lower(), m[0]), text)
         first, *rest = split_steps(plain) or [[]]
         plan = plan_step(first, context)
-        lacks_only_a_value = plan.incomplete and text == request and not (plan.unmet or plan.calls or rest)
-        if (lacks_only_a_value or (plan.calls and plan.is_whole)) and not find_veto(rest, plan, context):
-            return plan, bool(rest)
+        if plan.calls and plan.is_whole and not find_veto(rest, plan, context):
+            return plan.calls, bool(rest)
     return None
 
 

@@ -111,11 +111,9 @@ class TurnPlanner:
         """Say how to get past a step that can't be made: with a "yes", or with another request."""
         is_alone = not (self.outcomes or self.rounds or self.notes)
         if plan.unmet and is_alone and (reading := plan_rewording(self.request, self.context)):
-            reworded, has_more_steps = reading
-            if reworded.incomplete:
-                plan = reworded
-            elif self.read_calls(write_calls(reworded.calls)) == reworded.calls:
-                return write_offer(reworded.calls, has_more_steps=has_more_steps)
+            calls, has_more_steps = reading
+            if self.read_calls(write_calls(calls)) == calls:
+                return write_offer(calls, has_more_steps=has_more_steps)
         if plan.unmet:
             about = tokenize(self.request) if is_alone else plan.unmet
             return write_decline(plan.unmet, about, [*self.tools, *filter(None, [self.finder])])

@@ -74,11 +74,8 @@ def check(body: Json, *, counting: bool = False) -> None:
     parts += check_messages(field(body, "", "messages", list), names)
     # The API pauses a turn only while it runs a tool of its own. Sending that turn back is no prefill.
     last = body["messages"][-1]
-    if last["role"] == "assistant" and not counting and not blocks(last, "server_tool_use"):
-        raise BadRequest(
-            "This model does not support assistant message prefill. "
-            "The conversation must end with a user message."
-        )
+    is_prefill = last["role"] == "assistant" and not counting and not blocks(last, "server_tool_use")
+    require(not is_prefill, "messages", "This model does not support prefill. End with a user message.")
     marks = sum(1 for part in parts if part.get("cache_control"))
     if marks > MAX_CACHE_MARKS:
         raise BadRequest(

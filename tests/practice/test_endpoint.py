@@ -58,7 +58,7 @@ REFUSED = [
     ({"tool_choice": {"type": "tool", "name": "ping"}}, "not supported for this model"),
     ({"tool_choice": {"type": "any"}}, "not supported for this model"),
     ({"tool_choice": {"type": "required"}}, "tool_choice.type"),
-    *((history("hi", last), "does not support assistant message prefill") for last in ("{", [HI])),
+    *((history("hi", last), "does not support prefill") for last in ("{", [HI])),
     (history("hi", []), "non-empty content"),
     ({"max_tokens": None}, "max_tokens: Field required"),
     (history(), "at least one message"),
