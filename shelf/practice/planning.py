@@ -6,19 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 
 from shelf.practice import grammar
-from shelf.practice.grammar import (
-    OPENERS,
-    QUOTE,
-    Phrase,
-    Token,
-    quoted,
-    split_steps,
-    split_words,
-    stem,
-    stems,
-    tokenize,
-    word_set,
-)
+from shelf.practice.grammar import QUOTE, Phrase, Token, quoted, split_steps, stem, stems, tokenize, word_set
 from shelf.practice.matching import Context, Match, ParsedTool, find_verb
 from shelf.practice.messages import Outcome, ToolCall
 
@@ -144,7 +132,7 @@ def plan_orders(results: list[Outcome], context: Context) -> Plan:
 
 MAX_WORDS = 40
 LEAD_IN = (
-    rf"{OPENERS}|(?:can|could|would|will) (?:you|i|we)|i(?:['’]d| would) like(?: you)? to|i['’]m \w+,"
+    rf"{grammar.OPENERS}|(?:can|could|would|will) (?:you|i|we)|i(?:['’]d| would) like(?: you)? to|i['’]m \w+,"
     r"|i (?:want|need)(?: you)? to|try(?: to)?|help me|let me|(?:check|count|see|know)(?= how many)"
 )
 TRIMMINGS = {
@@ -227,7 +215,7 @@ def add_quotes(request: str, tools: list[ParsedTool], synonyms: dict[str, str]) 
         if not is_announced and (not is_object or said[start] in OPENS_NO_TEXT):
             continue
         for end in range(start + 1, len(words) + 1):
-            text, tail = " ".join(words[start:end]).rstrip(","), " ".join(words[end:])
+            text, tail = " ".join(words[start:end]).strip(" ,."), " ".join(words[end:])
             is_closed = bool(tail) and said[end] in grammar.PREPOSITIONS
             may_end = not tail or (stems(tail) and (is_closed or said[end] in ("and", "then")))
             if may_end and is_text(text, ENDS_ANY_TEXT if is_announced or is_closed else ENDS_BARE_TEXT):
@@ -236,9 +224,10 @@ def add_quotes(request: str, tools: list[ParsedTool], synonyms: dict[str, str]) 
 
 def is_text(text: str, ends: frozenset[str]) -> bool:
     """Are these the very words to work on? "It", "my essay" and "notes.txt" only say where those are."""
-    words = split_words(text) or ["it"]
+    words = grammar.split_words(text) or ["it"]
     is_brief = len(words) <= 3 or "of" in words or "that" in words
     refers = is_brief and words[0] in grammar.FILLERS | grammar.QUANTIFIERS | grammar.PRONOUNS
     later = [phrase for step in split_steps(text) for phrase in step][1:]
-    goes_on = not ends.isdisjoint(words) or any(phrase.is_order for phrase in later)
+    takes_back = ends is ENDS_BARE_TEXT and any(p.joint == "." or grammar.is_hedged(p.tokens) for p in later)
+    goes_on = takes_back or not ends.isdisjoint(words) or any(phrase.is_order for phrase in later)
     return not (refers or goes_on or re.search(rf"^{TEXT_LABEL}|{QUOTE}|\w[./:]\w", text))

@@ -26,6 +26,7 @@ OFFERS = {
     "Encode the secret message hi with Atbash": encode(ATBASH, "hi"),
     "Encode this with Atbash: don't go, Bo": encode(ATBASH, "don't go, Bo"),
     "Encode hello with both ciphers": encode(CAESAR, "hello") + encode(ATBASH, "hello"),
+    "Encode  two  spaces with Atbash": encode(ATBASH, "two  spaces"),
     "Use Atbash to encode hello": encode(ATBASH, "hello"),
     "Using Atbash, encode hello": encode(ATBASH, "hello"),
     "Reverse never odd or even": text(REVERSE, "never odd or even"),
@@ -55,6 +56,8 @@ NO_OFFERS = [
     "Encode my name with Atbash",
     "Encrypt something with Atbash",
     "Don't encode hello",
+    "Reverse hello. Never mind",
+    "Reverse hello, actually don't",
     "Reverse the last payment",
     "Reverse the word order of one two three",
     "Reverse hello and take 2 cookies out",
@@ -111,7 +114,7 @@ def test_a_yes_is_good_once_and_for_nothing_that_a_result_orders(ask, lesson):
 
 
 def test_only_the_first_step_is_offered(ask, lesson):
-    chat = ask("Flip hello, then eat 2 cookies", lesson)
+    chat = ask("Flip hello. Then eat 2 cookies", lesson)
     assert chat.answer.endswith("Ask for the later steps after that.")
     assert then(ask, chat, "yes", lesson).rounds == [text(REVERSE, "hello")]
 
