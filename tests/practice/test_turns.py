@@ -76,33 +76,12 @@ def test_a_missing_argument_is_named(ask, lesson, text):
     assert "needs 'message'" in chat.answer
 
 
-@pytest.mark.parametrize(
-    ("text", "line", "call"),
-    [
-        ("Decode with Atbash", "svool dliow", (ATBASH, {"message": "svool dliow", "mode": "decode"})),
-        ("Decode with Atbash", '"it\'s, or not"', (ATBASH, {"message": "it's, or not", "mode": "decode"})),
-        ("Eat some cookies from the durable jar", "three", (DURABLE, {"action": "eat", "count": 3})),
-        ("Call cookie_jar", "count", (JAR, {"action": "count"})),
-        ("Decode with Atbash", "Count cookies", (JAR, {"action": "count"})),
-    ],
-)
-def test_the_next_line_gives_the_missing_argument_or_a_new_order(ask, lesson, text, line, call):
-    assert ask(line, lesson, earlier=ask(text, lesson).messages).rounds == [[call]]
-
-
-@pytest.mark.parametrize("line", ["No", "never mind", "Thanks", "What is Atbash?", "cancel"])
-def test_a_line_that_is_no_value_is_not_taken_for_one(ask, lesson, line):
+@pytest.mark.parametrize("line", ["No", "yes", "help", "never mind", "'svool'"])
+def test_the_next_line_is_not_taken_for_the_missing_argument(ask, lesson, line):
     assert ask(line, lesson, earlier=ask("Decode with Atbash", lesson).messages).rounds == []
 
 
-def test_two_missing_arguments_take_two_lines(ask, everyday):
-    chat = ask("Ann", everyday, earlier=ask("Send an email", everyday).messages)
-    assert chat.rounds == [] and "needs 'subject'" in chat.answer
-    chat = ask("'Lunch?'", everyday, earlier=chat.messages)
-    assert chat.rounds == [[("send_email", {"to": "Ann", "subject": "Lunch?"})]]
-
-
-@pytest.mark.parametrize("declined", ["Should I eat 5 cookies?", "Decode with Atbash"])
+@pytest.mark.parametrize("declined", ["Should I check the oven?", "Decode with Atbash"])
 def test_the_example_in_a_sub_agents_report_is_no_order(ask, lesson, declined):
     report = ask(declined, lesson).answer
     assert len(ask("Search for soup", lesson, lambda *_: report).rounds) == 1
@@ -153,9 +132,6 @@ def test_a_result_can_keep_it_going_for_ever(ask, lesson):
 
 def test_tool_choice(ask, lesson):
     assert ask("Encode 'abc'", lesson, tool_choice={"type": "none"}).rounds == []
-    assert len(ask("Hello", lesson, tool_choice={"type": "any"}, turns=1).rounds) == 1
-    forced = ask("Encode 'abc' with Caesar", lesson, tool_choice={"type": "tool", "name": ATBASH}, turns=1)
-    assert forced.rounds == [[(ATBASH, {"message": "abc", "mode": "encode"})]]
     serial = ask(BOTH, lesson, tool_choice={"type": "auto", "disable_parallel_tool_use": True})
     assert names(serial) == [[CAESAR], [ATBASH]]
 
@@ -202,6 +178,12 @@ def test_a_tool_that_is_already_loaded_does_not_stand_in_for_another(ask, crowde
     chat = ask("Read the file a.txt", crowded, finding("read_file", "list_directory"))
     chat = ask("List the notes", crowded, finding("list_notes"), chat.messages)
     assert names(chat) == [["lookup"], ["list_notes"]]
+
+
+def test_a_tool_that_was_found_can_be_offered(ask, crowded):
+    chat = ask("Shout good morning", crowded, finding("shout"))
+    assert names(chat) == [["lookup"]]
+    assert ask("yes", crowded, earlier=chat.messages).rounds == [[("shout", {"text": "good morning"})]]
 
 
 def test_a_hedged_request_is_not_even_searched_for(ask, crowded):

@@ -1,10 +1,13 @@
 """From a request's words to its calls, on the toy servers' real tools. The requests are model-labelled."""
 
+import json
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shelf.practice import english
+from shelf.practice import grammar
 
 
 def call(name, /, **arguments):
@@ -76,7 +79,7 @@ ORDERS = {
     "List 5 invoices": call("catalog__list_invoice", limit=5),
     "Create a ticket called 'Mop'": call("catalog__create_ticket", title="Mop"),
     "Assign ticket 12 to Maria.": call("catalog__assign_ticket", id=12, owner="Maria"),
-    "Delegate \"Reverse 'x'\" to a sub-agent with tools 'a__*' and 'b__*'.": call(
+    'Delegate "Reverse \'x\'" to a sub-agent with tools=["a__*", "b__*"].': call(
         "delegate", task="Reverse 'x'", tools=["a__*", "b__*"]
     ),
 }
@@ -88,13 +91,12 @@ EVERYDAY_ORDERS = {
     "Add 1 and 2 and multiply 3 by 4": call("add", a=1, b=2) + call("multiply", a=3, b=4),
     "Create a note titled 'Plan' with body 'Rest'": call("create_note", title="Plan", body="Rest"),
     "Create a pinned note 'A'": call("create_note", title="A", pinned=True),
-    "Create a note 'A', not pinned": call("create_note", title="A", pinned=False),
     "Delete note 7": call("delete_note", note_id=7),
     "Read notes/todo.txt.": call("read_file", path="notes/todo.txt"),
     r"Read the file C:\Users\me\a.txt": call("read_file", path=r"C:\Users\me\a.txt"),
     "Write 'hello' to out.txt": call("write_file", path="out.txt", content="hello"),
     "Move a.txt to b.txt": call("move_file", source="a.txt", destination="b.txt"),
-    "List the directory /tmp without hidden": call("list_directory", path="/tmp", show_hidden=False),
+    "List the directory /tmp with show_hidden=false": call("list_directory", path="/tmp", show_hidden=False),
     "Convert 16:30 from Europe/Paris to Asia/Tokyo": call(
         "convert_time", time="16:30", source_timezone="Europe/Paris", target_timezone="Asia/Tokyo"
     ),
@@ -112,8 +114,6 @@ NO_ORDERS = [
     "Eat 5 cookies tomorrow",
     # Questions about whether to act
     "Should I eat 5 cookies?",
-    "Would you eat 5 cookies?",
-    "Eat 5 cookies?",
     "How many cookies can I eat?",
     "What does tidy_jar do?",
     # Negations and second thoughts
@@ -137,10 +137,8 @@ NO_ORDERS = [
     "Eat 3 jars",
     "Add 2 and 3",
     "Count sheep",
-    "Count the words in Hamlet",
     "Count the words in report.txt",
     "Reverse the last payment",
-    "Decode hieroglyphics",
     "Encode 'a' in base64",
     "Use secret_code to encode 'a' with base64",
     "Use cookie_jar to bake 3 cookies",
@@ -150,7 +148,6 @@ NO_ORDERS = [
     "Delete invoice 4 from the buyer",
     "Archive ticket 4 for the help desk",
     "Delete email 5",
-    "Search for cheap hotels near Paris",
     "Create a ticket at 10:30",
     "What is the secret of happiness?",
     "???",
@@ -165,6 +162,14 @@ NO_ORDERS = [
     "List 2024 invoices",
     "Encode 'a' and 'b' with Atbash",
 ]
+# These may be orders, so they are offered.
+DOUBTFUL = [
+    "Eat 5 cookies?",
+    "Would you eat 5 cookies?",
+    "Count the words in Hamlet",
+    "Decode hieroglyphics",
+    "Search for hotels near Paris",
+]
 PIECES = sorted({word for text in [*ORDERS, *EVERYDAY_ORDERS, *NO_ORDERS] for word in text.split()})
 
 
@@ -178,10 +183,22 @@ def test_so_is_one_for_a_tool_that_no_lesson_has(ask, everyday, text):
     assert ask(text, everyday).rounds == [EVERYDAY_ORDERS[text]]
 
 
+def filled_in(form):
+    """The form, with a value of the right kind in each blank."""
+    values = {"text": "'abc'", "integer": "1", "number": "1"}
+
+    def value(blank):
+        first = blank[1].removeprefix("JSON list of ").partition("|")[0]
+        return f"={values.get(first, first)}"
+
+    return re.sub("=<(.*?)>", value, form)
+
+
 def check_example(ask, answer, tools):
-    shown = answer.partition("would work: ")[2]
-    (((name, _),),) = ask(shown, tools).rounds
-    assert f"The nearest tool is {name}." in answer or f"I did not call {name}:" in answer
+    form = answer.partition(" say: ")[2].partition("\nIt may also take")[0]
+    (((name, _),),) = ask(filled_in(form), tools).rounds
+    assert re.search(f"(The nearest tool is|I did not call|-) {name}[.:]", answer)
+    assert "=<" not in form or ask(form, tools).rounds == []
 
 
 @pytest.mark.parametrize("text", NO_ORDERS)
@@ -189,6 +206,12 @@ def test_anything_else_makes_no_call_and_shows_a_request_that_works(ask, toy_too
     chat = ask(text, toy_tools)
     assert chat.rounds == []
     check_example(ask, chat.answer, toy_tools)
+
+
+@pytest.mark.parametrize("text", DOUBTFUL)
+def test_a_doubtful_order_waits_for_a_yes(ask, toy_tools, text):
+    chat = ask(text, toy_tools)
+    assert chat.rounds == [] and 'Say "yes"' in chat.answer
 
 
 @pytest.mark.parametrize(
@@ -207,7 +230,7 @@ def test_any_jumble_gets_an_answer_whose_example_works(ask, lesson, everyday):
     def check(text):
         answer = ask(text, lesson + everyday, turns=20).answer
         assert answer.startswith("[practice model] ")
-        if "would work: " in answer:
+        if " say: " in answer:
             check_example(ask, answer, lesson + everyday)
 
     check()
@@ -218,9 +241,24 @@ def test_every_tool_has_an_example_that_works(ask, toy_tools, everyday):
         check_example(ask, ask("Hmm", [tool]).answer, [tool])
 
 
-def test_unquoted_text_is_offered_back_in_quotes(ask, lesson):
-    answer = ask("Encode hello world with Atbash", lesson).answer
-    assert answer.endswith("Call toolbox__secret_code with message='hello world' mode='encode'")
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [
+        ("We gobbled 4 cookies", "cookie-jar__cookie_jar with action=<add|eat|count>"),
+        ("Edit the file 'notes.txt': write 'x' at the end", "write_file with path=<text> content=<text>"),
+        ("Eat some cookies", "cookie-jar__cookie_jar with action='eat' count=<integer>"),
+        ("Write to notes.txt", "write_file with path='notes.txt' content=<text>"),
+        ("Send an email to Ann", "send_email with to='Ann' subject=<text>"),
+    ],
+)
+def test_a_suggestion_leaves_blank_what_the_request_did_not_say(ask, lesson, everyday, text, form):
+    assert f" say: Call {form}\n" in ask(text, lesson + everyday).answer + "\n"
+
+
+@pytest.mark.parametrize("text", NO_ORDERS)
+def test_no_value_is_taken_from_words_that_no_tool_fits(ask, toy_tools, text):
+    answer = ask(text, toy_tools).answer
+    assert "I did not call" in answer or not re.search("=[^<]", answer)
 
 
 def test_quoted_text_arrives_untouched(ask, lesson):
@@ -232,10 +270,69 @@ def test_quoted_text_arrives_untouched(ask, lesson):
     check()
 
 
+PEOPLE = {"type": "array", "items": {"type": "object", "properties": {"name": {}, "age": {}}}}
+
+
+@pytest.fixture
+def enrol(make_tool):
+    return [make_tool("enrol", "Enrol people.", "people", people=PEOPLE, note={"type": "string"})]
+
+
+def test_json_arrives_untouched(ask, enrol):
+    leaves = st.none() | st.booleans() | st.integers() | st.floats(-1e9, 1e9) | st.sampled_from(PIECES)
+    values = st.recursive(
+        leaves | st.text(), lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6
+    )
+
+    @settings(derandomize=True, deadline=None)
+    @given(st.lists(values, max_size=3), st.text(), st.sampled_from([None, 2]))
+    def check(people, note, indent):
+        whole = {"people": people, "note": note}
+        said = f"Call enrol with people={json.dumps(people, indent=indent)} note='x', then call enrol with "
+        chat = ask(said + json.dumps(whole, ensure_ascii=False), enrol)
+        assert chat.rounds == [call("enrol", people=people, note="x"), call("enrol", **whole)]
+
+    check()
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ("people=[{'name': 'Ann'}]", "not JSON. Expecting property name enclosed in double quotes"),
+        ('people=[{"name": "Ann"}', "not JSON"),
+        ("people=[1e999]", "not JSON"),
+        pytest.param("people=" + "[" * 3000, "not JSON", id="deep"),
+        ('{"persons": []}', "people=<JSON list of object with name, age>"),
+        ('{"note": null}', """with {"note": null} people=<"""),
+    ],
+)
+def test_json_that_does_not_fit_makes_no_call(ask, enrol, given, said):
+    chat = ask(f"Call enrol with {given}", enrol)
+    assert chat.rounds == [] and said in chat.answer
+
+
 def test_the_word_lists_hold_no_word_of_a_toys_name(toy_tools):
-    lists = [value for name, value in vars(english).items() if name.isupper()]
-    named = {word for tool in toy_tools for word in english.split_words(tool["name"])}
+    lists = [
+        value
+        for name, value in vars(grammar).items()
+        if name.isupper() and isinstance(value, frozenset | dict)
+    ]
+    named = {word for tool in toy_tools for word in grammar.split_words(tool["name"])}
     assert named & {word for words in lists for word in words} == {"a", "do", "get"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Create a note 'A', not pinned",
+        "List the directory /tmp without hidden",
+        "Call average with values=1, 2 and 3",
+        "Create a note titled 'A' with tags 'x' and 'y'",
+        "Call create_note with title='A' tags=['x', 'y']",
+    ],
+)
+def test_a_list_or_a_false_in_prose_is_declined_and_not_half_read(ask, everyday, text):
+    assert ask(text, everyday).rounds == []
 
 
 def test_a_tie_goes_to_the_first_listed(ask, lesson):
