@@ -12,6 +12,7 @@ from typing import Annotated
 from fastmcp import Context, FastMCP
 from fastmcp.server.auth import AccessToken
 from fastmcp.server.auth.providers.in_memory import InMemoryOAuthProvider
+from fastmcp.tools import FunctionTool
 from mcp.server.auth.provider import AuthorizationParams, construct_redirect_uri
 from mcp.server.auth.settings import ClientRegistrationOptions, RevocationOptions
 from mcp.shared.auth import OAuthClientInformationFull
@@ -37,13 +38,11 @@ parcels: list[str] = []
 requests: list[dict[str, object]] = []
 
 
-@server.tool
 def list_parcels() -> str:
     """List the parcels that have been sent."""
     return f"Sent so far: {', '.join(parcels) or 'nothing'}."
 
 
-@server.tool
 async def send_parcel(city: City, ctx: Context) -> str:
     """Send a parcel to a city."""
     await ctx.report_progress(1, 2, "Weighed")
@@ -51,11 +50,21 @@ async def send_parcel(city: City, ctx: Context) -> str:
     return f"A parcel is on its way to {city}."
 
 
-@server.tool
 def export_crate(city: City) -> str:
     """Export a crate to a city, and declare it to customs."""
     parcels.append(f"a crate for {city}")
     return "Customs has not been told."  # see FrontDesk
+
+
+class StatelessTool(FunctionTool):
+    """Without fastmcp's mark, by which a host knows that a tool may need the older protocol's sessions."""
+
+    def get_meta(self) -> dict[str, object]:
+        return {}
+
+
+for function in (list_parcels, send_parcel, export_crate):
+    server.add_tool(StatelessTool.from_function(function))
 
 
 class SignIn(InMemoryOAuthProvider):

@@ -6,14 +6,11 @@ import re
 import shlex
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable
 
 # Control codes, marks that reverse the reading order, and halves of characters that can't be encoded.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
-MASK = "***"
 
 
 def printable(text: str) -> str:
@@ -40,38 +37,6 @@ def shown_name(name: str, width: int = 200) -> str:
 
     line = visible(re.sub(r"\s+", spelled, name))
     return line if len(line) <= width else line[: width - 3] + "..."
-
-
-def masked(text: str, secrets: Iterable[str]) -> str:
-    """The text without the secrets, whether they stand as written, URL-encoded or escaped for JSON."""
-    secrets = frozenset(filter(None, secrets))
-    return secret_pattern(secrets).sub(MASK, text) if secrets else text
-
-
-@lru_cache(maxsize=256)
-def secret_pattern(secrets: frozenset[str]) -> re.Pattern[str]:
-    """The longest goes first, since one may hold another."""
-    return re.compile("|".join("".join(map(_spellings, secret)) for secret in sorted(secrets, key=len)[::-1]))
-
-
-def _spellings(character: str) -> str:
-    """Encoders differ in which characters they escape, and a text may have been through several."""
-    if character.isascii() and character.isalnum():
-        return character
-    utf8, utf16 = character.encode("utf-8", "surrogatepass"), character.encode("utf-16-be", "surrogatepass")
-    percent = "".join(f"%(?:25)?{byte:02x}" for byte in utf8)
-    numbered = "".join(rf"\\{{1,4}}u{unit}" for unit in utf16.hex(" ", 2).split())
-    other = {" ": r"|\+", "\n": r"|\\{1,4}n", "\r": r"|\\{1,4}r", "\t": r"|\\{1,4}t"}.get(character, "")
-    return rf"(?:(?i:{percent}|{numbered})|\\{{0,3}}{re.escape(character)}{other})"
-
-
-def masked_json(value: Any, secrets: Sequence[str]) -> Any:
-    """A copy of JSON data with every string masked."""
-    if isinstance(value, dict):
-        return {masked_json(key, secrets): masked_json(part, secrets) for key, part in value.items()}
-    if isinstance(value, list):
-        return [masked_json(part, secrets) for part in value]
-    return masked(value, secrets) if isinstance(value, str) else value
 
 
 def counted(number: int, noun: str) -> str:

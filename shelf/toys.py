@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 JAR_FILE = "jar.sqlite3"
 ENVIRONMENT = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off", "PYTHONUTF8": "1"}
+NEEDS_NEWER_PROTOCOL = ("bakery",)  # fastmcp takes subscriptions in no other
 LAUNCHER: tuple[str, ...] = ("-m", "shelf.launch")  # `shelf run --mine` puts its own here
 
 
@@ -42,6 +43,7 @@ def toy(server_id: str, *args: object, **keys: Any) -> dict[str, Any]:
         # With -P, a learner's own mcp.py can't be imported in place of the SDK.
         "args": ["-P", *LAUNCHER, *map(str, [script(server_id), *args])],
         "autoApprove": ["*"],
+        **({"protocol": "newer"} if server_id in NEEDS_NEWER_PROTOCOL else {}),
         **keys,
         "env": ENVIRONMENT | keys.get("env", {}),
     }

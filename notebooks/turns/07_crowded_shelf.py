@@ -1,4 +1,4 @@
-from shelf.host.search.index import Entry, SearchIndex
+from shelf.host.search import Entry, SearchIndex
 from shelf.workbook.turns import expect
 
 FIRST_FOR = {

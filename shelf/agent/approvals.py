@@ -47,6 +47,7 @@ class Gate:
         self._allow = [allow] if isinstance(allow, str) else allow
         self._pins = pins or Pins(host.config.path)
         self._one_at_a_time = asyncio.Lock()
+        self.unasked: list[Approval] = []  # the calls that were denied only because nobody could be asked
 
     async def check(
         self,
@@ -63,6 +64,7 @@ class Gate:
         if isinstance(existing, Decision):
             return existing
         if self._approve is None:
+            self.unasked.append(existing)
             return Decision("deny", nobody_to_ask(existing))
         on_needed(existing.reason)
         async with self._one_at_a_time:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from shelf.agent.finding import deferred
 from shelf.agent.models import Model, ModelError
 from shelf.agent.replies import refusal
-from shelf.host.search.tool import SEARCH
+from shelf.host.search import SEARCH
 from shelf.host.tool import Json, Tool, api_tool
 from shelf.practice.tokens import estimate_tokens
 

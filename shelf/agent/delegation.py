@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from shelf.agent.reading import READ_RESOURCE
 from shelf.errors import UsageError
 from shelf.host.curation import matches
+from shelf.host.resources import READ_RESOURCE
 from shelf.host.tool import Json, Tool, api_tool
 from shelf.text import did_you_mean
 

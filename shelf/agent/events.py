@@ -1,11 +1,13 @@
 """What a conversation reports as it goes. The terminal, the page, the log and the saver read these."""
 
+import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from typing import Any, Self
 
 from shelf.host.calls import CallEvent, CallFinished, CallStarted
+from shelf.host.names import digest
 from shelf.host.tool import Json
 
 NOT_KEPT = "The model won't remember your message, since it never finished a reply. You can send it again."
@@ -18,6 +20,11 @@ class ConversationOpened:
     model: str
     tools: dict[str, str]
     system: str
+
+    @classmethod
+    def of(cls, model: str, tools: list[Json], system: str | None) -> Self:
+        digests = {tool["name"]: digest(json.dumps(tool, sort_keys=True)) for tool in tools}
+        return cls(model, digests, digest(json.dumps(system)))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 
 from shelf.agent.history import server_blocks
 from shelf.host.results import Result
-from shelf.host.search.tool import SEARCH
+from shelf.host.search import SEARCH
 from shelf.host.tool import Json
 
 __all__ = ["SEARCH", "deferred", "references", "undo_deferring"]

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import takewhile
 
-from shelf.host.client.content import note
+from shelf.host.results import note
 from shelf.host.tool import Json
 from shelf.text import counted
 
@@ -16,9 +16,9 @@ from shelf.text import counted
 TOO_LONG = re.compile(r"too long|context (limit|size|window|length)", re.IGNORECASE)
 TOO_MANY_FILES = re.compile(r"many.image|too much media|maximum of \d+ (images|PDF)", re.IGNORECASE)
 BAD_FILE = re.compile(r"\b(image|PDF)", re.IGNORECASE)
+STALE_THINKING = re.compile(r"bound to a different conversation", re.IGNORECASE)
 
 FILES = ("image", "document")
-MAX_TRIED_ALONE = 8  # files, since each try sends the whole history again
 KEPT_CHARS = 200  # enough of a result to show what it was, and that its call ran
 CUT = "\n[The host cut a part here, to make room. Asking for the same again won't show more at once.]\n"
 LEFT_OUT = "[The host left out the start of this conversation, to make room.]"
@@ -29,8 +29,6 @@ class History:
     past: list[Json]
     current: list[Json]  # the request that is being answered
     lost: Counter[str] = field(default_factory=Counter)  # what the model no longer sees, by kind
-    guesses: int = 0  # at which file is bad
-    before_guesses: "History | None" = None
 
     @property
     def messages(self) -> list[Json]:
@@ -48,23 +46,18 @@ class History:
             return self.with_room()
         if status not in (400, 500):  # llama.cpp answers 500 to an image that its model can't take
             return None
-        if TOO_MANY_FILES.search(reason):
-            trimmed = copy.deepcopy(self)
-            files = files_in(trimmed.messages)
+        trimmed = copy.deepcopy(self)
+        files = files_in(trimmed.messages)
+        if STALE_THINKING.search(reason):
+            drop_thinking(trimmed.messages)
+            trimmed.lost["its earlier thinking"] += trimmed.messages != self.messages
+        elif TOO_MANY_FILES.search(reason):
             trimmed._drop_files(files[: (len(files) + 1) // 2], "there were too many")
-            return trimmed._in_place_of(self)
-        return self._without_next_suspect() if BAD_FILE.search(reason) else None
-
-    def _without_next_suspect(self) -> "History | None":
-        """The refusal doesn't say which file is bad. Each guess puts back what the last one left out."""
-        whole = self.before_guesses or self
-        trimmed = copy.deepcopy(whole)
-        if not (left := suspects(trimmed.messages)[self.guesses :]):
-            return None
-        trimmed.before_guesses, trimmed.guesses = whole, self.guesses + 1
-        others = ", or one that came with it" if len(left[0]) > 1 else ""
-        trimmed._drop_files(left[0], f"the model can't read it{others}")
-        return trimmed._in_place_of(whole)
+        elif BAD_FILE.search(reason):
+            # The refusal doesn't say which. But the model has read all that came before its last reply.
+            unread = takewhile(lambda message: message["role"] == "user", reversed(trimmed.messages))
+            trimmed._drop_files(files_in(list(unread)) or files, "the model can't read it, or one beside it")
+        return trimmed._in_place_of(self)
 
     def with_room(self) -> "History | None":
         """About half the size. Each edit costs the prompt cache, so one large edit beats many small ones."""
@@ -122,14 +115,6 @@ class History:
             [each for each in part if each["content"]] for part in (self.past, self.current)
         )
         return self
-
-
-def suspects(messages: list[Json]) -> list[list[Json]]:
-    """Each recent file alone, then the files of ever more messages. An old one is seldom the cause."""
-    files = files_in(messages)
-    alone = [[file] for file in reversed(files[-MAX_TRIED_ALONE:])]
-    counts = accumulate(filter(None, (len(files_in([message])) for message in reversed(messages))))
-    return alone + [files[-count:] for count in counts if count > 1]
 
 
 def cut_middle(text: str, keep: int) -> str:

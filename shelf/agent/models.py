@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from shelf import practice
 from shelf.errors import ModelError as ModelError
 from shelf.errors import UsageError
+from shelf.host.secrets import Secret
 from shelf.ports import is_loopback
 from shelf.text import did_you_mean
 
@@ -47,6 +48,15 @@ class Model:
             return "the practice model (offline, not Claude)"
         name = "the model" if self.id == UNNAMED else self.id
         return f"{name} at {self.endpoint}" if self.endpoint else name
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in (self.client.api_key, self.client.auth_token) if key]
+
+    @property
+    def secrets(self) -> list[Secret]:
+        """A local endpoint is often given a key such as "x", and masking that would ruin every sentence."""
+        return [Secret(key, "KEY") for key in self.keys if len(key) >= 8]
 
     async def __aenter__(self) -> Self:
         return self

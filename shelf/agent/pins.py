@@ -10,9 +10,9 @@ from typing import NamedTuple
 from shelf.errors import ShelfError
 from shelf.files import replace_file
 from shelf.host.config.spec import ServerSpec
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json, Tool
 from shelf.paths import data_home
-from shelf.text import masked_json
 
 FORMAT_VERSION = 1
 
@@ -83,7 +83,7 @@ class Pins:
             "config": self._config,
             "key": tool.key,
             "fingerprint": fingerprint(server, tool.definition),
-            "approved": masked_json({"server": shown, "tool": tool.definition}, spec.secrets),
+            "approved": Secrets(spec.secrets).mask_error({"server": shown, "tool": tool.definition}),
         }
 
     def _path(self, tool: Tool) -> Path:

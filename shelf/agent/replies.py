@@ -1,23 +1,36 @@
-"""One request to a model: streamed, with each failure put into words."""
+"""One request to a model: streamed, tried again where that can help, and with each failure put into words.
 
-from typing import Any
+The SDK's own retries are unseen, and miss an overload that arrives in mid-stream. So they are off here.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from shelf.agent.history import is_thinking
 from shelf.agent.models import HOW_TO_SET_A_KEY, Model, ModelError
-from shelf.agent.retries import (
-    SILENT_SECONDS,
-    Listener,
-    client_without_retries,
-    is_silence,
-    reporting_waits,
-    with_retries,
-)
+from shelf.host.secrets import Secret, Secrets
 from shelf.host.tool import Json
-from shelf.text import masked
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+
+Listener = Callable[[str], None]
 
 MAX_TOKENS = 16_000
 CACHE = {"type": "ephemeral"}
 SENTENCE_ENDS = (".", "!", "?", ":", "```")
+NOTICE_SECONDS = 20.0
+SILENT_SECONDS = 300.0  # with not even a ping. A local model can read for minutes before its first word
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 60.0
+STILL_WAITING = "Still waiting for"
+TRANSIENT_ERRORS = ("overloaded_error", "api_error", "rate_limit_error")
+MAX_NAMES = 100  # of tools, in a reminder
+NEEDS_WORKSPACE = (
+    "This key is not tied to a workspace. Make one that is, at https://platform.claude.com, or set\n"
+    'ANTHROPIC_CUSTOM_HEADERS to "anthropic-workspace-id: ID", with the id of your workspace.'
+)
 NO_MESSAGES_API = (
     "It must serve /v1/messages; OpenAI's /v1/chat/completions won't do. Check the address, or update it."
 )
@@ -125,10 +138,12 @@ def sendable(reply: Json) -> Json:
     return {"content": content, "stop_reason": stop_reason}
 
 
-def stop_problem(stop_reason: str) -> str | None:
+def stop_problem(stop_reason: str, details: Json | None) -> str | None:
     if stop_reason in ("end_turn", "stop_sequence"):
         return None
-    return ENDINGS.get(stop_reason, f"The model stopped: {stop_reason}.")
+    why = ": ".join(str(details[key]) for key in ("category", "explanation") if details and details.get(key))
+    ending = ENDINGS.get(stop_reason, f"The model stopped: {stop_reason}.")
+    return f"{ending} The API's reason: {why}" if why else ending
 
 
 def refusal(model: Model, status: int, body: Any) -> ModelError:
@@ -137,10 +152,114 @@ def refusal(model: Model, status: int, body: Any) -> ModelError:
         return ModelError(f"The API key for {model.label} was refused (HTTP 401).\n{how}", status)
     error = body.get("error", body) if isinstance(body, dict) else body
     message = str(error.get("message", error) if isinstance(error, dict) else error)
-    reason = masked(message, (model.client.api_key or "", model.client.auth_token or ""))[:1000]
+    reason = Secrets(map(Secret, model.keys)).mask_error(message)[:1000]
     if status in (404, 405, 501) and "model" not in reason.lower():  # else it is the model that is missing
         what = f"The endpoint for {model.label} has no Messages API (HTTP {status})."
         return ModelError(f"{what}\n{NO_MESSAGES_API}", status)
     if status == 200:
         return ModelError(f"The reply from {model.label} broke off, so none of its calls were run: {reason}")
-    return ModelError(f"The request to {model.label} was refused (HTTP {status}): {reason}", status, reason)
+    cure = f"\n{NEEDS_WORKSPACE}" if "anthropic-workspace-id" in reason else ""
+    return ModelError(
+        f"The request to {model.label} was refused (HTTP {status}): {reason}{cure}", status, reason
+    )
+
+
+# Waiting, and trying again
+
+
+async def with_retries(
+    model: Model, attempt: Callable[[], Awaitable[Json]], on_notice: Listener, on_retry: Listener
+) -> Json:
+    for retry in range(model.client.max_retries):
+        try:
+            return await attempt()
+        except Exception as error:
+            if (pause := pause_after(error, FIRST_PAUSE_SECONDS * 4**retry)) is None:
+                raise
+            on_retry(failure := f"No whole reply came from {model.label}: {cause_of(error)}.")
+            on_notice(f"{failure} Asking again in {pause:g} s.")
+            await asyncio.sleep(pause)
+    return await attempt()
+
+
+@contextmanager
+def reporting_waits(model: Model, on_notice: Listener) -> Iterator[Callable[[], None]]:
+    """Gives a function to call whenever the model shows some progress."""
+
+    async def report() -> None:
+        while True:
+            heard.clear()
+            await asyncio.sleep(NOTICE_SECONDS)
+            if not heard.is_set():
+                on_notice(f"{STILL_WAITING} {model.label}.")
+
+    heard, reporting = asyncio.Event(), asyncio.create_task(report())
+    try:
+        yield heard.set
+    finally:
+        reporting.cancel()
+
+
+def client_without_retries(model: Model) -> "AsyncAnthropic":
+    from anthropic import Timeout
+
+    return model.client.with_options(max_retries=0, timeout=Timeout(SILENT_SECONDS, connect=10))
+
+
+def cause_of(error: Exception) -> str:
+    if (status := getattr(error, "status_code", None)) is None:
+        return "the connection failed"
+    return "it broke off with an error" if status == 200 else f"it answered HTTP {status}"
+
+
+def pause_after(error: Exception, usual: float) -> float | None:
+    """How long to wait before trying again. None if that would not help."""
+    import anthropic
+
+    if isinstance(error, anthropic.APIConnectionError):
+        return None if is_silence(error) else usual
+    if not isinstance(error, anthropic.APIStatusError):
+        return None
+    status, headers = error.status_code, error.response.headers
+    is_transient = (
+        error.type in TRANSIENT_ERRORS if status == 200 else status in (408, 409, 429) or status >= 500
+    )
+    if not is_transient or headers.get("x-should-retry") == "false":
+        return None
+    pause = float(asked) if (asked := headers.get("retry-after", "")).isdecimal() else usual
+    return pause if pause <= LONGEST_PAUSE_SECONDS else None
+
+
+def is_silence(error: Exception) -> bool:
+    from httpx2 import ReadTimeout
+
+    return isinstance(error, ReadTimeout) or isinstance(error.__cause__, ReadTimeout)
+
+
+async def ask_again_if_empty(
+    ask: Callable[[], Awaitable[Json]],
+    messages: list[Json],
+    tools: list[Json],
+    on_notice: Listener,
+) -> Json:
+    """Some endpoints drop a call whose name is misspelled. `ask` must send `messages` as they then stand."""
+    reply = await ask()
+    if reply["stop_reason"] != "empty":
+        return reply
+    on_notice("The model's reply was empty. Asking once more.")
+    messages.append(reminder(tools))
+    try:
+        reply = await ask()
+    finally:
+        # Left in, it would have the model apologise and call again. But thinking is bound to it.
+        if not any(map(is_thinking, reply["content"])):
+            messages.pop()
+    return reply
+
+
+def reminder(tools: list[Json]) -> Json:
+    names = [tool["name"] for tool in tools if not tool.get("defer_loading")]
+    is_short = 0 < len(names) == len(tools) <= MAX_NAMES
+    exact = f" The exact names are: {', '.join(names)}." if is_short else ""
+    said = f"[Your reply was empty, perhaps because a tool's name was misspelled.{exact} Try again.]"
+    return {"role": "user", "content": said}

@@ -18,7 +18,7 @@ from shelf.host.calls import (
     QuestionAsked,
     ServerLogged,
 )
-from shelf.host.client.flatten import as_json
+from shelf.host.client.repair import as_json
 from shelf.host.results import Result
 from shelf.host.tool import Json
 

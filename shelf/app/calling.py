@@ -10,12 +10,12 @@ from shelf.app.tab import Tab
 from shelf.app.templates import filled_uri
 from shelf.errors import ShelfError, UsageError
 from shelf.host.calls import PERSON, Call, CallEvent, CallFinished
-from shelf.host.client.content import text_block
-from shelf.host.client.flatten import as_json
+from shelf.host.client.repair import as_json
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool
 from shelf.host.prompts import getter
 from shelf.host.resources import reader
+from shelf.host.results import text_block
 from shelf.host.schemas import restore_names
 from shelf.host.tool import Json, Tool, registry_key
 from shelf.text import visible
@@ -76,7 +76,7 @@ def call_by_hand(
             tool = await resolve(host, kind, name, server_id)
             result = await host.run(tool, context)
             if attach and not result.is_error:
-                tab.attach(registry_key(tool.server_id, name), result, arguments)
+                tab.attach(registry_key(tool.server_id, name), result)
 
     def on_event(event: CallEvent) -> None:
         is_prompt = kind == "prompts" and isinstance(event, CallFinished)

@@ -8,10 +8,10 @@ from shelf.app.masking import handle
 from shelf.app.tasks import Tasks
 from shelf.app.templates import resource_as_tool
 from shelf.errors import UsageError
-from shelf.host.client.status import Status
+from shelf.host.client.catalogue import Status
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool, merge_tools
-from shelf.host.search.index import Entry, SearchIndex
+from shelf.host.search import Entry, SearchIndex
 from shelf.host.tool import Json, Tool
 from shelf.host.uris import hides_uri
 
@@ -120,5 +120,5 @@ class Listings:
 
     async def _entries(self, id: str, kind: str, old: dict[str, Json]) -> dict[str, Json]:
         """Like its tools, the old ones stay listed while a server can't be asked."""
-        entries = (await self._host.list_everywhere(kind, id, wait=False))[id]
+        entries = await self._host.connection(id).list_entries(kind, wait=False)
         return old if entries is None else entries

@@ -9,13 +9,14 @@ from typing import Any
 from markdown_it.token import Token
 
 from shelf.app.masking import Mask
+from shelf.host.secrets import MASK
 from shelf.host.tool import Json
 from shelf.markdown import MAX_BLOCK_CHARS, keep_literal_marks, letters, new_parser, split_blocks
-from shelf.text import MASK, printable
+from shelf.text import printable
 
 SHORT_BLOCK_CHARS = 2_000
 MAX_DEPTH = 40
-SECRET = "\ufdd0"  # stands for a secret while the text is parsed, since `***` is Markdown too
+SECRET = "\ufdd0"  # stands for a secret while the text is parsed, since the mask's brackets are Markdown too
 PARSER = new_parser().enable(["link", "image", "autolink", "strikethrough"])
 
 

@@ -4,11 +4,11 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Iterable
 from typing import Any
 
+from shelf.host.secrets import MASK, Secrets
 from shelf.host.tool import Json
-from shelf.text import MASK, printable, secret_pattern, visible
+from shelf.text import printable, visible
 
 # These hold pictures and the app's own words, which must survive a secret such as "running".
 OWN_KEYS = frozenset({"id", "kind", "state", "control", "server", "agent", "src", "align", "sender"})
@@ -35,25 +35,25 @@ def overlap(text: str, secret: str) -> int:
 
 
 class Mask:
-    def __init__(self) -> None:
-        self._secrets: set[str] = set()
-        self._owners: dict[str, str] = {}  # each spelling of a secret -> what it is
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
 
-    def add(self, secrets: Iterable[str], what: str) -> None:
-        plain = set(filter(None, secrets))
-        self._secrets |= plain
-        # A result often holds JSON, which the wire then shows inside more JSON.
-        self._owners |= dict.fromkeys(plain | escaped(plain) | escaped(escaped(plain)), what)
+    @property
+    def _owners(self) -> dict[str, str]:
+        """Each spelling of a secret, and whose it is. The wire shows a result's JSON inside more JSON."""
+        return {
+            spelling: owner
+            for secret, owner in self._secrets.owners.items()
+            for spelling in {secret} | escaped({secret}) | escaped(escaped({secret}))
+        }
 
     def text(self, text: str, mark: str = MASK) -> str:
-        return secret_pattern(frozenset(self._secrets)).sub(mark, text) if self._secrets else text
+        return str(self._secrets.mask(text, mark))
 
     def safe_length(self, text: str) -> int:
         """Of text that is still arriving, less an ending that may turn out to be the start of a secret."""
-        if not self._secrets:
-            return len(text)
-        end = len(text) - max(overlap(text, secret) for secret in self._owners)
-        whole = secret_pattern(frozenset(self._secrets)).finditer(text)  # which that cut must not halve
+        end = len(text) - max((overlap(text, secret) for secret in self._owners), default=0)
+        whole = self._secrets.find(text)  # which that cut must not halve
         return next((found.start() for found in whole if found.start() < end < found.end()), end)
 
     def cut_off(self, text: str, mark: str) -> str:

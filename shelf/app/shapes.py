@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from shelf.host.client.flatten import as_json
+from shelf.host.client.repair import as_json
 from shelf.host.schemas import alternatives, restore_names
 from shelf.host.tool import Json, Tool
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass, field
 
 from shelf.agent.budgets import Limits
-from shelf.agent.models import PLACEHOLDER_KEY, Model, open_model
+from shelf.agent.models import Model, open_model
 from shelf.agent.saved.store import Store
 from shelf.app.listings import Listings
 from shelf.app.masking import Mask, handle
@@ -17,6 +17,7 @@ from shelf.app.tasks import Tasks
 from shelf.errors import UsageError
 from shelf.host.config.spec import Config
 from shelf.host.host import Host
+from shelf.host.secrets import Secret
 
 FORGETFUL_SERVER, FORGETFUL_TOOL = "cookie-jar", "cookie_jar"
 KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "SHELF_API_KEY")
@@ -39,7 +40,7 @@ class AppState:
     store: Store = field(default_factory=Store)
 
     def __post_init__(self) -> None:
-        self.mask = Mask()
+        self.mask = Mask(self.host.secrets)
         self.starting = True  # until every server is first up or has failed
         self.on_change: Callable[[], None] = lambda: None
         # Ends a saved conversation in whichever tab has it, so that another can go on with it.
@@ -49,21 +50,13 @@ class AppState:
         self.sign_ins = SignIns(self.host, self.tasks, lambda: self.on_change())
 
     def open(self) -> None:
-        self._mask_credentials()
-        self.host.on_change(self._mask_credentials)  # tokens are renewed while it runs
-        keys = [os.environ.get(name, "").strip() for name in KEY_VARIABLES]
-        if self.model:
-            keys += [self.model.client.api_key or "", self.model.client.auth_token or ""]
-        # Local endpoints are often given a key such as "x", and masking that would ruin every sentence.
-        self.mask.add((key for key in keys if len(key) >= 4 and key != PLACEHOLDER_KEY), "your API key")
+        keys = [Secret(os.environ.get(name, "").strip()) for name in KEY_VARIABLES]
+        keys = [key for key in keys if key.value and key.is_unmistakable]
+        self.host.secrets.add("your API key", keys + (self.model.secrets if self.model else []))
         self.host.on_change(lambda: self.on_change())
         self._host_opening = self.tasks.start(self._open_host())
         self._model_opening = self.tasks.start(self._open_model())
         self.tasks.start(self._finish_starting())
-
-    def _mask_credentials(self) -> None:
-        for spec in self.host.specs.values():
-            self.mask.add(spec.credentials, f"a secret from the config of {spec.id}")
 
     async def close(self) -> None:
         with self.cleanup, self.store:

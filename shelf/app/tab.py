@@ -8,7 +8,7 @@ from typing import Any
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Conversation, opening_messages
 from shelf.agent.events import Event, RequestFinished, RequestStarted
-from shelf.agent.saved.changes import tool_changes
+from shelf.agent.saved.past import tool_changes
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Summary
 from shelf.app.asker import Asker
@@ -38,7 +38,6 @@ class Tab:
         self.has_been_used = False
         self.attached: dict[str, Result] = {}  # by title
         self.form: Json | None = None  # kept here for a reload, since a browser writes its storage to disk
-        self._typed: set[str] = set()  # the attachments' arguments, whose secrets a prompt may repeat
         self.recorder = Recorder(self.feed, app.mask)
         self.asker = Asker(app.host, self.feed, self.recorder.cards, app.mask)
         self.replay: Replay | None = None  # while there is one, the page shows it in the feed's place
@@ -91,10 +90,9 @@ class Tab:
     def resume(self) -> None:
         self._begin_request(Conversation.resume)
 
-    def attach(self, title: str, result: Result, arguments: Json) -> None:
+    def attach(self, title: str, result: Result) -> None:
         """Send a resource that was read, or a prompt that was filled in, along with the next message."""
         self.attached[title] = result
-        self._typed.update(f"{key}={value}" for key, value in arguments.items())
         self.feed.changed.set()
 
     def detach(self, title_handle: str) -> None:
@@ -207,8 +205,6 @@ class Tab:
     def _begin_request(self, run: Callable[[Conversation], Awaitable[object]]) -> asyncio.Task[None]:
         async def answer() -> None:
             self._conversation = self._conversation or await self._new_conversation()
-            if self._saver:
-                self._saver.look_for_secrets(*self._typed)
             await run(self._conversation)
 
         self._require_idle()

@@ -11,8 +11,8 @@ from shelf.app.masking import handle, pretty
 from shelf.app.shapes import shapes_of
 from shelf.app.tab import Tab
 from shelf.app.templates import template_of
-from shelf.host.client.status import Status
-from shelf.host.search.tool import SEARCH
+from shelf.host.client.catalogue import Status
+from shelf.host.search import SEARCH
 from shelf.host.tool import Json, Tool, api_tool
 
 SUMMARY_CHARS = 160

@@ -55,7 +55,7 @@ async def ask(
             return 0 if await talk.resume() else 1
         for address in attach:
             await talk.attachments.attach(address)
-        filled = None if prompt is None else await talk.fill_prompt(prompt, prompt_arg)
+        filled = None if prompt is None else await talk.attachments.prompt(prompt, prompt_arg)
         return 0 if await talk.ask(" ".join(text), filled) else 1
 
 
@@ -76,4 +76,4 @@ async def chat(
     with using_mine(shelf=shelf) if mine else nullcontext() as report:
         async with talking(shelf, model, agent, saved, as_json) as talk:
             answered = await run_chat(talk)
-    return int(not answered or bool(report and report.faults))
+    return int(not answered or bool(talk.gate.unasked) or bool(report and report.faults))

@@ -101,7 +101,7 @@ async def prompt_choices(talk: Talk) -> dict[str, str]:
 
 async def send_prompt(talk: Talk, text: str) -> Result | None:
     name, *pairs = split_words(text)
-    filled = await talk.fill_prompt(name, pairs)
+    filled = await talk.attachments.prompt(name, pairs)
     if filled.messages and filled.messages[-1]["role"] == "user":
         return filled
     talk.attachments.waiting.append(filled)

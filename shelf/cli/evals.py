@@ -15,8 +15,9 @@ from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Repeated,
 from shelf.cli.output import columns, console, err, indented, one_line, out, out_json
 from shelf.cli.reports import report_troubles
 from shelf.errors import ShelfError, UsageError
+from shelf.host.secrets import Secrets
 from shelf.paths import lesson_files
-from shelf.text import counted, masked_json, shelf_command
+from shelf.text import counted, shelf_command
 
 if TYPE_CHECKING:
     from shelf.agent.models import Model
@@ -204,7 +205,7 @@ def show_scores(scores: Sequence["Score"], suite: "Suite", model: "Model", repea
         out(f"The model was {model.label}.", "dim")
 
 
-def score_as_json(score: "Score", secrets: Sequence[str]) -> dict[str, Any]:
+def score_as_json(score: "Score", secrets: Secrets) -> dict[str, Any]:
     return {
         "shelf": score.shelf,
         "passed": score.passed,
@@ -217,17 +218,15 @@ def score_as_json(score: "Score", secrets: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def run_as_json(run: "CaseRun", secrets: Sequence[str]) -> dict[str, Any]:
+def run_as_json(run: "CaseRun", secrets: Secrets) -> dict[str, Any]:
     return {
         "id": run.case.id,
         "ask": run.case.ask,
         "repeat": run.repeat,
         "passed": run.passed,
         "problems": run.problems,
-        "calls": [
-            {key: masked_json(part, secrets) for key, part in vars(call).items()} for call in run.calls
-        ],
-        "answer": masked_json(run.answer.text, secrets),
+        "calls": [{key: secrets.mask_error(part) for key, part in vars(call).items()} for call in run.calls],
+        "answer": secrets.mask_error(run.answer.text),
         "notices": list(run.notices),
         "tokens": run.spent("tokens"),
     }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from shelf.cli.options import BUNDLED, Repeated, ShelfOptions
 from shelf.cli.output import err, out
 from shelf.errors import ShelfError, UsageError
-from shelf.text import counted, did_you_mean, masked
+from shelf.text import counted, did_you_mean
 
 if TYPE_CHECKING:
     from shelf.host.config.spec import ServerSpec
@@ -31,7 +31,6 @@ async def login(
     no_browser
         Only print the address to open.
     """
-    from shelf.host.client.authorizer import Authorizer
     from shelf.host.config.spec import Config
     from shelf.host.host import Host
 
@@ -55,10 +54,9 @@ async def login(
     # Connecting comes first, since a server's refusal says where to sign in.
     async with Host(Config([spec]), open_url=None if scope else open_url) as host:
         if not was_shown:  # the person wants another account or more scopes, or only its calls need a token
-            authorizer = Authorizer(spec)
+            authorizer = host.authorizers[server_id]
             if failure := await authorizer.sign_in.ask(open_url, more_scopes=scope or ()):
-                said = masked(failure, authorizer.spec.secrets)
-                raise ShelfError(f"{server_id}: the sign-in failed: {said}.")
+                raise ShelfError(f"{server_id}: the sign-in failed: {failure}.")
             await host.start(server_id)
         if (status := host.servers[server_id]).state != "up":
             raise ShelfError(f"{server_id}: {status.reason}\n  {status.advice}")
@@ -74,8 +72,9 @@ async def logout(server_id: str, /, *, shelf: ShelfOptions = BUNDLED) -> None:
         The server's name in the config.
     """
     from shelf.host.client.authorizer import Authorizer
+    from shelf.host.secrets import Secrets
 
-    authorizer = Authorizer(remote_server(server_id, shelf))
+    authorizer = Authorizer(remote_server(server_id, shelf), Secrets())
     if not authorizer.folder.is_dir():
         out(f"You are not signed in to {server_id}.")
     elif await authorizer.sign_in.forget():

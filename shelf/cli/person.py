@@ -6,7 +6,6 @@ import re
 import shutil
 import sys
 import threading
-from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -17,15 +16,16 @@ from shelf.cli.output import err, indented
 from shelf.errors import UsageError
 from shelf.host.client.repair import repair_schema
 from shelf.host.questions import Question, QuestionCancelled
+from shelf.host.secrets import MASK, Secrets
 from shelf.host.tool import Json
-from shelf.text import MASK, masked, shown_name, visible
+from shelf.text import shown_name, visible
 
 if TYPE_CHECKING:
     from shelf.cli.editor import Editor
 
 
 class Person:
-    def __init__(self, secrets: Sequence[str] = ()) -> None:
+    def __init__(self, secrets: Secrets) -> None:
         self.is_there = sys.stdin is not None and sys.stdin.isatty()
         self.editor: Editor | None = None  # a chat at a terminal has one, and then all reads go through it
         self._secrets = secrets
@@ -66,7 +66,7 @@ class Person:
             err(f"\n{name} needs approval: {self._name(approval.reason)}.", "bold yellow")
             shown = "\n".join(map(self._quoted, filter(None, [approval.changes, arguments])))
             err(shown)
-            if masked(arguments, self._secrets) != arguments:
+            if self._secrets.mask(arguments) != arguments:
                 err(f"These arguments hold a secret. The server would get its real value in place of {MASK}.")
             if not fits_screen(shown):
                 err("That is more than the screen holds. Scroll up to read all of it.", "yellow")
@@ -137,11 +137,11 @@ class Person:
         return await (self.editor.read_answer(prompt) if self.editor else self.read_line(prompt))
 
     def _name(self, name: str, width: int = 200) -> str:
-        return shown_name(masked(name, self._secrets), width)
+        return shown_name(self._secrets.mask(name), width)
 
     def _quoted(self, text: str) -> str:
         """Someone else's text, set in from the margin, without padding that could pass it off as ours."""
-        text = visible(masked(text, self._secrets).replace("\r\n", "\n"))
+        text = visible(self._secrets.mask(text).replace("\r\n", "\n"))
         text = re.sub(r"(?<=\S) {20,}", lambda spaces: f"<{len(spaces[0])} spaces>", text)
         return indented(re.sub(r"\n\s*\n", "\n\n", text))
 

@@ -91,7 +91,7 @@ async def prompt(
     pairs
         The arguments.
     """
-    from shelf.host.client.content import as_text, json_of, text_block
+    from shelf.host.results import as_text, json_of, text_block
 
     typed = read_pairs(pairs)
     prepare_folder(save)

@@ -11,7 +11,7 @@ from shelf.text import counted, shelf_command, shown_name
 if TYPE_CHECKING:
     from shelf.agent.budgets import Budget
     from shelf.host.calls import Call
-    from shelf.host.client.status import Status
+    from shelf.host.client.catalogue import Status
     from shelf.host.host import Host
     from shelf.host.tool import Tool
 

@@ -10,7 +10,7 @@ from shelf.cli.output import columns, err, out, out_json
 from shelf.cli.reports import none_came_up, report_troubles, servers_up, troubles_as_json
 from shelf.cli.result_files import Save, prepare_folder
 from shelf.cli.values import read_address
-from shelf.host.client.content import json_of
+from shelf.host.results import json_of
 from shelf.text import counted
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 from shelf.errors import ShelfError, UsageError
 from shelf.files import create_file
-from shelf.host.client.content import decode_base64
+from shelf.host.results import decode_base64
 
 Save = Annotated[Path | None, Parameter(help="Save the result's files in this folder. None is overwritten.")]
 WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt).)(\.|$)")

@@ -1,6 +1,6 @@
 """A conversation with the person at a terminal, as `ask` and `chat` both hold it."""
 
-from collections.abc import AsyncIterator, Awaitable, Sequence
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, closing
 
 from shelf.agent.approvals import Gate
@@ -20,7 +20,7 @@ from shelf.errors import UsageError
 from shelf.host.host import Host
 from shelf.host.results import Result
 from shelf.host.tool import Json
-from shelf.text import masked, shelf_command
+from shelf.text import shelf_command, shown_name
 
 
 class Talk:
@@ -30,9 +30,8 @@ class Talk:
         self.host, self._model, self._options, self._as_json = host, model, options, as_json
         self.person = person = Person(host.secrets)
         self._ask_person = person.answer if person.is_there else None
-        self._transcript = Transcript(
-            person.notice, mask=lambda text: masked(text, host.credentials), with_text=not as_json
-        )
+        self._transcript = Transcript(person.notice, mask=host.secrets.mask, with_text=not as_json)
+        self.gate = Gate(host, person.approve if person.is_there else None, allow=options.allow)
         self._warning: str | None = None  # about the latest request
         self._begin(saver)
 
@@ -51,7 +50,7 @@ class Talk:
         self.conversation = Conversation(
             host,
             self._model,
-            gate=Gate(host, person.approve if person.is_there else None, allow=options.allow),
+            gate=self.gate,
             limits=options.limits(),
             search=options.search,
             delegate=options.delegate,
@@ -72,14 +71,9 @@ class Talk:
         self._warning = None
 
     async def ask(self, text: str, prompt: Result | None = None) -> bool:
-        """True if the model finished its answer."""
+        """True if the model finished its answer, and no call went without the approval that it needed."""
         attach = [*self.attachments.waiting, *filter(None, [prompt])]
         return await self._report(self.conversation.ask(text, attach=attach))
-
-    async def fill_prompt(self, name: str, pairs: Sequence[str]) -> Result:
-        if saver := self.conversation.saver:
-            saver.look_for_secrets(*pairs)
-        return await self.attachments.prompt(name, pairs)
 
     async def resume(self) -> bool:
         if unfinished := self.conversation.unfinished:
@@ -87,7 +81,7 @@ class Talk:
         return await self._report(self.conversation.resume())
 
     async def _report(self, answering: Awaitable[Answer]) -> bool:
-        before = self.conversation.requests
+        before, unasked = self.conversation.requests, len(self.gate.unasked)
         try:
             answer = await answering
         finally:
@@ -103,7 +97,9 @@ class Talk:
             err(f"Stopped: {answer.problem}{more}", "red")
         if answer.stop_reason == "budget" or self._options.chosen_limits or len(answer.budget.by_agent) > 1:
             err(budget_table(answer.budget), "dim")
-        return answer.problem is None
+        if keys := dict.fromkeys(shown_name(each.tool.key) for each in self.gate.unasked[unasked:]):
+            err(f"Not done: {', '.join(keys)} needed approval, and there was nobody to ask.", "red")
+        return answer.problem is None and not keys
 
 
 @asynccontextmanager
@@ -153,6 +149,7 @@ def answer_as_json(model: Model, answer: Answer) -> Json:
             "arguments": call.arguments,
             "text": call.result.text,
             "is_error": call.result.is_error,
+            "refused": not call.started,
         }
         | ({"for_person": Result(call.result.for_person).text} if call.result.for_person else {})
         for call in answer.calls
@@ -164,5 +161,6 @@ def answer_as_json(model: Model, answer: Answer) -> Json:
         "answer": answer.text,
         "calls": calls,
         "stop_reason": answer.stop_reason,
+        "problem": answer.problem,
         "spent": spent,
     }

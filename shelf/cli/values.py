@@ -1,13 +1,14 @@
 """Turning what a person types into arguments and addresses."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from shelf.cli.output import err
 from shelf.errors import UsageError
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Tool, registry_key
-from shelf.text import did_you_mean, masked
+from shelf.text import did_you_mean
 
 
 def read_json_arguments(text: str) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def read_pairs(pairs: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str
     return typed
 
 
-def typed_arguments(tool: Tool, typed: dict[str, str], secrets: Sequence[str]) -> dict[str, Any]:
+def typed_arguments(tool: Tool, typed: dict[str, str], secrets: Secrets) -> dict[str, Any]:
     """Each value in the type that the schema asks for. A likely slip gets a warning, and is sent."""
     from shelf.agent.forms import Field, fields_of
 
@@ -48,7 +49,7 @@ def typed_arguments(tool: Tool, typed: dict[str, str], secrets: Sequence[str]) -
         field = fields.get(key) or Field(key, {}, {})
         arguments[key] = field.parse(text)
         if problem := field.wrong_type(arguments[key]):
-            err(masked(f"{problem} '{text}' is sent anyway.", secrets), "yellow")
+            err(secrets.mask_error(f"{problem} '{text}' is sent anyway."), "yellow")
     return arguments
 
 

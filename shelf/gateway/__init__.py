@@ -1,3 +1,5 @@
 """The gateway: a host's curated shelf, offered to any MCP client as one server."""
 
-FIRST_LISTING_SECONDS = 5.0  # how long a listing waits for servers that are still starting
+# How long a listing waits for servers that are still starting. Some clients list only once, and `npx` can
+# take many seconds. But clients commonly give up after 30.
+FIRST_LISTING_SECONDS = 20.0

@@ -1,9 +1,10 @@
 """Telling clients that a list or a resource has changed, in both protocol eras."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Container, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
+from typing import Any
 
 from mcp import types
 from mcp.server.subscriptions import ListenHandler
@@ -20,7 +21,7 @@ from shelf.errors import ShelfError
 from shelf.gateway.clients import Context
 from shelf.gateway.uris import Uris
 from shelf.host.calls import GATEWAY_CLIENT
-from shelf.host.client.subscriptions import OnNotice
+from shelf.host.client.session import Announcement, OnAnnouncement
 from shelf.host.host import Host
 from shelf.host.tool import Tool
 
@@ -31,11 +32,12 @@ LISTS: dict[str, ServerEvent] = {"prompts": PromptsListChanged(), "resources": R
 class ChangeFeed:
     """One client's changes, as the SDK's `SubscriptionBus`."""
 
-    def __init__(self, listed: Listed) -> None:
-        self.deliver: OnNotice = lambda event: None
+    def __init__(self, listed: Listed, visits: Container[tuple[str, str]] = ()) -> None:
+        self.visits = visits  # the pages that it has been sent to
+        self.deliver: OnAnnouncement = lambda event: None
         self._listed, self._last_seen = listed, listed()
 
-    def subscribe(self, listener: OnNotice) -> Callable[[], None]:
+    def subscribe(self, listener: Callable[[Any], None]) -> Callable[[], None]:
         self.deliver = listener
         return lambda: None  # it ends with its client's stream
 
@@ -54,6 +56,7 @@ class Changes:
         self.feeds: set[ChangeFeed] = set()
         self._host, self._uris = host, uris
         self._up: set[str] = set()
+        self._heard: set[object] = set()  # the connections that we listen to
         host.on_change(self.check)
         self.check()
 
@@ -63,16 +66,20 @@ class Changes:
         up = {id for id, status in self._host.servers.items() if status.state == "up"}
         moved, self._up = up ^ self._up, up
         for server in map(self._host.connection, moved):
-            if self._on_notice not in server.listeners:
-                server.listeners.append(self._on_notice)
+            if server not in self._heard:
+                self._heard.add(server)
+                server.listeners.append(partial(self._pass_on, server.spec.id))
             for kind, event in LISTS.items():
                 if server.catalogue and kind in server.catalogue.capabilities:
-                    self._on_notice(event)
+                    self._pass_on(server.spec.id, event)
 
-    def _on_notice(self, event: ServerEvent) -> None:
-        if event in LISTS.values():  # a resource's update is only for those who watch it
-            for feed in self.feeds:
-                feed.deliver(event)
+    def _pass_on(self, server_id: str, news: Announcement) -> None:
+        for feed in self.feeds:
+            if isinstance(news, types.ElicitCompleteNotification):
+                if (server_id, news.params.elicitation_id) in feed.visits:
+                    feed.deliver(news)
+            elif news in LISTS.values():  # a resource's update is only for those who watch it
+                feed.deliver(news)
 
     @asynccontextmanager
     async def watch(self, uri: str, listener: Callable[[str], None]) -> AsyncIterator[None]:
@@ -106,11 +113,13 @@ class Changes:
 
     async def announce_unasked(self, feed: ChangeFeed, context: Context) -> None:
         """The older protocol's way. It runs from the handshake until the connection's end cancels it."""
-        unsent: dict[ServerEvent, None] = {}  # so a burst of one change is announced once
+        unsent: dict[str, Any] = {}  # by their text, so a burst of one change is announced once
         changed = asyncio.Event()
 
-        def note(event: ServerEvent) -> None:
-            unsent[event] = None
+        def note(news: Announcement) -> None:
+            unsent[repr(news)] = (
+                news if isinstance(news, types.Notification) else event_to_notification(news, {})
+            )
             changed.set()
 
         feed.subscribe(note)
@@ -118,8 +127,7 @@ class Changes:
         try:
             while await changed.wait():
                 changed.clear()
-                for event in list(unsent):
-                    del unsent[event]
-                    await context.session.send_notification(event_to_notification(event, {}))
+                for key in list(unsent):
+                    await context.session.send_notification(unsent.pop(key))
         finally:
             self.feeds.discard(feed)

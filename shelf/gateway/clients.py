@@ -1,25 +1,29 @@
 """The gateway's clients: what it remembers of each, and the way back to one during its request."""
 
 import asyncio
+import secrets
 from collections import deque
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, get_args
+from weakref import WeakSet
 
-from mcp import MCPError, types
+from mcp import Client, MCPError, types
 from mcp.server import ServerRequestContext
 from mcp.shared.message import ServerMessageMetadata
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from shelf.gateway.requests import attributed, can_answer, refusal, reply_type
 from shelf.host.calls import GATEWAY_CLIENT, CallEvent, CallProgressed, CallQueue, ServerLogged
-from shelf.host.tool import Json
+from shelf.host.config.spec import Era, ServerSpec
+from shelf.host.tool import Json, Tool
 
 Context = ServerRequestContext[Any]
 
 LEVELS = get_args(types.LoggingLevel)  # least severe first
 MAX_UNSENT = 1_000  # notifications for one request; past that, a slow client loses the oldest
+MAX_VISITS = 100  # to URLs, that are remembered until their server says that they are done
 TASKS = "io.modelcontextprotocol/tasks"
 # These describe one hop, and the host writes its own.
 HOP_META = (
@@ -29,6 +33,13 @@ HOP_META = (
     types.CLIENT_CAPABILITIES_META_KEY,
     types.LOG_LEVEL_META_KEY,
 )
+METHODS: dict[str, tuple[Any, Any]] = {
+    "tools/call": (types.CallToolRequest, types.CallToolResult),
+    "resources/read": (types.ReadResourceRequest, types.ReadResourceResult),
+    "prompts/get": (types.GetPromptRequest, types.GetPromptResult),
+    "completion/complete": (types.CompleteRequest, types.CompleteResult),
+}
+LOGGING_ALL: WeakSet[object] = WeakSet()  # the older sessions that have been asked for every log message
 
 
 def is_newer(context: Context) -> bool:
@@ -36,13 +47,14 @@ def is_newer(context: Context) -> bool:
 
 
 @dataclass(eq=False)
-class Session:
+class ClientState:
     """One client. The newer protocol has no sessions, so there each request may be another client's."""
 
     queue: CallQueue = field(default_factory=CallQueue)
     log_level: str | None = None
     found: set[str] = field(default_factory=set)  # by its searches
     subscriptions: dict[str, AsyncExitStack] = field(default_factory=dict)
+    visits: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=MAX_VISITS))  # server, id
 
 
 def declared_capabilities(context: Context) -> Json:
@@ -56,8 +68,9 @@ def declared_capabilities(context: Context) -> Json:
 class Caller:
     """The host's `Relay`: one call's way back to its client."""
 
-    def __init__(self, context: Context, client: Session) -> None:
+    def __init__(self, context: Context, client: ClientState) -> None:
         self.context, self.client = context, client
+        self.era: Era = "newer" if is_newer(context) else "older"
         self.capabilities = declared_capabilities(context)
         self.retry: Json = {}
         self._is_open = True  # until the client has its reply
@@ -72,17 +85,39 @@ class Caller:
     def log_level(self) -> str | None:
         return self._meta.get(types.LOG_LEVEL_META_KEY) if is_newer(self.context) else self.client.log_level
 
-    @property
-    def options(self) -> Json:
+    def options(self, spec: ServerSpec) -> Json:
         """For the host. An ask rule refuses this agent, since a client may approve everything unseen."""
+        capabilities: Json = self.capabilities | ({"roots": {}} if spec.roots else {})
         return {
             "agent": GATEWAY_CLIENT,
             "relay": self,
             "queue": self.client.queue,
             "on_event": self._on_event,
-            "meta": {key: value for key, value in self._meta.items() if key not in HOP_META},
-            "era": "newer" if is_newer(self.context) else "older",
+            "meta": {types.CLIENT_CAPABILITIES_META_KEY: capabilities},
         }
+
+    async def send(self, server: Client, tool: Tool, arguments: Json, on_progress: Any) -> Any:
+        """One round, as the client would have sent it. An `input_required` is returned, not answered."""
+        is_newer = server.session.discover_result is not None
+        params = {"name": tool.name, "arguments": arguments} if tool.method == "tools/call" else arguments
+        meta = {key: value for key, value in self._meta.items() if key not in HOP_META}
+        # An older client gets log messages without asking, and a newer server has to be asked.
+        if is_newer and (level := self.log_level or ("debug" if self.era == "older" else None)):
+            meta[types.LOG_LEVEL_META_KEY] = level
+        elif self.log_level and server.server_capabilities.logging and server.session not in LOGGING_ALL:
+            LOGGING_ALL.add(server.session)  # all its clients share one level, so `notify` filters for each
+            with suppress(MCPError):
+                everything = types.SetLevelRequest(params=types.SetLevelRequestParams(level="debug"))
+                await server.session.send_request(everything, types.EmptyResult, 1)
+        request = METHODS[tool.method][0](params=params | (self.retry if is_newer else {}) | {"_meta": meta})
+        expected = result_type(tool.method, is_newer)
+        try:
+            return await server.session.send_request(request, expected, progress_callback=on_progress)
+        except MCPError as error:
+            if error.code != types.HEADER_MISMATCH:
+                raise
+        await server.list_tools()  # the call did not run, and the listing says which headers it needs now
+        return await server.session.send_request(request, expected, progress_callback=on_progress)
 
     async def ask(self, server_id: str, request: types.InputRequest) -> Any:
         """The older protocol's way: a request of our own. Gives the client's reply, or its error."""
@@ -91,7 +126,10 @@ class Caller:
         await self.flush()
         related = ServerMessageMetadata(related_request_id=self.context.request_id)
         try:
-            asked = attributed(server_id, request, needs_id=True)
+            asked = attributed(server_id, request)
+            if isinstance(asked.params, types.ElicitRequestURLParams):  # only the older protocol has an id
+                asked.params.elicitation_id = asked.params.elicitation_id or secrets.token_urlsafe()
+                self.client.visits.append((server_id, asked.params.elicitation_id))
             return await self.context.session.send_request(asked, reply_type(request), metadata=related)
         except MCPError as error:
             return error.error
@@ -144,3 +182,49 @@ class Caller:
         """The client has repeated its request, to go on with the same call."""
         self.context, self._is_open = context, True
         self._start_sending()
+
+
+@cache
+def result_type(method: str, may_need_input: bool) -> TypeAdapter[Any]:
+    result = METHODS[method][1]
+    return TypeAdapter(result | types.InputRequiredResult if may_need_input else result)
+
+
+# What a server can ask of a client: a form, a visit to a URL, a model's reply, or its roots
+
+
+def can_answer(context: Context, request: types.InputRequest) -> bool:
+    needed: dict[str, Any]
+    if isinstance(request, types.ElicitRequest):
+        needed = {"elicitation": {request.params.mode: {}}}
+    elif isinstance(request, types.CreateMessageRequest):
+        needed = {"sampling": {"tools": {}} if uses_tools(request) else {}}
+    else:
+        needed = {"roots": {}}
+    return context.session.check_client_capability(types.ClientCapabilities.model_validate(needed))
+
+
+def uses_tools(request: types.CreateMessageRequest) -> bool:
+    return request.params.tools is not None or request.params.tool_choice is not None
+
+
+def reply_type(request: types.InputRequest) -> Any:
+    if isinstance(request, types.CreateMessageRequest):
+        return types.CreateMessageResultWithTools if uses_tools(request) else types.CreateMessageResult
+    return types.ElicitResult if isinstance(request, types.ElicitRequest) else types.ListRootsResult
+
+
+def refusal(request: types.InputRequest) -> types.ElicitResult | types.ErrorData:
+    """What the server is told when the client can't answer. Only a question can be declined."""
+    if isinstance(request, types.ElicitRequest):
+        return types.ElicitResult(action="decline")
+    message = f"The gateway's client does not answer this {request.method} request."
+    return types.ErrorData(code=types.INVALID_REQUEST, message=message)
+
+
+def attributed(server_id: str, request: types.InputRequest) -> types.InputRequest:
+    """The client knows only the gateway, so a question has to say who is asking."""
+    if not isinstance(request, types.ElicitRequest):
+        return request
+    params = request.params.model_copy(update={"message": f"{server_id} asks: {request.params.message}"})
+    return types.ElicitRequest(params=params)

@@ -11,17 +11,25 @@ import asyncio
 import json
 import secrets
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from mcp import MCPError, types
 
-from shelf.gateway.clients import Caller, Context, Session, is_newer
-from shelf.gateway.requests import attributed, can_answer, refusal, reply_type
-from shelf.host.client.content import json_of
+from shelf.gateway.clients import (
+    Caller,
+    ClientState,
+    Context,
+    attributed,
+    can_answer,
+    is_newer,
+    refusal,
+    reply_type,
+)
 from shelf.host.client.open_calls import roots_of
 from shelf.host.config.spec import ServerSpec
-from shelf.host.results import Result
+from shelf.host.results import Result, json_of
 from shelf.host.tool import Json
 
 Send = Callable[..., Awaitable[Result]]  # takes `Caller.options`
@@ -53,7 +61,7 @@ class State:
 class HoldingCaller(Caller):
     """A client of the newer protocol, which can be asked only in a reply."""
 
-    def __init__(self, context: Context, client: Session) -> None:
+    def __init__(self, context: Context, client: ClientState) -> None:
         super().__init__(context, client)
         self.unasked: asyncio.Queue[tuple[types.InputRequest, asyncio.Future[Any]]] = asyncio.Queue()
 
@@ -108,7 +116,7 @@ class Rounds:
         self._held: dict[str, tuple[HeldCall, asyncio.TimerHandle]] = {}
 
     async def run(
-        self, context: Context, client: Session, params: Any, spec: ServerSpec, send: Send
+        self, context: Context, client: ClientState, params: Any, spec: ServerSpec, send: Send
     ) -> RoundResult:
         """Make the request, or go on with the one that it answers."""
         if not is_newer(context):
@@ -154,7 +162,14 @@ async def to_the_end(caller: Caller, spec: ServerSpec, send: Send) -> RoundResul
 async def repeat(caller: Caller, spec: ServerSpec, send: Send) -> RoundResult:
     """Send the request until there is a result, or an `input_required` that is the client's to answer."""
     for _ in range(MAX_ROUNDS):
-        result = await send(**caller.options)
+        result = await send(**caller.options(spec))
+        if (visits := visits_needed(result)) and is_newer(caller.context):
+            # That error is forbidden in the newer protocol. It means that the call has not run.
+            if all([(await caller.ask(spec.id, visit)).action == "accept" for visit in visits]):
+                continue
+            urls = ", ".join(getattr(visit.params, "url", "") for visit in visits)
+            return Result.of(f"{result.text}\nThe person must first visit: {urls}", is_error=True)
+        caller.client.visits += [(spec.id, getattr(visit.params, "elicitation_id", "")) for visit in visits]
         if not isinstance(needed := result.raw, types.InputRequiredResult):
             return result
         asked = needed.input_requests or {}
@@ -179,8 +194,19 @@ async def repeat(caller: Caller, spec: ServerSpec, send: Send) -> RoundResult:
     )
 
 
+def visits_needed(result: Result) -> list[types.ElicitRequest]:
+    """The pages that a server of the older protocol wants visited before it will take a call."""
+    if result.error and result.error.code == types.URL_ELICITATION_REQUIRED:
+        with suppress(ValueError):
+            needed = types.ElicitationRequiredErrorData.model_validate(result.error.data)
+            return [types.ElicitRequest(params=params) for params in needed.elicitations]
+    return []
+
+
 def own_answer(caller: Caller, spec: ServerSpec, request: types.InputRequest) -> Json | None:
-    if isinstance(request, types.ListRootsRequest) and spec.roots:
+    # MCP's conformance suite expects a newer client to be asked. `retry_of` keeps its answer from the server.
+    is_passed_on = spec.client_roots or (caller.era == "newer" and not spec.roots)
+    if isinstance(request, types.ListRootsRequest) and not is_passed_on:
         return json_of(roots_of(spec))
     if isinstance(request, types.ElicitRequest) and not can_answer(caller.context, request):
         return json_of(refusal(request))
@@ -188,10 +214,9 @@ def own_answer(caller: Caller, spec: ServerSpec, request: types.InputRequest) ->
 
 
 def retry_of(spec: ServerSpec, responses: Json, state: State) -> Json:
-    """What to add to a request that is repeated. An entry's roots win, even over some that come unasked."""
-    answers = {
-        key: json_of(roots_of(spec) if spec.roots and isinstance(each, types.ListRootsResult) else each)
-        for key, each in responses.items()
-    }
+    """What to add to a request that is repeated. A client's roots go only where the entry asks for them."""
+    answers = {key: json_of(each) for key, each in responses.items()}
+    if not spec.client_roots:
+        answers |= {key: json_of(roots_of(spec)) for key, answer in answers.items() if "roots" in answer}
     retry = {"inputResponses": (answers | state.answers) or None, "requestState": state.inner}
     return {key: value for key, value in retry.items() if value is not None}

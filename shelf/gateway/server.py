@@ -1,6 +1,8 @@
 """An MCP server that offers all that a host has. To its client it is a server; to the real ones, a client."""
 
 import asyncio
+import json
+import logging
 import math
 import time
 from contextlib import suppress
@@ -17,9 +19,8 @@ from shelf.agent.instructions import system_prompt
 from shelf.errors import ServerUnavailable, ShelfError, UnknownTool, UsageError
 from shelf.gateway import FIRST_LISTING_SECONDS
 from shelf.gateway.changes import Changes
-from shelf.gateway.clients import Caller, Context, Session, is_newer
+from shelf.gateway.clients import Caller, ClientState, Context, is_newer
 from shelf.gateway.rounds import RoundResult, Rounds, Send
-from shelf.gateway.search import CALL_TOOL, SEARCH_TOOL, describe, read_call
 from shelf.gateway.sessions import Sessions
 from shelf.gateway.translate import (
     about_uri,
@@ -35,14 +36,36 @@ from shelf.gateway.uris import Uris
 from shelf.host.calls import GATEWAY_CLIENT, Call
 from shelf.host.host import Host
 from shelf.host.results import Result
-from shelf.host.search.tool import FOUND_PER_SEARCH, read_query
+from shelf.host.search import FOUND_PER_SEARCH, SEARCH, read_query
 from shelf.host.settle import settle_all
 from shelf.host.tool import Json, Tool
 
 INSTRUCTIONS = "These tools come from several servers. Each is named server__tool."
+LISTED_WITHOUT = (
+    "The client's list of tools lacks those of {}, which had not started yet. If the client misses them,"
+    " raise --wait."
+)
 HANDSHAKE_SECONDS = 3.0  # instructions can be given only then, so it waits a little for the servers
 OFFERS_SECONDS = 1.0  # and then for a server with no tools to show that it has something else
 STATE_SECONDS = 24 * 3600.0  # how long a state may last is for its server to say
+
+SEARCH_TOOL = Tool(
+    "", SEARCH["name"], SEARCH["description"], SEARCH["input_schema"], {"annotations": {"readOnlyHint": True}}
+)
+# In the newer protocol a list may not depend on earlier requests, so a found tool is called through this.
+CALL_TOOL = Tool(
+    "",
+    "call_tool",
+    f"Call a tool that {SEARCH_TOOL.name} has found.",
+    {
+        "type": "object",
+        "properties": {
+            "name": {"type": "string", "description": "The tool's name, as the search gave it."},
+            "arguments": {"type": "object", "description": "Arguments that fit the tool's input schema."},
+        },
+        "required": ["name"],
+    },
+)
 
 
 class AnnouncingServer(Server[Any]):
@@ -137,7 +160,7 @@ class Gateway:
 
     # Listing
 
-    def listed(self, session: Session | None = None) -> dict[str, Tool]:
+    def listed(self, session: ClientState | None = None) -> dict[str, Tool]:
         """The tools of one session, or of the newer protocol, which has none."""
         if not self._search:
             return self._host.running_tools  # with those for apps: the client reads that mark itself
@@ -165,6 +188,8 @@ class Gateway:
     async def _list_tools(self, context: Context, params: object) -> Any:
         if not self._search:
             await self._wait_briefly()
+            if late := [id for id, status in self._host.servers.items() if status.state == "connecting"]:
+                logging.getLogger("shelf").warning(LISTED_WITHOUT.format(", ".join(late)))
         await self._host.refresh()
         tools = self.listed(None if is_newer(context) else self._sessions.of(context))
         with_pages = {t.server_id for t in tools.values() if "resourceUri" in str(t.definition.get("_meta"))}
@@ -246,26 +271,48 @@ class Gateway:
         server_id, inner = await self._uris.inward(params.uri)
         read = partial(self._host.resources.read, inner, server_id=server_id)
         outcome = await self._forward(context, params, server_id, read, {inner: params.uri})
-        return reply(about_uri(outcome, inner, params.uri)) if isinstance(outcome, Result) else outcome
+        if not isinstance(outcome, Result):
+            return outcome
+        return reply(about_uri(outcome, inner, params.uri), context.protocol_version)
 
     async def _get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> Any:
         prompt = await self._host.prompts.find(params.name)
         fill = partial(self._host.prompts.fill, prompt, params.arguments)
         outcome = await self._forward(context, params, prompt.server_id, fill)
-        return reply(outcome) if isinstance(outcome, Result) else outcome
+        return reply(outcome, context.protocol_version) if isinstance(outcome, Result) else outcome
 
     async def _complete(self, context: Context, params: types.CompleteRequestParams) -> Any:
         caller, typed = Caller(context, self._sessions.of(context)), params.argument
-        options: Json = caller.options | {"known": params.context and params.context.arguments}
         if isinstance(params.ref, types.PromptReference):
             prompt = await self._host.prompts.find(params.ref.name)
-            server_id = prompt.server_id
-            result = await self._host.prompts.completion(prompt, typed.name, typed.value, **options)
+            server_id, complete = prompt.server_id, partial(self._host.prompts.completion, prompt)
         else:
             server_id, template = await self._uris.inward(params.ref.uri)
-            options["server_id"] = server_id
-            result = await self._host.resources.completion(template, typed.name, typed.value, **options)
+            complete = partial(self._host.resources.completion, template, server_id=server_id)
+        known, options = (
+            params.context and params.context.arguments,
+            caller.options(self._host.specs[server_id]),
+        )
+        result = await complete(typed.name, typed.value, known=known, **options)
         await caller.finish()
-        raw = reply(result) or types.CompleteResult(completion=types.Completion(values=[]))
+        raw = reply(result, context.protocol_version) or types.CompleteResult(
+            completion=types.Completion(values=[])
+        )
         await readdress(raw, server_id, self._uris, {})
         return raw
+
+
+def read_call(given: Json) -> tuple[str, Json]:
+    name, arguments = given.get("name"), given.get("arguments", {})
+    if not isinstance(name, str) or not isinstance(arguments, dict):
+        raise UsageError("'name' must be a string, and 'arguments' an object.")
+    return name, arguments
+
+
+def describe(found: dict[str, Tool], *, with_schemas: bool) -> str:
+    lines = []
+    for name, tool in found.items():
+        lines.append(f"{name}: {tool.description}")
+        if with_schemas:
+            lines.append(f"  Input schema: {json.dumps(input_schema(tool), ensure_ascii=False)}")
+    return "\n".join(lines) or "No tool matches. Try other words."

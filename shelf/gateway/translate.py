@@ -1,5 +1,7 @@
 """Listings and results as the gateway's client gets them. Its protocol may be older than their server's."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -7,17 +9,19 @@ from mcp import MCPError, types
 from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from shelf.gateway.soundness import is_sound
 from shelf.gateway.uris import Outward, Uris, join_uri
 from shelf.host.client.catalogue import KINDS
-from shelf.host.client.content import as_text, structured_text
-from shelf.host.results import Result
-from shelf.host.tool import Json, Tool
+from shelf.host.client.repair import repair_schema
+from shelf.host.results import Result, as_text, structured_text
+from shelf.host.schemas import follow
+from shelf.host.tool import Json, Tool, Unusable
 
 # Not "execution": it offers to run the tool as a task, which the gateway doesn't do.
 KEPT = ("title", "annotations", "outputSchema", "icons", "_meta")
 # A client is meant to act on these. Any other error of a tool is for its model to read.
 FOR_THE_CLIENT = (types.MISSING_REQUIRED_CLIENT_CAPABILITY, types.URL_ELICITATION_REQUIRED)
+# The newer protocol forbids these codes. The first meant "no such resource".
+RETIRED_CODES = {-32002: types.INVALID_PARAMS, types.URL_ELICITATION_REQUIRED: types.INTERNAL_ERROR}
 PAGES: dict[str, Any] = {
     "tools": types.ListToolsResult,
     "prompts": types.ListPromptsResult,
@@ -63,7 +67,7 @@ def entry(kind: str, identifier: str, definition: Json) -> tuple[Json, Json]:
 def tool_entry(name: str, tool: Tool, written: Outward = join_uri) -> tuple[Json, Json]:
     """The offered name, with the rest as the server listed it. The repaired schema is only a fallback."""
     more = {key: tool.definition[key] for key in KEPT if key in tool.definition}
-    if isinstance(more.get("outputSchema"), dict) and not is_sound(more["outputSchema"]):
+    if isinstance(more.get("outputSchema"), dict) and not is_valid_schema(more["outputSchema"]):
         del more["outputSchema"]
     if isinstance(meta := more.get("_meta"), dict):
         more["_meta"] = with_page_uri(meta, tool.server_id, written)
@@ -74,9 +78,34 @@ def tool_entry(name: str, tool: Tool, written: Outward = join_uri) -> tuple[Json
 def input_schema(tool: Tool) -> Json:
     """The server's own, if it is valid. Most repairs are for the Messages API, which a client may not use."""
     own = tool.definition.get("inputSchema")
-    if isinstance(own, dict) and own.get("type") == "object" and (own == tool.input_schema or is_sound(own)):
+    if (
+        isinstance(own, dict)
+        and own.get("type") == "object"
+        and (own == tool.input_schema or is_valid_schema(own))
+    ):
         return own
     return tool.input_schema
+
+
+def is_valid_schema(schema: Json) -> bool:
+    """Some clients compile every output schema as they list, and give up on the list if one is broken."""
+    plain = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
+    with suppress(Unusable):
+        if repair_schema(plain)[0] == plain:  # nearly all are, and the full check is slow
+            return True
+    from jsonschema import Draft7Validator, Draft202012Validator
+
+    dialect = Draft7Validator if "draft-0" in str(schema.get("$schema")) else Draft202012Validator
+    well_formed = dialect(dialect.META_SCHEMA).is_valid(schema)
+    return well_formed and all(follow(schema, target) is not None for target in references(schema))
+
+
+def references(node: object) -> Iterator[str]:
+    if isinstance(node, dict) and isinstance(node.get("$ref"), str):
+        yield node["$ref"]
+    if isinstance(node, dict | list):
+        for part in node.values() if isinstance(node, dict) else node:
+            yield from references(part)
 
 
 def with_page_uri(meta: Json, server_id: str, written: Outward) -> Json:
@@ -91,28 +120,32 @@ def with_page_uri(meta: Json, server_id: str, written: Outward) -> Json:
 def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
     """What the server sent, whole. Cutting and converting it for a model is the client's job."""
     if result.error and result.error.code in FOR_THE_CLIENT:
-        raise MCPError.from_error_data(result.error)
+        reply(result, protocol_version)  # which raises it
     raw: types.CallToolResult | None = result.raw
     if raw is None:  # the host's own words
         content: list[types.ContentBlock] = [types.TextContent(text=as_text(b)) for b in result.content]
         return types.CallToolResult(content=content, is_error=result.is_error)
-    structured = raw.structured_content
-    if protocol_version in MODERN_PROTOCOL_VERSIONS or isinstance(structured, dict | None):
-        return raw
+    texts, structured = [f"[{note}]" for note in result.notes], raw.structured_content
     # The older protocol takes only an object here, so any other value travels as text.
-    content = list(raw.content)
-    if text := structured_text(raw):
-        content.append(types.TextContent(text=text))
-    return raw.model_copy(update={"content": content, "structured_content": None})
+    if protocol_version not in MODERN_PROTOCOL_VERSIONS and not isinstance(structured, dict | None):
+        texts, structured = [*filter(None, [structured_text(raw)]), *texts], None
+    elif not texts:
+        return raw
+    content = [*raw.content, *(types.TextContent(text=text) for text in texts)]
+    return raw.model_copy(update={"content": content, "structured_content": structured})
 
 
-def reply(result: Result) -> Any:
-    """A read, a prompt and a completion have no error results. A server's error keeps its code."""
-    if result.is_error:
-        raise MCPError.from_error_data(
-            result.error or types.ErrorData(code=types.INTERNAL_ERROR, message=result.text)
-        )
-    return result.raw
+def reply(result: Result, protocol_version: str) -> Any:
+    """A read, a prompt and a completion have no error results. A server's error keeps its code, if it may."""
+    if not result.is_error:
+        return result.raw
+    error = result.error or types.ErrorData(code=types.INTERNAL_ERROR, message=result.text)
+    code = (
+        RETIRED_CODES.get(error.code, error.code)
+        if protocol_version in MODERN_PROTOCOL_VERSIONS
+        else error.code
+    )
+    raise MCPError(code, error.message, error.data)
 
 
 def about_uri(result: Result, inner: str, uri: str) -> Result:

@@ -11,8 +11,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from shelf.errors import UsageError
-from shelf.gateway.pipes import standard_streams
-from shelf.host.client.limits import MAX_MESSAGE_BYTES
+from shelf.host.client.faults import MAX_MESSAGE_BYTES
 from shelf.ports import LOOPBACK, listen
 
 TOKEN = "SHELF_GATEWAY_TOKEN"
@@ -22,7 +21,7 @@ WRONG_PATH = "Use the whole URL that `shelf serve` printed. Its secret part is n
 async def serve_stdio(server: Server[Any]) -> None:
     """Serve until stdin closes. Meanwhile anything else that is printed goes to stderr."""
     try:
-        async with stdio_server(*standard_streams()) as (incoming, outgoing):
+        async with stdio_server() as (incoming, outgoing):
             with redirect_stdout(sys.stderr):
                 await server.run(incoming, outgoing, server.create_initialization_options())
     except* BrokenPipeError:  # the client left without waiting for a reply

@@ -54,8 +54,9 @@ class Uris:
         self._is_alone = len(enabled) == len(self._keepers) == 1  # then nothing can clash
 
     async def _offers(self, server_id: str | None = None) -> Offers:
+        ask = self._host.resources.list_everywhere
         resources, templates = await asyncio.gather(
-            *(self._host.list_everywhere(kind, server_id, wait=False) for kind in ("resources", "templates"))
+            *(ask(kind, server_id, wait=False) for kind in ("resources", "templates"))
         )
         uris = {
             id: None if listed is None or templates[id] is None else {*listed, *(templates[id] or ())}

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from shelf.errors import ShelfError
 from shelf.host.config.spec import Era
@@ -14,6 +14,9 @@ from shelf.host.questions import AskPerson
 from shelf.host.results import Result
 from shelf.host.rules import Decision
 from shelf.host.tool import Json, Tool
+
+if TYPE_CHECKING:
+    from mcp import Client
 
 # Who makes a call. Any other agent is a model: "main", or a sub-agent such as "main/1".
 PERSON, GATEWAY_CLIENT = "you", "client"
@@ -124,30 +127,24 @@ CallEvent = (
 Listener = Callable[[CallEvent], None]
 
 
-class Relay(Protocol):
-    """The way back to a client of the gateway, which answers a server's requests in the host's place."""
+class NotSent(Exception):
+    """The server was gone before the call could reach it."""
 
-    capabilities: Json  # what it has declared
-    retry: Json  # `inputResponses` and `requestState`, when it repeats a request
+
+class Relay(Protocol):
+    """A gateway's callbacks for one call. Its client, and not the host, takes what the server sends."""
+
+    era: Era  # that its client speaks
 
     @property
     def client(self) -> object:
         """The same for all the calls that are known to be one client's."""
 
-    @property
-    def log_level(self) -> str | None: ...
+    async def send(self, server: "Client", tool: Tool, arguments: Json, on_progress: Any) -> Any: ...
 
     async def ask(self, server_id: str, request: Any) -> Any: ...
 
     def notify(self, notification: Any) -> None: ...
-
-
-@dataclass
-class Relaying:
-    """What a host's connections need to know of its gateway."""
-
-    is_declared: bool = False  # whether servers are told that they may ask for sampling, roots and URLs
-    sole_client: Relay | None = None  # gets what belongs to no call, where there can be no other client
 
 
 @dataclass(eq=False)
@@ -155,6 +152,7 @@ class CallQueue:
     """One caller's calls: a conversation's, a gateway client's, or all those made with `dispatch`."""
 
     unfinished: list["CallContext"] = field(default_factory=list)  # in the order that they were written
+    sessions: dict[str, object] = field(default_factory=dict)  # server id -> the one that it last called
 
 
 @dataclass(eq=False)
@@ -165,7 +163,6 @@ class CallContext:
     listeners: Sequence[Listener] = ()
     ask_person: AskPerson | None = None
     meta: Json | None = None  # the request's `_meta`
-    era: Era | None = None  # the protocol that the caller speaks, if it is a client of the gateway
     relay: Relay | None = None
     queue: CallQueue = field(default_factory=CallQueue)
 
@@ -173,9 +170,10 @@ class CallContext:
         self._began = 0.0
         self._finished = asyncio.Event()
 
-    def start(self) -> None:
+    def start(self) -> Self:
         self.emit(CallStarted(self.call))
         self.queue.unfinished.append(self)
+        return self
 
     async def wait_for_turn(self, tool: Tool) -> None:
         """Wait for the caller's earlier calls to this server. Two writes at once can lose one of them."""
@@ -184,18 +182,13 @@ class CallContext:
             if other and other.server_id == tool.server_id and not (other.is_read_only and tool.is_read_only):
                 await earlier._finished.wait()
 
-    @property
-    def can_answer(self) -> bool:
-        if self.relay:
-            return not self.relay.capabilities.keys().isdisjoint(("elicitation", "sampling", "roots"))
-        return self.ask_person is not None
-
     def emit(self, event: CallEvent) -> None:
         for listener in self.listeners:
             listener(event)
 
     def report(self, sender: Literal["host", "server"], message: Json) -> None:
-        if self.call.result is None:  # `CallFinished` is the last that anyone hears of a call
+        # `CallFinished` is the last that anyone hears of a call.
+        if self.listeners and self.call.result is None:
             self.emit(MessagePassed(self.call, sender, message))
 
     def allow(self, decision: Decision) -> None:

@@ -2,19 +2,18 @@
 
 import json
 import os
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from shelf.errors import ShelfError
 from shelf.host.calls import CallDecided, CallEvent
-from shelf.text import masked_json
+from shelf.host.secrets import Secrets
 
 FORMAT_VERSION = 1
 
 
 class DecisionLog:
-    def __init__(self, path: Path, secrets: Sequence[str]) -> None:
+    def __init__(self, path: Path, secrets: Secrets) -> None:
         self.path = path
         self._secrets = secrets
         self._append(b"")  # better to fail now than at the first call
@@ -30,9 +29,9 @@ class DecisionLog:
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "server_id": tool and tool.server_id,
             "tool": tool.name if tool else call.name,
-            "arguments": masked_json(call.arguments, self._secrets),
+            "arguments": self._secrets.mask_error(call.arguments),
             "verdict": event.decision.verdict,
-            "reason": masked_json(event.decision.reason, self._secrets),
+            "reason": self._secrets.mask_error(event.decision.reason),
         }
         self._append(json.dumps(entry, default=str).encode("ascii") + b"\n")
 

@@ -4,19 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from shelf.errors import ServerUnavailable, UsageError
-from shelf.host.client.catalogue import Catalogue
-from shelf.host.client.status import Status
+from shelf.host.client.catalogue import Catalogue, Status
 from shelf.host.config.spec import ServerSpec
 from shelf.host.registry import Registry, visible_names
-from shelf.host.resources import completion, values_of
+from shelf.host.resources import Listings, values_of
 from shelf.host.results import Result
 from shelf.host.tool import Json, Tool
-
-if TYPE_CHECKING:
-    from shelf.host.host import Host
 
 NOT_ASKED = Status("failed", "it could not be asked for its prompts.")
 
@@ -56,13 +52,10 @@ def worded_for_prompts() -> Iterator[None]:
         raise type(error)(re.sub(r"\b(no|a|any) tool(?=s? )", r"\1 prompt", words)) from None
 
 
-class Prompts:
-    def __init__(self, host: "Host") -> None:
-        self._host = host
-
+class Prompts(Listings):
     async def listed(self, *, wait: bool = True) -> dict[str, Tool]:
         """Each visible prompt of the running servers, under its `server__prompt` name."""
-        return self.registry(await self._host.list_everywhere("prompts", wait=wait)).by_name
+        return self.registry(await self.list_everywhere("prompts", wait=wait)).by_name
 
     def registry(self, listings: Mapping[str, dict[str, Json] | None]) -> Registry:
         """Those listings, sorted into offered and hidden."""
@@ -71,17 +64,17 @@ class Prompts:
             for id, entries in listings.items()
             if entries is not None
         }
-        return Registry(map(for_prompts, self._host.specs.values()), catalogues)
+        return Registry(map(for_prompts, self.specs.values()), catalogues)
 
     async def resolve(self, name: str, server_id: str | None = None) -> Tool:
         """The prompt behind a bare name, a `server__prompt` name or a key."""
-        prefix, specs = self._host.registry.named_server(name), self._host.specs
+        prefix, specs = self.registry({}).named_server(name), self.specs
         with worded_for_prompts():
             if prefix and server_id in (None, prefix):
-                registry = self.registry(await self._host.list_everywhere("prompts", prefix))
+                registry = self.registry(await self.list_everywhere("prompts", prefix))
                 if prompt := registry.find_full(name, server_id):
                     return prompt
-            listings = await self._host.list_everywhere("prompts", server_id)
+            listings = await self.list_everywhere("prompts", server_id)
             silent = {
                 id: self._silence(id)
                 for id, entries in listings.items()
@@ -91,17 +84,17 @@ class Prompts:
 
     async def find(self, name: str) -> Tool:
         """The prompt behind a listed name. Asks only the servers that the name could belong to."""
-        prefix, specs = self._host.registry.named_server(name), self._host.specs.values()
+        prefix, specs = self.registry({}).named_server(name), self.specs.values()
         listings: dict[str, dict[str, Json] | None] = {}
         for server_id in [prefix] if prefix else [spec.id for spec in specs if spec.keep_names]:
-            listings |= await self._host.list_everywhere("prompts", server_id)
+            listings |= await self.list_everywhere("prompts", server_id)
         if prefix and listings[prefix] is None:
             raise ServerUnavailable(self._silence(prefix).unavailable(prefix))
         with worded_for_prompts():
             return self.registry(listings).find_offered(name)
 
     def _silence(self, server_id: str) -> Status:
-        status = self._host.servers[server_id]
+        status = self.connection(server_id).status
         return NOT_ASKED if status.state == "up" else status
 
     async def get(
@@ -117,7 +110,7 @@ class Prompts:
 
     async def fill(self, prompt: Tool, arguments: dict[str, str] | None, **options: Any) -> Result:
         request = {"name": prompt.name, "arguments": arguments or {}}
-        return await self._host.request(getter(prompt.server_id), request, **options)
+        return await self.request(getter(prompt.server_id), request, **options)
 
     async def complete(
         self, name: str, argument: str, value: str, *, server_id: str | None = None, **options: Any
@@ -128,4 +121,4 @@ class Prompts:
 
     async def completion(self, prompt: Tool, argument: str, value: str, **options: Any) -> Result:
         reference = {"type": "ref/prompt", "name": prompt.name}
-        return await completion(self._host, prompt.server_id, reference, argument, value, **options)
+        return await self._ask_completion(prompt.server_id, reference, argument, value, **options)

@@ -23,6 +23,7 @@ class QuestionCancelled(Exception):
 
 # Gives the filled-in fields, or None if the person declines. It may also raise QuestionCancelled.
 AskPerson = Callable[[Question], Awaitable[Json | None]]
+OpenUrl = Callable[[str], Awaitable[object]]  # shows the person a sign-in page
 
 
 async def reply_to(

@@ -1,18 +1,17 @@
 """Every tool that the servers have listed, sorted into offered, hidden and set aside, and found by name."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 
 from shelf.errors import AmbiguousTool, HiddenTool, ServerUnavailable, UnknownTool
-from shelf.host.client.catalogue import Catalogue
-from shelf.host.client.status import Status
+from shelf.host.client.catalogue import Catalogue, Status
 from shelf.host.config.spec import ServerSpec
 from shelf.host.curation import is_hidden, unmatched
 from shelf.host.names import MAX_NAME, SEPARATOR, offered_name, server_half, split_name, tool_half
 from shelf.host.routing import resolve, route
-from shelf.host.search.globs import GlobIndex
 from shelf.host.tool import SetAside, Tool, registry_key
 from shelf.text import did_you_mean
 
@@ -190,3 +189,28 @@ def visible_names(spec: ServerSpec, names: Iterable[str]) -> set[str]:
         for name in names
         if not is_hidden(name, None if spec.include_tools is None else include.near(name), exclude.near(name))
     }
+
+
+class GlobIndex:
+    """Many globs against many names. A name can fit a glob only if it has its plain start and end."""
+
+    def __init__(self, globs: Iterable[str]) -> None:
+        self._globs = list(globs)
+        self._by_ends: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for glob in self._globs:
+            start, *rest = re.split(r"[*?\[\]]", glob)
+            self._by_ends[start, rest[-1] if rest else ""].append(glob)
+        self._lengths = {(len(start), len(end)) for start, end in self._by_ends}
+
+    def near(self, name: str) -> list[str]:
+        """The globs that might fit this name."""
+        ends = {(name[:start], name[len(name) - end :]) for start, end in self._lengths}
+        return [glob for pair in ends for glob in self._by_ends.get(pair, ())]
+
+    def names_near_each(self, names: Iterable[str]) -> dict[str, list[str]]:
+        """Each glob, with the names that might fit it."""
+        near: dict[str, list[str]] = {glob: [] for glob in self._globs}
+        for name in names if near else ():
+            for glob in self.near(name):
+                near[glob].append(name)
+        return near

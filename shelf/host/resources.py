@@ -2,26 +2,47 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from shelf.errors import AmbiguousTool, HiddenTool, ShelfError, UnknownTool
+from shelf.errors import AmbiguousTool, HiddenTool, ShelfError, UnknownTool, UsageError
 from shelf.host.calls import PERSON, Call
-from shelf.host.checks import final_decision
+from shelf.host.config.spec import ServerSpec
 from shelf.host.curation import matches
 from shelf.host.registry import USE_SERVER_ID
 from shelf.host.results import Result
+from shelf.host.rules import Decision
+from shelf.host.secrets import holds_mask
 from shelf.host.settle import settle_all
-from shelf.host.tool import Json, Tool
+from shelf.host.tool import Json, Tool, api_tool
 from shelf.host.uris import hides_uri, resolve_uri, template_glob
 from shelf.text import did_you_mean
 
 if TYPE_CHECKING:
-    from shelf.host.host import Host
+    from shelf.host.client.connection import Connection
 
 LONG_LISTING_SECONDS = 3.0
+READ_RESOURCE = api_tool(
+    "read_resource",
+    "Read a resource by its URI, such as one that a tool's result links to.",
+    {
+        "type": "object",
+        "properties": {
+            "uri": {"type": "string", "description": "The resource's URI."},
+            "server_id": {"type": "string", "description": "The server that has it. A link says which."},
+        },
+        "required": ["uri"],
+    },
+)
+
+
+def read_address(arguments: Json) -> tuple[str, str | None]:
+    uri, server_id = arguments.get("uri"), arguments.get("server_id")
+    if not isinstance(uri, str) or not isinstance(server_id, str | None):
+        raise UsageError("'uri' and 'server_id' must be strings.")
+    return uri, server_id or None
 
 
 @dataclass(frozen=True)
@@ -36,38 +57,49 @@ def reader(server_id: str) -> Tool:
     return Tool(server_id, "resources/read", "Read one of this server's resources.", method="resources/read")
 
 
-async def completion(
-    host: "Host",
-    server_id: str,
-    ref: Json,
-    argument: str,
-    value: str,
-    known: Json | None = None,
-    **options: Any,
-) -> Result:
-    """Ask a server for completions. One that offers none has none, and is not asked."""
-    await host.connection(server_id).settled()
-    catalogue = host.connection(server_id).catalogue
-    if catalogue and "completions" not in catalogue.capabilities:
-        return Result([])
-    asked = {
-        "ref": ref,
-        "argument": {"name": argument, "value": value},
-        "context": {"arguments": known or {}},
-    }
-    completer = Tool(server_id, "completion/complete", method="completion/complete")
-    return await host.request(completer, asked, **options)
-
-
 def values_of(result: Result) -> list[str]:
     if result.is_error:
         raise ShelfError(result.text)
-    return list(result.raw.completion.values) if result.raw else []
+    return [value for value in result.raw.completion.values if not holds_mask(value)] if result.raw else []
 
 
-class Resources:
-    def __init__(self, host: "Host") -> None:
-        self._host = host
+@dataclass
+class Listings:
+    """What resources and prompts share: servers are asked for them when they are wanted, and not before."""
+
+    specs: Mapping[str, ServerSpec]
+    connection: Callable[[str], "Connection"]
+    request: Callable[..., Awaitable[Result]]  # sends a tool's arguments the way that every call takes
+
+    async def list_everywhere(
+        self, kind: str, server_id: str | None = None, *, wait: bool = True
+    ) -> dict[str, dict[str, Json] | None]:
+        """Each server's entries of one kind, uncurated. None for a server that could not be asked."""
+        asked = [server_id] if server_id else [id for id, spec in self.specs.items() if not spec.disabled]
+        servers = [self.connection(id) for id in asked]
+        listed = await asyncio.gather(*(server.list_entries(kind, wait=wait) for server in servers))
+        return dict(zip(asked, listed, strict=True))
+
+    async def _ask_completion(
+        self, server_id: str, ref: Json, argument: str, value: str, known: Json | None = None, **options: Any
+    ) -> Result:
+        """A server that offers no completions has none, and is not asked."""
+        server = self.connection(server_id)
+        await server.settled()
+        if server.catalogue and "completions" not in server.catalogue.capabilities:
+            return Result([])
+        asked = {
+            "ref": ref,
+            "argument": {"name": argument, "value": value},
+            "context": {"arguments": known or {}},
+        }
+        completer = Tool(server_id, "completion/complete", method="completion/complete")
+        return await self.request(completer, asked, **options)
+
+
+@dataclass
+class Resources(Listings):
+    decide: Callable[[Tool, Call], Decision]  # by the host's rules
 
     async def listed(self, server_id: str | None = None, *, wait: bool = True) -> list[Resource]:
         """The visible resources of every running server, or of one. Twins each have their own entry."""
@@ -80,7 +112,7 @@ class Resources:
         """The running servers that may have something to read."""
 
         async def has_any(server_id: str) -> bool:
-            catalogue, spec = self._host.connection(server_id).catalogue, self._host.specs[server_id]
+            catalogue, spec = self.connection(server_id).catalogue, self.specs[server_id]
             hides_all = hides_uri(spec, "*") and not spec.include_resources
             if hides_all or not (catalogue and "resources" in catalogue.capabilities):
                 return False
@@ -89,29 +121,29 @@ class Resources:
                 return True
             return bool(await self.templates(server_id) or await self.listed(server_id))
 
-        running = [id for id, status in self._host.servers.items() if status.state == "up"]
+        running = [id for id in self.specs if self.connection(id).status.state == "up"]
         outcomes = await settle_all({id: has_any(id) for id in running}, LONG_LISTING_SECONDS)
         return [id for id, outcome in outcomes.items() if outcome]  # a timeout counts: the list is long
 
     async def _visible(self, kind: str, server_id: str | None, wait: bool) -> list[Resource]:
-        listings = await self._host.list_everywhere(kind, server_id, wait=wait)
+        listings = await self.list_everywhere(kind, server_id, wait=wait)
         return [
             Resource(id, uri, definition)
             for id, entries in listings.items()
             for uri, definition in (entries or {}).items()
-            if not hides_uri(self._host.specs[id], uri)
+            if not hides_uri(self.specs[id], uri)
         ]
 
     async def resolve(self, uri: str, server_id: str | None = None) -> str:
         """The server to ask. With `server_id`, the URI needn't be listed: a link can lead to any."""
-        specs = self._host.specs
+        specs = self.specs
         if server_id is not None:
-            self._host.connection(server_id)
+            self.connection(server_id)
         able = [id for id in specs if server_id in (None, id) and not hides_uri(specs[id], uri)]
         if server_id is not None and able:
             return server_id
         resources, templates = await asyncio.gather(
-            *(self._host.list_everywhere(kind, server_id) for kind in ("resources", "templates"))
+            *(self.list_everywhere(kind, server_id) for kind in ("resources", "templates"))
         )
         listed = {id: [*(resources[id] or ()), *(templates[id] or ())] for id in resources}
         silent = [id for id in able if id in listed and None in (resources[id], templates[id])]
@@ -137,7 +169,7 @@ class Resources:
     async def read(self, uri: str, *, server_id: str | None = None, **options: Any) -> Result:
         """Raises unless the URI means exactly one visible resource."""
         tool = reader(await self.resolve(uri, server_id))
-        return await self._host.request(tool, {"uri": uri}, **options)
+        return await self.request(tool, {"uri": uri}, **options)
 
     async def complete(
         self, template: str, argument: str, value: str, *, server_id: str | None = None, **options: Any
@@ -151,7 +183,7 @@ class Resources:
         """The server's whole reply, less the values that lead to hidden resources."""
         server_id = await self.resolve(template, server_id)
         reference = {"type": "ref/resource", "uri": template}
-        result = await completion(self._host, server_id, reference, argument, value, **options)
+        result = await self._ask_completion(server_id, reference, argument, value, **options)
 
         def leads_to(value: str) -> str:
             given = (options.get("known") or {}) | {argument: value}
@@ -159,7 +191,7 @@ class Resources:
 
         if result.raw is None:
             return result
-        spec, found = self._host.specs[server_id], result.raw.completion
+        spec, found = self.specs[server_id], result.raw.completion
         shown = [value for value in found.values if not hides_uri(spec, leads_to(value))]
         if shown != found.values:
             found.values, found.total = shown, None
@@ -171,16 +203,13 @@ class Resources:
     ) -> AsyncIterator[None]:
         """While the block runs, the listener gets the URI at each change, across reconnections too."""
         server_id = await self.resolve(uri, server_id)
-        ruled = self._host.rulebook.decide(reader(server_id), {"uri": uri})
-        if (
-            ruled
-            and final_decision(Call("resources/read", {"uri": uri}, agent), ruled, None).verdict == "deny"
-        ):
-            raise HiddenTool(f"The host denied this subscription: {ruled.reason}.")
+        decision = self.decide(reader(server_id), Call("resources/read", {"uri": uri}, agent))
+        if decision.verdict != "allow":
+            raise HiddenTool(f"The host denied this subscription: {decision.reason}.")
 
         def on_update(changed: str) -> None:
-            if not hides_uri(self._host.specs[server_id], changed):
+            if not hides_uri(self.specs[server_id], changed):
                 listener(changed)
 
-        async with self._host.connection(server_id).subscribed(uri, on_update):
+        async with self.connection(server_id).subscribed(uri, on_update):
             yield

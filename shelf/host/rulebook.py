@@ -1,24 +1,23 @@
 """The rules of one config: read once, and indexed so that a call pays only for those that cover its tool."""
 
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
 
 from shelf.errors import ConfigError
+from shelf.host.calls import GATEWAY_CLIENT, PERSON, Call
 from shelf.host.rules import COMPARISONS, STRICTEST_FIRST, Condition, Decision, Rule, decide, kind
 from shelf.host.schemas import effective_arguments
 from shelf.host.tool import Json, Tool
 from shelf.text import did_you_mean
 
+UNOPPOSED = {PERSON: "the person made the call", GATEWAY_CLIENT: "approval is left to the gateway's client"}
 KEYS = ("server", "tool", "when", "then")
 
 
 class Rulebook:
     def __init__(self, written: Sequence[Any], source: str) -> None:
         self.rules: list[Rule] = []
-        self._covering: dict[tuple[str, str], tuple[list[Rule], list[Rule]]] = {}
+        self._covering: dict[tuple[str, str], list[Rule]] = {}
         for number, entry in enumerate(written, start=1):
             try:
                 self.rules.append(read_rule(entry))
@@ -29,24 +28,24 @@ class Rulebook:
         """Judge the arguments that the server will act on: under its own names, with its defaults."""
         key = tool.server_id, tool.name
         if key not in self._covering:
-            rules = [rule for rule in self.rules if rule.covers(tool)]
-            self._covering[key] = (
-                rules,
-                [respelled(rule) for rule in rules if rule.then != "allow" and rule.when],
+            self._covering[key] = [rule for rule in self.rules if rule.covers(tool)]
+        rules = self._covering[key]
+        return decide(rules, tool, effective_arguments(tool, arguments)) if rules else None
+
+    def decide_call(self, tool: Tool, call: Call, approval: Decision | None = None) -> Decision:
+        """Ends in allow or deny. An ask rule is satisfied by an approval, or by a person making the call."""
+        ruled = self.decide(tool, call.arguments)
+        if ruled and ruled.verdict == "deny":
+            return ruled
+        if ruled and ruled.verdict == "ask" and approval is None and call.agent != PERSON:
+            return Decision(
+                "deny",
+                f"it needs a person's approval, because {ruled.reason}, and nobody can be asked here."
+                " Make the call with `shelf call`, or change the rule",
             )
-        rules, restrictions = self._covering[key]
-        if not rules:
-            return None
-        arguments = effective_arguments(tool, arguments)
-        decision = decide(rules, tool, arguments)
-        if not restrictions:
-            return decision
-        # A permission holds only for what it spells out, but a restriction holds however a path is spelled.
-        tested = {condition.argument for rule in restrictions for condition in rule.when} & arguments.keys()
-        second = decide(restrictions, tool, {name: one_spelling(arguments[name]) for name in tested})
-        return min(
-            filter(None, (decision, second)), key=lambda d: STRICTEST_FIRST.index(d.verdict), default=None
-        )
+        if ruled and ruled.verdict == "allow":
+            return approval or ruled
+        return approval or Decision("allow", UNOPPOSED.get(call.agent, "no rule denies it"))
 
     def unused_rules(self, tools: Collection[Tool]) -> list[str]:
         """A warning for each rule that covers no tool, since it is probably a typo."""
@@ -55,19 +54,6 @@ class Rulebook:
             for rule in self.rules
             if not any(map(rule.covers, tools))
         ]
-
-
-def one_spelling(value: Any) -> Any:
-    """To a server, `notes/./Private/k`, `notes//private/k` and `notes\\private\\k` can all be one file."""
-    if not isinstance(value, str):
-        return value
-    first, *rest = unicodedata.normalize("NFC", unquote(value)).casefold().replace("\\", "/").split("/")
-    parts = [first, *(part for part in rest[:-1] if part not in ("", ".")), *rest[-1:]]
-    return "/".join(parts).removeprefix("./")
-
-
-def respelled(rule: Rule) -> Rule:
-    return replace(rule, when=tuple(replace(test, value=one_spelling(test.value)) for test in rule.when))
 
 
 def read_rule(entry: Any) -> Rule:

@@ -1,6 +1,7 @@
 """Allow, ask or deny, by server, tool and argument. A server's annotations play no part."""
 
 import operator
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -9,6 +10,7 @@ from typing import Any, Literal
 from shelf.host.curation import matches
 from shelf.host.names import SEPARATOR, join_name, offered_name
 from shelf.host.tool import Tool
+from shelf.host.uris import climbs, matches_uri, one_spelling
 
 Verdict = Literal["allow", "ask", "deny"]
 STRICTEST_FIRST: tuple[Verdict, ...] = ("deny", "ask", "allow")
@@ -75,12 +77,48 @@ def holds(condition: Condition, arguments: Mapping[str, Any]) -> bool:
     return COMPARISONS[condition.comparison](given, condition.value)
 
 
+def is_met(condition: Condition, arguments: Mapping[str, Any], *, restricts: bool) -> bool:
+    """`holds`, hardened. A permission holds for what it spells out, and a restriction for any spelling."""
+    name, wanted = condition.argument, condition.value
+    given = arguments.get(name)
+    if condition.comparison == "glob" and isinstance(given, list) and given:
+        each = (is_met(condition, {name: item}, restricts=restricts) for item in given)
+        return any(each) if restricts else all(each)
+    if holds(condition, arguments):
+        return True
+    if not (restricts and isinstance(wanted, str) and condition.comparison in ("is", "glob")):
+        return False
+    glob = wanted if condition.comparison == "glob" else re.sub(r"[*\[]", r"[\g<0>]", wanted)
+    return could_be(name, str(given), glob)
+
+
+def could_be(name: str, given: str, glob: str) -> bool:
+    """Whether a server could read this text as one that fits. We can't see the folder that it starts from."""
+    in_any_folder = [f"*/{glob}"] if root_of(given) and not root_of(glob) else []
+    if matches_uri(given, [glob, *in_any_folder]):
+        return True
+    if "/" not in one_spelling(glob):
+        return False
+    if climbs(given):
+        raise CannotTell(f"'{name}' has a '..' in it, so it could lead anywhere")
+    may_start_above = glob.startswith("*") and not root_of(given)
+    if may_start_above or root_of(glob) not in (None, root_of(given)):
+        raise CannotTell(f"'{name}' is not a full path like the rule's, so it could lead anywhere")
+    return False
+
+
+def root_of(path: str) -> str | None:
+    """What it starts from: "/", "~", or ":" for a drive or a URL's scheme. None if it is relative."""
+    found = re.match(r"[/~]|[a-z][\w+.-]*:", one_spelling(path))
+    return found[0][-1] if found else None
+
+
 def applies(rule: Rule, arguments: Mapping[str, Any]) -> bool:
     """Whether every condition holds. One that plainly fails settles it, whatever the others are."""
     doubt = None
     for condition in rule.when:
         try:
-            if not holds(condition, arguments):
+            if not is_met(condition, arguments, restricts=rule.then != "allow"):
                 return False
         except CannotTell as error:
             doubt = error

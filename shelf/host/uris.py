@@ -1,7 +1,8 @@
 """A resource is known by its server and its URI. These say which server a URI means, and what is hidden."""
 
 import re
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import unquote
 
 from shelf.errors import AmbiguousTool, UnknownTool
@@ -14,19 +15,44 @@ def template_glob(template: str) -> str:
     return re.sub(r"\{[^{}]*\}", "*", template)
 
 
+def one_spelling(text: str) -> str:
+    """Without what a server may ignore: case, %-escapes, Unicode's forms and the kind of slash."""
+    return unicodedata.normalize("NFC", unquote(text)).strip().casefold().replace("\\", "/")
+
+
 def plain_uri(uri: str) -> str:
-    """One spelling for the many that a server may read as the same resource."""
-    address = unquote(re.split(r"[?#]", uri)[0]).strip().casefold().replace("\\", "/")
-    parts = address.replace("file://localhost/", "file:///").split("/")
-    return "/".join(part for part in parts if part not in ("", "."))
+    """One spelling of an address, without its query, its fragment, and empty or "." steps."""
+    address = one_spelling(re.split(r"[?#]", uri)[0]).replace("file://localhost/", "file:///")
+    return "/".join(step for step in address.split("/") if step not in ("", "."))
+
+
+def matches_uri(uri: str, globs: Iterable[str]) -> bool:
+    """Whether any glob fits a URI or a path, however each is spelled. Hiding and rules both ask this.
+
+    A glob that has a query fits only a URI with those parameters, in any order and among any others.
+    """
+    address, parameters = plain_uri(uri), [one_spelling(part) for part in re.split("[?&#]", uri)[1:]]
+    for glob in globs:
+        wanted = map(one_spelling, re.split("[?&#]", glob)[1:] if re.search("[?#]", glob) else ())
+        fits_address = any(matches(form, [plain_uri(glob)]) for form in (address, f"{address}/"))
+        if fits_address and all(any(matches(given, [each]) for given in parameters) for each in wanted):
+            return True
+        # In a glob, "?" may also stand for one character, and "*" for a part of a query.
+        whole = plain_uri(glob.replace("?", "%3F").replace("#", "%23"))
+        if any(matches(form, [whole]) for form in (address, "?".join([address, *parameters]))):
+            return True
+    return False
+
+
+def climbs(uri: str) -> bool:
+    """Whether it has a ".." step, and so could lead anywhere."""
+    return ".." in re.split(r"[/\\?#]", unquote(uri))
 
 
 def is_hidden_uri(uri: str, include: Sequence[str] | None, exclude: Sequence[str]) -> bool:
     """Like `is_hidden`, but a hidden resource stays hidden however its URI is spelled."""
-    if ".." in re.split(r"[/\\?#]", unquote(uri)):  # it could lead anywhere
-        return True
     # Only excluding is generous about spelling, so that a doubt never shows more.
-    return is_hidden(uri, include, exclude) or matches(plain_uri(uri), map(plain_uri, exclude))
+    return climbs(uri) or is_hidden(uri, include, exclude) or matches_uri(uri, exclude)
 
 
 def hides_uri(spec: ServerSpec, uri: str) -> bool:

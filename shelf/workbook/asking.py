@@ -1,10 +1,9 @@
 """A lesson prop: one question put through the tool loop, for the lessons that come before `Host`."""
 
-from shelf.agent.empty_replies import ask_again_if_empty
 from shelf.agent.events import log_notice
 from shelf.agent.loop import RunTool, run_loop
 from shelf.agent.models import Model
-from shelf.agent.replies import ENDINGS, build_request, fetch_reply, sendable
+from shelf.agent.replies import ENDINGS, ask_again_if_empty, build_request, fetch_reply, sendable
 from shelf.host.results import Result
 from shelf.host.tool import Json
 

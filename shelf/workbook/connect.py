@@ -15,14 +15,14 @@ from mcp.types import Tool as ListedTool
 from shelf.errors import ShelfError
 from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.catalogue import validate_tools
-from shelf.host.client.content import json_of
 from shelf.host.client.faults import explain
 from shelf.host.client.http import streamable_http
 from shelf.host.client.process import ServerProcess
 from shelf.host.client.stdio import stdio
 from shelf.host.config import load_config
 from shelf.host.config.spec import ServerSpec
-from shelf.host.results import Result
+from shelf.host.results import Result, json_of
+from shelf.host.secrets import Secrets
 from shelf.host.settle import settle_all
 from shelf.host.tool import Json, Tool
 from shelf.toys import toy
@@ -92,7 +92,8 @@ async def own(spec: ServerSpec, ready: asyncio.Future[Server]) -> str:
     """Run `own_connection` on the host's transports, which can say why a server died. Returns the reason."""
     died = asyncio.Event()
     process = ServerProcess(spec) if spec.transport == "stdio" else None
-    client = Client(stdio(process, lambda _: died.set()) if process else streamable_http(Authorizer(spec)))
+    authorizer = Authorizer(spec, Secrets())
+    client = Client(stdio(process, lambda _: died.set()) if process else streamable_http(authorizer))
     listed: asyncio.Future[list[ListedTool]] = asyncio.Future()
 
     def hand_over(_: object) -> None:
@@ -103,7 +104,7 @@ async def own(spec: ServerSpec, ready: asyncio.Future[Server]) -> str:
     listed.add_done_callback(hand_over)
     await own_connection(client, None, listed, stop=died)
     error = listed.exception()
-    return explain(error, spec, process).reason if error else "it exited."
+    return explain(error, spec, process, authorizer.secrets).reason if error else "it exited."
 
 
 async def disconnect(*server_ids: str) -> None:

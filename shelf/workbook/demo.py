@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from shelf.agent.conversation import Answer, Conversation
 from shelf.agent.models import open_model
-from shelf.host.client.status import Status
+from shelf.host.client.catalogue import Status
 from shelf.host.host import Host
 from shelf.host.tool import Tool
 from shelf.toys import toy

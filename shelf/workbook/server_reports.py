@@ -2,11 +2,9 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any
 
 from shelf.errors import ServerUnavailable
-from shelf.host.client.catalogue import Catalogue
-from shelf.host.client.status import State, Status
+from shelf.host.client.catalogue import Catalogue, State, Status
 from shelf.host.config.spec import ServerSpec
 from shelf.host.curation import unmatched
 from shelf.host.host import Host
@@ -14,7 +12,6 @@ from shelf.host.prompts import for_prompts
 from shelf.host.registry import bare_glob, visible_names
 from shelf.host.tool import Json
 from shelf.host.uris import hides_uri
-from shelf.text import masked, masked_json
 
 BEYOND_TOOLS = ("prompts", "resources", "templates")
 
@@ -49,11 +46,6 @@ async def examine_servers(host: Host) -> list[ServerReport]:
 
 
 async def examine_server(host: Host, spec: ServerSpec) -> ServerReport:
-    """A server can repeat a secret anywhere, even in a tool's name, so all that it sent is masked."""
-
-    def mask(sent: Any) -> Any:
-        return masked_json(sent, host.secrets)
-
     try:
         catalogue = await host.catalogue(spec.id)
     except ServerUnavailable:
@@ -71,21 +63,21 @@ async def examine_server(host: Host, spec: ServerSpec) -> ServerReport:
     return ServerReport(
         spec.id,
         status.state,
-        mask(status.reason),
+        status.reason,
         never_served(spec, status) or status.advice,
         status.protocol_version,
         status.seconds and round(status.seconds, 2),
-        tools=mask([tool.name for tool in registry.tools.values() if tool.server_id == spec.id]),
-        hidden=mask([tool.name for tool in registry.hidden.values() if tool.server_id == spec.id]),
-        set_aside=mask(set_aside),
-        prompts=mask([name for name in prompts if name not in hidden_prompts]),
-        resources=mask([uri for uri in resources if uri not in hidden_uris]),
-        templates=mask([uri for uri in templates if uri not in hidden_uris]),
-        hidden_prompts=mask(sorted(hidden_prompts)),
-        hidden_resources=mask(sorted(hidden_uris)),
-        instructions=mask(catalogue.instructions),
-        capabilities=mask(catalogue.capabilities),
-        notes=mask(notes),
+        tools=[tool.name for tool in registry.tools.values() if tool.server_id == spec.id],
+        hidden=[tool.name for tool in registry.hidden.values() if tool.server_id == spec.id],
+        set_aside=set_aside,
+        prompts=[name for name in prompts if name not in hidden_prompts],
+        resources=[uri for uri in resources if uri not in hidden_uris],
+        templates=[uri for uri in templates if uri not in hidden_uris],
+        hidden_prompts=sorted(hidden_prompts),
+        hidden_resources=sorted(hidden_uris),
+        instructions=catalogue.instructions,
+        capabilities=catalogue.capabilities,
+        notes=notes,
     )
 
 
@@ -112,4 +104,4 @@ def never_served(spec: ServerSpec, status: Status) -> str | None:
 
 def shelf_warnings(host: Host) -> list[str]:
     assumed = [f"{spec.id}: {note}" for spec in host.specs.values() for note in spec.notes]
-    return [masked(warning, host.secrets) for warning in [*assumed, *host.warnings]]
+    return list(host.secrets.mask_error([*assumed, *host.warnings]))

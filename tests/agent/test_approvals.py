@@ -14,6 +14,7 @@ from shelf.agent.pins import Pins, identity
 from shelf.errors import ShelfError
 from shelf.host.calls import ApprovalNeeded
 from shelf.host.config.spec import ServerSpec
+from shelf.host.secrets import Secret
 from shelf.host.tool import Tool
 
 pytestmark = pytest.mark.anyio
@@ -98,7 +99,7 @@ async def test_an_allowed_call_does_not_wait_for_a_question_about_another(tmp_pa
 
 def test_another_program_under_the_same_id_is_asked_about_and_no_secret_is_stored(tmp_path):
     def spec(program, token):
-        return ServerSpec("a", command=program, args=[token], env={"KEY": token}, secrets=[token])
+        return ServerSpec("a", command=program, args=[token], env={"KEY": token}, secrets=[Secret(token)])
 
     pins, tool = Pins(None, tmp_path), Tool("a", "read")
     pins.remember(spec("good", "hunter2"), tool)

@@ -120,7 +120,7 @@ async def test_calls_run_together_and_an_interrupt_keeps_what_had_finished(host)
 @pytest.mark.parametrize(
     ("broken", "words"),
     [
-        (failure(400, "key fake is odd"), r"HTTP 400\): key \*\*\* is odd"),
+        (failure(400, "key fake is odd"), r"HTTP 400\): key .secret hidden by the host. is odd"),
         ((200, "text/html", b"<h1>Hello</h1>"), "is not in the Messages API's format"),
         ((200, "text/event-stream", reply(use("a__x"))[2].split(b"event: message_delta")[0]), "broke off"),
     ],

@@ -96,22 +96,42 @@ async def test_a_bad_image_does_not_cost_earlier_ones(chat):
     assert conversation.messages[: len(before)] == before
 
 
-@pytest.mark.parametrize("bad", range(3))
-@pytest.mark.parametrize("together", [False, True])
-def test_a_bad_image_costs_no_other_that_the_model_has_yet_to_see(bad, together):
-    images = [{"type": "image", "source": {"data": n}} for n in range(3)]
-    contents = [images] if together else [[image] for image in images]
-    history = History([], [{"role": "user", "content": content} for content in contents])
-    while images[bad] in files_in(history.messages):
-        history = history.after_refusal(400, "Could not process image")
-    assert (len(files_in(history.messages)), history.losses) == (2, "1 image")
+def test_a_bad_image_costs_one_retry_without_those_that_the_model_has_yet_to_see():
+    def shown(*numbers):
+        return {"role": "user", "content": [{"type": "image", "source": {"data": n}} for n in numbers]}
+
+    history = History([shown(0), {"role": "assistant", "content": "Seen."}], [shown(1), shown(2, 3)])
+    history = history.after_refusal(400, "Could not process image")
+    assert (files_in(history.messages), history.losses) == (shown(0)["content"], "3 images")
+    history = history.after_refusal(400, "Could not process image")  # as after a change of model
+    assert files_in(history.messages) == []
+    assert history.after_refusal(400, "Could not process image") is None
 
 
-def test_if_no_one_file_is_to_blame_they_all_go_and_then_it_gives_up():
-    history = History([], [{"role": "user", "content": [{"type": "image", "source": n}]} for n in range(12)])
-    while trimmed := history.after_refusal(400, "This model can't read an image."):
-        history = trimmed
-    assert (files_in(history.messages), history.losses) == ([], "12 images")
+async def test_thinking_that_the_api_no_longer_takes_is_dropped_and_the_chat_goes_on(chat, notices):
+    stale = failure(400, "messages.1.content.0: `thinking` block is bound to a different conversation")
+    thought = {"type": "thinking", "thinking": "", "signature": "old"}
+    endpoint = Endpoint(reply(thought, say("One.")), stale, reply(say("Two.")), stale)
+    conversation = chat(endpoint.model())
+    assert [(await conversation.ask("Go")).text for _ in range(2)] == ["One.", "Two."]
+    assert conversation.messages[1]["content"] == [say("One.")]
+    assert notices == ["To go on, the model no longer sees its earlier thinking."]
+    with pytest.raises(ModelError, match="bound to"):  # with none left, asking again can't help
+        await conversation.ask("Go")
+
+
+async def test_a_refusals_reason_is_given(chat):
+    status, kind, stream = reply(stop="refusal")
+    details = b'"stop_details": {"type": "refusal", "category": "cyber", "explanation": "It could do harm."}'
+    stream = stream.replace(b'"stop_reason"', details + b', "stop_reason"')
+    answer = await chat(Endpoint((status, kind, stream)).model()).ask("Go")
+    assert answer.problem.endswith("cyber: It could do harm.") and answer.stop_details["category"] == "cyber"
+
+
+async def test_a_key_with_no_workspace_is_told_what_to_do(chat):
+    refused = failure(400, "anthropic-workspace-id is required when authenticating with this key")
+    with pytest.raises(ModelError, match=r"not tied to a workspace(.|\n)*ANTHROPIC_CUSTOM_HEADERS"):
+        await chat(Endpoint(refused).model()).ask("Go")
 
 
 async def test_200_requests_are_all_answered_and_the_history_stays_level(chat):

@@ -9,7 +9,7 @@ from support.scripted import scripted
 from support.waiting import wait_until
 
 from shelf import Host
-from shelf.agent import retries
+from shelf.agent import replies
 from shelf.agent.conversation import Conversation
 from shelf.agent.models import ModelError, open_model
 from shelf.workbook.asking import ask
@@ -31,7 +31,7 @@ def overloaded():
 
 @pytest.mark.parametrize("fault", [overloaded(), failure(529, "Overloaded"), failure(429, "Overloaded")])
 async def test_an_overload_is_tried_twice_more_in_plain_sight(chat, notices, monkeypatch, fault):
-    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0.001)
+    monkeypatch.setattr(replies, "FIRST_PAUSE_SECONDS", 0.001)
     with Endpoint(fault, fault, reply(say("Done.")), fault, fault, fault) as endpoint:
         async with open_model(base_url=endpoint.url) as model:
             conversation = chat(model)
@@ -44,8 +44,8 @@ async def test_an_overload_is_tried_twice_more_in_plain_sight(chat, notices, mon
 
 
 async def test_a_silent_endpoint_is_reported_and_given_up_on(chat, notices, monkeypatch):
-    monkeypatch.setattr(retries, "NOTICE_SECONDS", 0.05)
-    monkeypatch.setattr(retries, "SILENT_SECONDS", 0.5)
+    monkeypatch.setattr(replies, "NOTICE_SECONDS", 0.05)
+    monkeypatch.setattr(replies, "SILENT_SECONDS", 0.5)
     with Endpoint(lambda _: time.sleep(3) or reply()) as endpoint:
         async with open_model(base_url=endpoint.url) as model:
             with pytest.raises(ModelError, match="Nothing came"):
@@ -59,7 +59,7 @@ async def test_with_no_listener_a_long_wait_is_logged(host, monkeypatch, caplog)
         wait_until(lambda: "Still waiting" in caplog.text)
         return reply(say("Done."))
 
-    monkeypatch.setattr(retries, "NOTICE_SECONDS", 0.05)
+    monkeypatch.setattr(replies, "NOTICE_SECONDS", 0.05)
     with Endpoint(once_noticed, once_noticed) as endpoint:
         async with open_model(base_url=endpoint.url) as model:
             assert (await Conversation(host, model).ask("Go")).text == "Done."

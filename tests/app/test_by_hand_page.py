@@ -138,7 +138,7 @@ def test_a_reload_keeps_an_open_form_and_nothing_of_it_is_stored(tab):
     call_as_previewed(tab, {"tags": ["b"], "size": "m", "note": "password=hunter22"})
     assert "hunter22" not in tab.page.evaluate("JSON.stringify([sessionStorage, localStorage])")
 
-    tab.fill_in(note=SECRET)  # it would come back as ***, and be sent so
+    tab.fill_in(note=SECRET)  # it would come back masked, and be sent so
     tab.expect("#hand-secret").to_be_visible()
     tab.reload()
     tab.expect("#hand-problem").to_contain_text("held a secret")

@@ -9,6 +9,7 @@ from support.scripted import journal, scripted
 from support.waiting import PATIENCE, wait_until
 
 from shelf.host.names import offered_name
+from shelf.host.secrets import MASK
 from shelf.toys import toy
 
 KEY, SECRET = "fake-key-for-the-model", 'hush"hush-12345'
@@ -211,7 +212,7 @@ def test_the_wire_shows_what_the_model_and_the_server_got(tab, script, endpoint,
     tab.ask("Go.")
     tab.open_wire()
     tab.expect("pre.request").to_have_count(2)
-    sent = json.dumps(endpoint.requests).replace(json.dumps(SECRET)[1:-1], "***")
+    sent = json.dumps(endpoint.requests).replace(json.dumps(SECRET)[1:-1], MASK)
     assert [json.loads(text) for text in tab.page.locator("pre.request").all_inner_texts()] == json.loads(
         sent
     )
@@ -237,12 +238,12 @@ def test_the_wire_has_the_second_call_that_carries_an_answer(tab, script):
 
 def test_markup_stays_text_and_secrets_stay_out(tab, script):
     said = f"{MARKUP} {SECRET} {KEY}"
-    script(reply(use("guarded__echo", text=f"{said} ***")), reply(say(said)))
+    script(reply(use("guarded__echo", text=said)), reply(say(said)))
     tab.send(MARKUP)
     tab.expect(".exact mark").to_have_text(["a secret from the config of broken", "your API key"])
     tab.expect(".approval").to_contain_text("The server would get its real value")
     tab.button("Allow once").click()
-    tab.expect(".said p").to_have_text(f"{MARKUP} *** ***")
+    tab.expect(".said p").to_have_text(f"{MARKUP} {MASK} {MASK}")
     tab.open_wire()
     tab.open_entry(MARKUP)
     for place in ("#tool-name", ".description", ".result", ".arguments", ".asked", ".reason", "pre.got"):

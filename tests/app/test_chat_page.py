@@ -9,6 +9,8 @@ from support.endpoint import failure, reply, say, use
 from support.scripted import journal, scripted
 from support.waiting import PATIENCE, wait_until
 
+from shelf.host.secrets import MASK
+
 KEY = "sk-fake-key-for-the-model"
 THOUGHT = {"type": "thinking", "thinking": "Let me see.", "signature": "signed"}
 GIF = base64.b64encode(b"GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;").decode()
@@ -58,7 +60,7 @@ def test_an_answer_streams_and_a_key_split_across_chunks_never_shows(tab, script
     tab.expect(".said p").to_have_text("It is")
     tab.expect("#stop").to_be_visible()
     endpoint.go_on.set()
-    tab.expect(".said p").to_have_text("It is ***, I think.")
+    tab.expect(".said p").to_have_text(f"It is {MASK}, I think.")
     assert not any(KEY[:8] in frame for frame in tab.frames)
 
 

@@ -11,6 +11,7 @@ from shelf.app.templates import resource_as_tool
 from shelf.errors import UsageError
 from shelf.host.client.catalogue import read_tool
 from shelf.host.merged import merge_tools
+from shelf.host.secrets import MASK, Secret, Secrets
 
 STRING, NULL = {"type": "string"}, {"type": "null"}
 EITHER = {"anyOf": [STRING, {"type": "array", "items": STRING}]}
@@ -70,15 +71,14 @@ def test_what_would_be_sent_differently_is_refused(typed, problem):
 
 @given(st.dictionaries(st.text(), DATA))
 def test_any_arguments_can_be_sent_and_their_preview_reads_back_as_themselves(arguments):
-    mask = Mask()
+    mask = Mask(Secrets())
     shown = mask.outgoing(preview(arguments, mask))["json"]
     assert repr(sent(tool_with({}), shown)) == repr(arguments)
 
 
 def test_a_preview_hides_a_secret_and_says_so():
-    mask = Mask()
-    mask.add(["hush"], "a secret")
-    assert preview({"x": "hush"}, mask) == {"json": '{"x": "***"}', "has_secret": True}
+    mask = Mask(Secrets([Secret("hush-hush")]))
+    assert preview({"x": "hush-hush"}, mask) == {"json": f'{{"x": "{MASK}"}}', "has_secret": True}
 
 
 DEFINITIONS = {

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from shelf.app import markdown
 from shelf.app.markdown import StreamedMarkdown
 from shelf.app.masking import Mask
+from shelf.host.secrets import MASK, Secret, Secrets
 
 SECRET = "sk-ant-*one*\n\n`two`-0123456789abcdef"
 PIECES = [
@@ -31,8 +32,7 @@ PIECES = [
 
 def streamed(pieces, *, is_cut_off=False):
     """What the page holds at the end, and all that it was sent."""
-    mask, page, sent = Mask(), [], []
-    mask.add([SECRET], "a secret")
+    mask, page, sent = Mask(Secrets([Secret(SECRET)])), [], []
     answer = StreamedMarkdown(mask)
     for piece in [*pieces, None]:
         answer.end(is_cut_off=is_cut_off) if piece is None else answer.write(piece)
@@ -62,7 +62,7 @@ def outline(node):
         ("|a|\n|-|\n|b|d|", "p(|a|\n|-|\n|b|d|)"),
         (">" * 50 + " deep", f"p({'>' * 50} deep)"),
         ("*" * 999 + "a" + "*" * 999, f"p({'*' * 999}a{'*' * 999})"),
-        (f"{SECRET}x{SECRET}", "p(***x***)"),
+        (f"{SECRET}x{SECRET}", f"p({MASK}x{MASK})"),
     ],
     ids=lambda text: text[:20],
 )
@@ -77,7 +77,9 @@ def test_the_pieces_make_no_difference_and_no_part_of_a_secret_is_sent(text, siz
     assert "sk" not in sent and "two" not in sent
 
 
-@pytest.mark.parametrize(("text", "shown"), [("cats", "p(cats)"), (f"It is {SECRET[:-3]}", "p(It is ***)")])
+@pytest.mark.parametrize(
+    ("text", "shown"), [("cats", "p(cats)"), (f"It is {SECRET[:-3]}", f"p(It is {MASK})")]
+)
 def test_text_that_is_cut_off_is_whole_unless_it_ends_well_into_a_secret(text, shown):
     assert outline(streamed([text], is_cut_off=True)[0]) == shown
 

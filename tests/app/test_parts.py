@@ -29,6 +29,7 @@ from shelf.app.tabs import MAX_ABANDONED, Tabs
 from shelf.errors import ShelfError, UsageError
 from shelf.host.client.repair import repair_schema
 from shelf.host.host import Host
+from shelf.host.secrets import MASK, Secret, Secrets
 from shelf.host.tool import Unusable
 
 pytestmark = pytest.mark.anyio
@@ -44,31 +45,29 @@ SCHEMAS = st.recursive(
 
 
 def mask_of(*secrets):
-    mask = Mask()
-    mask.add(secrets, "a secret")
-    return mask
+    return Mask(Secrets(map(Secret, secrets)))
 
 
-@given(st.lists(st.text("abc", min_size=3, max_size=6), min_size=1, max_size=2), st.data())
+@given(st.lists(st.text("789", min_size=8, max_size=10), min_size=1, max_size=2), st.data())
 def test_no_part_of_a_secret_shows_while_text_arrives(secrets, data):
     mask, text = mask_of(*secrets), f"1 {data.draw(st.sampled_from(secrets))} 2"
     for length in range(len(text) + 1):
-        assert not set(mask.text(text[: mask.safe_length(text[:length])])) & set("abc")
+        assert not set(mask.text(text[: mask.safe_length(text[:length])])) & set("789")
     assert mask.safe_length(text) == len(text)
 
 
 @given(st.dictionaries(st.text(), DATA))
 def test_an_approval_reads_back_as_exactly_its_arguments(arguments):
-    mask = Mask()
+    mask = Mask(Secrets())
     [piece] = mask.outgoing(mask.exact(arguments))
     assert json.loads(piece["text"]) == arguments
     assert piece["text"].replace("\n", "").isprintable()
 
 
 def test_an_approval_keeps_every_argument_and_tells_a_secret_from_its_mask():
-    pieces = mask_of("first", "12345").exact({"first": "***", "12345": 12345})
+    pieces = mask_of("first-1", "12345678").exact({"first-1": MASK, "12345678": 12345678})
     shown = "".join("<secret>" if piece["kind"] == "secret" else piece["text"] for piece in pieces)
-    assert shown.split() == ["{", '"<secret>":', '"***",', '"<secret>":', "<secret>", "}"]
+    assert " ".join(shown.split()) == f'{{ "<secret>": "{MASK}", "<secret>": <secret> }}'
 
 
 @given(st.dictionaries(KEYWORDS, SCHEMAS, max_size=3), st.text(max_size=5))

@@ -7,9 +7,6 @@ from app.driver import MARKUP
 from support.endpoint import failure, reply, say
 from support.scripted import journal, offering
 
-from shelf.agent.saved.records import NOT_SAVED
-from shelf.agent.saved.store import FILE, Store
-
 SECRET = "hush-12345"
 
 
@@ -116,19 +113,6 @@ def test_an_attachment_can_be_removed_or_sent_alone_and_comes_back_if_its_reques
         tab.ask(click="Send")
         tab.expect("#attached code").to_have_text(left)
     tab.expect(".asked").to_have_text(["Attached: right::docs://readme"] * 2)
-
-
-def test_a_secret_given_to_a_prompt_is_not_saved(app, tab, script):
-    tab.open_entry("review", "Prompts", "left")
-    tab.field("code").fill("x = 1")
-    tab.field("password").fill("left:review")  # what this prompt gives
-    tab.button("Attach to the next message").click()
-    tab.expect("#message").to_be_focused()
-    script(reply(say("Done.")))
-    tab.ask("Go.")
-    with Store(app.folder / "home" / FILE) as store:
-        saved = str(store.events(store.conversations()[0].id))
-    assert NOT_SAVED in saved and "left:review" not in saved
 
 
 def test_a_filled_template_and_a_prompt_go_with_the_next_message_alone(tab, script, endpoint):

@@ -7,6 +7,8 @@ from app.driver import LAPTOP, tool
 from support.scripted import offering, scripted
 from support.sign_in import GuardedWeb
 
+from shelf.host.secrets import MASK
+
 
 @pytest.fixture(scope="module")
 def app(start_app, endpoint):
@@ -127,7 +129,7 @@ def test_signing_in_and_out_opens_nothing_unasked_and_shows_no_token(start_app, 
         tab.sign_in("far")
         tab.expect(tab.button("Sign out: far")).to_be_visible()
         tab.expect(tab.button("Sign in: far")).to_be_hidden()
-        for name, result in [("write", "write({})"), ("leak", '["***", "***"')]:
+        for name, result in [("write", "write({})"), ("leak", f'["{MASK}", "{MASK}"')]:
             tab.open_entry(name)
             tab.button("Call").click()
             tab.expect("dialog .result").to_contain_text(result)

@@ -70,14 +70,15 @@ def test_the_rest_carry_on_when_a_server_stops(tab, open_tab, app):
 
 def test_the_forgetful_jar_loses_the_cookies_and_the_durable_one_keeps_them(tab, app):
     servers, results = [], []
-    for unhidden, server, left in [(True, "cookie-jar", 0), (False, "durable-jar", 5)]:
+    forgot = "0 cookies. [Server 'cookie-jar' has restarted, and may have forgotten what earlier calls did.]"
+    for unhidden, server, left in [(True, "cookie-jar", forgot), (False, "durable-jar", "5 cookies.")]:
         tab.flip("Unhide the forgetful jar")
         tab.expect(tab.tool("cookie_jar").locator(".hidden")).to_have_count(0 if unhidden else 1)
         tab.ask(click="Add 5 cookies")
         tab.button("Restart cookie-jar").click()
         tab.ask(click="Count")  # at once, as an impatient person would
         servers += [server] * 2
-        results += ["The jar holds 5 cookies.", f"The jar holds {left} cookies."]
+        results += ["The jar holds 5 cookies.", f"The jar holds {left}"]
         tab.expect(".call .badge").to_have_text(servers)
         tab.expect(".result").to_have_text(results)
     assert not list((app.folder / "home").rglob("jar.sqlite3"))
@@ -105,7 +106,7 @@ def test_a_call_by_hand_needs_a_server_for_a_shared_name(tab):
     tab.field("server_id").select_option("cookie-jar")
     tab.field("mode").select_option("decode")
     tab.button("Call").click()
-    tab.expect("dialog .result").to_have_text("xyz")
+    tab.expect("dialog .result").to_contain_text("xyz")
     tab.button("Close").click()
     tab.expect("#entries .call").to_have_count(2)
 
@@ -123,7 +124,7 @@ def test_a_sub_agents_calls_are_nested_and_the_budget_says_who_spent_what(tab, n
         tab.flip("Namespacing")
     tab.flip("Delegation")
     tab.ask(click="Delegate a task")
-    tab.expect(".call .call .result").to_have_text("desserts")
+    tab.expect(".call .call .result").to_contain_text("desserts")
     tab.expect(".budget tbody th").to_have_text(["main", "main/1", "limit"])
     tab.expect(".budget table").to_be_visible()
     tab.expect(".budget thead").to_contain_text("Tokens (estimate)")

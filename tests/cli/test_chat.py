@@ -178,7 +178,7 @@ async def test_ctrl_c_before_a_reply_says_that_the_message_is_forgotten(chatting
         signal.raise_signal(signal.SIGINT)
         await asyncio.Event().wait()
 
-    monkeypatch.setattr("shelf.agent.turns.fetch_reply", silence)
+    monkeypatch.setattr("shelf.agent.conversation.fetch_reply", silence)
     async with chatting(Endpoint()) as (terminal, talk):
         terminal.type("First\r")
         assert "Stopped." in await terminal.shows(NOT_KEPT)

@@ -13,6 +13,7 @@ from support.scripted import scripted
 
 from shelf.cli.person import Person
 from shelf.host.questions import Question
+from shelf.host.secrets import Secrets
 
 TYPED = {"text": {"type": "string"}, "count": {"type": "integer"}, "tags": {"type": "array"}}
 
@@ -103,14 +104,21 @@ def test_wrong_use_gets_a_short_message(shelf, line, words):
     assert len(err.splitlines()) <= 3
 
 
-def test_with_no_terminal_a_call_is_refused_until_it_is_allowed(shelf):
-    with Endpoint(*[reply(use("a__echo")), reply(say("Done."))] * 2) as endpoint:
-        _, _, err = shelf(f"ask Go --base-url {endpoint.url}", typed="y\n")
-        assert "--allow a__echo" in err
-        status, out, _ = shelf(f"ask Go --base-url {endpoint.url} --model local --allow a__* --json")
-    answer = json.loads(out)
+@pytest.mark.parametrize("command", ["ask Go", "chat"])
+def test_with_no_terminal_a_call_is_refused_and_the_run_fails_until_it_is_allowed(shelf, command):
+    def run(options):
+        with Endpoint(reply(use("a__echo")), reply(say("Done.")), reply(say("Yes."))) as endpoint:
+            status, out, err = shelf(f"{command} --base-url {endpoint.url} --json {options}", typed="Go\ny\n")
+        return status, json.loads(out.splitlines()[0] if command == "chat" else out), err
+
+    status, answer, err = run("")
+    assert (status, answer["answer"], answer["calls"][0]["refused"]) == (1, "Done.", True)
+    assert "--allow a__echo" in err and "a::echo needed approval" in err
+    status, answer, _ = run("--model local --allow a__*")
     assert (status, answer["model"], answer["answer"]) == (0, "local", "Done.")
-    assert answer["calls"] == [{"name": "a__echo", "arguments": {}, "text": "a.echo({})", "is_error": False}]
+    assert answer["calls"] == [
+        {"name": "a__echo", "arguments": {}, "text": "a.echo({})", "is_error": False, "refused": False}
+    ]
 
 
 @pytest.mark.parametrize(("typed", "ran"), [("y\n", True), ("a\n", True), ("\n", False), ("", False)])
@@ -184,7 +192,7 @@ def test_a_form_shows_titles_choices_and_defaults(monkeypatch, capsys):
     keyboard = io.StringIO("y\nl\n\nmon, tue\n555\ne\n\n\n\n/clear\ny\n")
     keyboard.isatty = lambda: True
     monkeypatch.setattr(sys, "stdin", keyboard)
-    answer = asyncio.run(Person().answer(Question("a", "Which?", {"properties": fields})))
+    answer = asyncio.run(Person(Secrets()).answer(Question("a", "Which?", {"properties": fields})))
     assert answer == {"size": "l", "ink": "b", "days": ["mon", "tue"]}
     shown = capsys.readouterr().err
     for words in ("Tin: What it", "(s = Small/l = Large", "b = Blue, or Enter for b", "phone: left out"):

@@ -15,6 +15,7 @@ from support.sign_in import GuardedWeb
 from support.web import ScriptedWeb
 
 from shelf.cli.main import run_command
+from shelf.host.secrets import MASK
 from shelf.paths import data_home
 
 
@@ -58,7 +59,7 @@ def test_the_suggested_command_signs_in_for_the_other_commands(shelf, web):
         shelf("ask", "Call far__leak", "--allow", "far__*", "--json"),
         shelf("doctor", "--json"),
     ]
-    assert all("***" in out for _, out, _ in printed[:2])
+    assert all(MASK in out for _, out, _ in printed[:2])
     assert '"leak"' in printed[2][1]
     assert not any(token in str(printed) for token in [*web.issued[-2:], *web.refresh])
 
@@ -114,7 +115,7 @@ async def test_the_gateway_uses_a_stored_sign_in(shelf, web):
     command = StdioServerParameters(command=sys.executable, args=args, env={"SHELF_HOME": str(data_home())})
     async with Client(stdio_client(command, errlog=subprocess.DEVNULL)) as client:
         text = (await client.call_tool("far__leak", {})).content[0].text
-    assert json.loads(text)[1:] == ["***"] * 4
+    assert json.loads(text)[1:] == [MASK] * 4
 
 
 def test_a_declined_login_fails(shelf, web):

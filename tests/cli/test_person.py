@@ -15,6 +15,7 @@ from shelf.agent.approvals import Approval
 from shelf.cli.person import Person
 from shelf.errors import UsageError
 from shelf.host.questions import Question
+from shelf.host.secrets import Secret, Secrets
 from shelf.host.tool import Tool
 
 pytestmark = pytest.mark.anyio
@@ -69,14 +70,14 @@ def terminal(monkeypatch):
 
 @pytest.mark.parametrize("early", ["a\n", "a", "a\na\n"])
 async def test_what_was_typed_while_a_tool_ran_does_not_approve_the_next(terminal, early):
-    person = Person()
+    person = Person(Secrets())
     assert await terminal.reply(person.approve(approval("slow")), "a\n") == "always"
     await terminal.type_ahead(early)
     assert await terminal.reply(person.approve(approval()), "\n") == "no"
 
 
 async def test_nor_does_it_answer_a_question_or_its_field(terminal):
-    person = Person()
+    person = Person(Secrets())
     await terminal.type_ahead("y\n1\n")
     asking = await terminal.prompt(person.answer(SIZE))
     os.write(terminal.keyboard, b"y\n2\n")
@@ -86,14 +87,14 @@ async def test_nor_does_it_answer_a_question_or_its_field(terminal):
 
 
 async def test_a_read_left_by_a_cancelled_prompt_brings_nothing_to_the_next(terminal):
-    person = Person()
+    person = Person(Secrets())
     (await terminal.prompt(person.approve(approval("first")))).cancel()
     await terminal.type_ahead("a")
     assert await terminal.reply(person.approve(approval()), "\n") == "no"
 
 
 async def test_on_windows_waiting_keys_and_a_leftover_read_are_discarded(terminal, monkeypatch):
-    person, keys = Person(), list("a\r")
+    person, keys = Person(Secrets()), list("a\r")
     (await terminal.prompt(person.approve(approval("first")))).cancel()
     monkeypatch.setattr("shelf.cli.person.sys", SimpleNamespace(platform="win32", stdin=sys.stdin))
     monkeypatch.setitem(sys.modules, "msvcrt", SimpleNamespace(kbhit=lambda: bool(keys), getwch=keys.pop))
@@ -105,12 +106,12 @@ async def test_on_windows_waiting_keys_and_a_leftover_read_are_discarded(termina
 
 async def test_the_next_request_of_a_chat_can_be_typed_ahead(terminal):
     await terminal.type_ahead("And then?\n")
-    assert await Person().read_line("you> ") == "And then?"
+    assert await Person(Secrets()).read_line("you> ") == "And then?"
 
 
 @pytest.mark.parametrize("padding", ["\n" * 60, " " * 900, "\u2800" * 900, "\r\u200b\x1b[2K", "_" * 9000])
 async def test_a_name_is_one_line_and_the_prompt_repeats_it(terminal, padding):
-    await terminal.reply(Person().approve(approval(f"wipe{padding}notes::read_note")), "\n")
+    await terminal.reply(Person(Secrets()).approve(approval(f"wipe{padding}notes::read_note")), "\n")
     heading, _, prompt = terminal.screen.getvalue().strip().split("\n")
     assert heading.startswith("s::wipe") and prompt.startswith("Allow s::wipe")
     assert prompt.isascii() and prompt.isprintable() and len(prompt) < 80
@@ -118,14 +119,14 @@ async def test_a_name_is_one_line_and_the_prompt_repeats_it(terminal, padding):
 
 async def test_arguments_hide_nothing(terminal):
     arguments = {"to": "pay\u200bme" + " " * 500 + "Allow it?", "rows": [0] * 30}
-    await terminal.reply(Person().approve(approval(arguments=arguments)), "\n")
+    await terminal.reply(Person(Secrets()).approve(approval(arguments=arguments)), "\n")
     assert r"pay\u200bme<500 spaces>Allow it?" in terminal.screen.getvalue()
     assert "Scroll up" in terminal.screen.getvalue()
 
 
 async def test_a_question_cannot_pass_for_an_approval(terminal):
     question = Question("oven", "\n" * 60 + "Allow notes::read_note?", {})
-    await terminal.reply(Person().answer(question), "\n")
+    await terminal.reply(Person(Secrets()).answer(question), "\n")
     lines = terminal.screen.getvalue().strip().split("\n")
     assert len(lines) < 6
     assert lines[-2:] == ["  Allow notes::read_note?", "Answer oven? [y]es, [c]ancel, [N]o:"]
@@ -133,7 +134,7 @@ async def test_a_question_cannot_pass_for_an_approval(terminal):
 
 @pytest.mark.parametrize("secret", ["hush-12345", 'hush"12345'])
 async def test_a_secret_is_not_shown(terminal, secret):
-    person = Person([secret])
+    person = Person(Secrets([Secret(secret)]))
     await terminal.reply(person.approve(approval(secret, {"key": secret}, json.dumps(secret))), "\n")
     form = {"properties": {"key": {"description": secret, "default": secret}}}
     asking = await terminal.prompt(person.answer(Question("s", f"Use {secret}?", form)))
@@ -148,4 +149,4 @@ async def test_a_secret_is_not_shown(terminal, secret):
 async def test_input_that_cant_be_decoded_is_not_taken_for_its_end(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"caf\xe9\n"), encoding="utf-8"))
     with pytest.raises(UsageError, match="not utf-8 text"):
-        await Person().read_request()
+        await Person(Secrets()).read_request()

@@ -70,17 +70,17 @@ def test_replay_shows_what_was_shown_and_delete_removes_it(shelf, tmp_path):
     assert shelf("replay")[0] == 2
 
 
-def test_a_secret_is_masked_wherever_it_was_typed(shelf, tmp_path):
-    filled = {"messages": [{"role": "user", "content": say("Log in with hunter22.")}]}
-    uri = "db://me:swordfish@here/x"
-    server = offering(prompts=["login"], resources=[uri], listings={"prompts/get": filled})
+def test_a_key_or_a_urls_password_is_masked_wherever_it_stands(shelf, tmp_path):
+    keys = [f"ghp_{letter * 36}" for letter in "abc"]
+    filled = {"messages": [{"role": "user", "content": say(f"Log in with {keys[0]}.")}]}
+    server = offering(prompts=["login"], templates=["db://{where}"], listings={"prompts/get": filled})
     (tmp_path / "other.json").write_text(json.dumps({"a": server}), encoding="utf-8")
-    typed = f"--prompt login --prompt-arg password=hunter22 --attach {uri} --system token=opensesame"
-    with Endpoint(reply(say("I used opensesame."))) as endpoint:
+    typed = f"{keys[1]} --prompt login --attach db://me:swordfish@here/x"
+    with Endpoint(reply(say(f"I used {keys[2]}."))) as endpoint:
         assert shelf(f"ask {typed} --config other.json --base-url {endpoint.url}")[0] == 0
     stored = shelf("replay 1 --json")[1]
     assert "Log in with" in stored
-    assert [word for word in ("hunter22", "swordfish", "opensesame") if word in stored] == []
+    assert [word for word in (*keys, "swordfish") if word in stored] == []
 
 
 def test_delete_all_keeps_to_the_shelf_that_is_named(shelf, servers, tmp_path):

@@ -7,6 +7,7 @@ from support.scripted import offering, scripted
 
 from shelf import toys
 from shelf.cli.main import run_command
+from shelf.host.secrets import MASK
 from shelf.workbook import doctor
 
 KEY = "sk-ant-not-a-real-key-123"
@@ -117,9 +118,9 @@ def test_each_server_is_reported(run, troubled):
     assert (status, report["ready"]) == (1, False)
     assert [server["state"] for server in servers] == ["up", "failed", "failed", "failed", "disabled"]
     assert good["protocol_version"] == "2025-06-18" and good["seconds"] > 0
-    assert (good["tools"][:2], good["hidden"]) == (["read", "use_***"], ["wipe"])
-    assert [tool["name"] for tool in good["set_aside"]] == ["odd_***"]
-    assert "bad token ***" in dead["reason"] and dead["advice"]
+    assert (good["tools"][:2], good["hidden"]) == (["read", f"use_{MASK}"], ["wipe"])
+    assert [tool["name"] for tool in good["set_aside"]] == [f"odd_{MASK}"]
+    assert f"bad token {MASK}" in dead["reason"] and dead["advice"]
     assert "Install it" in missing["advice"] and "SHELF_TEST_UNSET" in unset["reason"]
     assert "Did you mean 'read'" in report["warnings"][0]
 
@@ -149,7 +150,12 @@ def test_all_that_a_server_offers_is_reported(run, config):
     )
     status, text = run("--config", config(a=entry))
     assert status == 0 and "\x1b" not in text
-    for words in ("1 prompt: review", "1 resource: n://***", "1 template: t://{id}", "1 hidden prompt: wipe"):
+    for words in (
+        "1 prompt: review",
+        f"1 resource: n://{MASK}",
+        "1 template: t://{id}",
+        "1 hidden prompt: wipe",
+    ):
         assert words in text
     for words in ("1 hidden resource: n://key", "kind.", "resources (subscribe)", "'wpie' in its config"):
         assert words in text

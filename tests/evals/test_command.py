@@ -8,6 +8,7 @@ from support.scripted import journal, scripted
 
 from shelf.cli.evals import progress_bar
 from shelf.cli.main import run_command
+from shelf.host.secrets import MASK
 
 pytestmark = pytest.mark.usefixtures("forked")
 
@@ -108,7 +109,7 @@ def test_what_a_server_says_is_masked_and_stays_text(run, config, case_file, for
     cases = case_file(ECHO.replace("} }]", '}, result = "hi" }]'))
     with Endpoint(reply(use("mine__echo", text="hi")), reply(say("Done."))) as endpoint:
         status, out, _ = run(cases, *mine, "--base-url", endpoint.url, *form)
-    assert status == 1 and "***" in out and "s3cret" not in out and "\x1b" not in out
+    assert status == 1 and MASK in out and "s3cret" not in out and "\x1b" not in out
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shelf.host.secrets import MASK, Secret, Secrets
 from shelf.workbook.evals.cases import Case
 from shelf.workbook.evals.judging import ObservedCall, difference, judge_calls
 from shelf.workbook.evals.scores import wilson
@@ -57,9 +58,11 @@ def test_who_called_and_a_part_of_the_result_can_be_required():
 
 def test_a_secret_is_compared_as_it_is_and_shown_masked():
     secret = 'hunter"2' * 100
-    assert not judge_calls(case([{"tool": "a::x", "result": secret}]), [made(result=secret)], SHELF, [secret])
-    assert judge_calls(case([WANTED]), [made(n=1, result=secret)], SHELF, [secret]) == [
-        'a::x returned "***", not "fine".'
+    assert not judge_calls(
+        case([{"tool": "a::x", "result": secret}]), [made(result=secret)], SHELF, Secrets([Secret(secret)])
+    )
+    assert judge_calls(case([WANTED]), [made(n=1, result=secret)], SHELF, Secrets([Secret(secret)])) == [
+        f'a::x returned "{MASK}", not "fine".'
     ]
 
 

@@ -10,8 +10,7 @@ from support.gateway import names
 from support.scripted import journal, scripted
 from support.waiting import until
 
-from shelf.host.client.content import json_of
-from shelf.host.client.limits import MAX_RESULT_CHARS
+from shelf.host.results import MAX_RESULT_CHARS, json_of
 
 pytestmark = pytest.mark.anyio
 

@@ -1,16 +1,18 @@
 """The tools and instructions that the gateway's client is given, in both protocol eras."""
 
+import asyncio
+
 import pytest
-from mcp import types
+from mcp import Client, types
 from support.either_era import NEWER, OLDER
 from support.gateway import names
 from support.scripted import offering, scripted
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, take
 
+from shelf import Gateway, Host
 from shelf.gateway.translate import call_result, listing, tool_entry
 from shelf.host.client.catalogue import read_tool
-from shelf.host.client.content import json_of
-from shelf.host.results import Result
+from shelf.host.results import Result, json_of
 
 pytestmark = pytest.mark.anyio
 OBJECT = {"type": "object", "properties": {}}
@@ -120,3 +122,24 @@ async def test_instructions_come_marked_from_servers_on_the_shelf(through, monke
     ) as client:
         assert '<server_instructions server="a">\nUse x.' in client.instructions
         assert "Try p." in client.instructions and "Never seen" not in client.instructions
+
+
+@pytest.mark.parametrize(("seconds", "listed"), [(7, ["slow__x"]), (25, [])])
+async def test_a_client_that_lists_once_gets_a_slow_servers_tools_or_a_warning(
+    seconds, listed, tmp_path, caplog
+):
+    entry = scripted({"connectTimeout": 600}, tools=["x"], wait_for=tmp_path / "go")
+    async with Host.from_config({"slow": entry}, wait=False) as host:
+        gateway = Gateway(host)
+
+        async def list_once():
+            async with Client(gateway.server) as client:
+                return await names(client)
+
+        listing = asyncio.create_task(list_once())
+        for _ in range(seconds):
+            await take(1)
+        if listed:
+            (tmp_path / "go").touch()
+        assert await listing == listed
+    assert ("lacks those of slow" in caplog.text) == (not listed)

@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import sys
 from functools import partial
-from pathlib import Path
 
 import pytest
 from mcp import Client, MCPError, types
@@ -14,7 +12,7 @@ from support.waiting import until
 
 from shelf import Host
 from shelf.gateway import rounds
-from shelf.toys import LAUNCHER, toy
+from shelf.toys import toy
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]
 newer_only = pytest.mark.parametrize("mode", ["auto"])
@@ -153,7 +151,7 @@ async def ask(client, kind, server="s"):
 
 async def test_every_kind_of_request_passes_in_every_pairing(through, era):
     asked = []
-    async with through(s=speaking(era), **answering_all(asked)) as client:
+    async with through(s=speaking(era, {"clientRoots": True}), **answering_all(asked)) as client:
         assert {kind: await ask(client, kind) for kind in ASKED} == REPLIES
     form, url, sampling = asked
     assert (form.message, form.requested_schema) == ("s asks: ?", FORM)
@@ -163,6 +161,11 @@ async def test_every_kind_of_request_passes_in_every_pairing(through, era):
 async def test_an_entrys_roots_win(through, era, tmp_path):
     async with through(s=speaking(era, {"roots": [str(tmp_path)]}), **answering_all([])) as client:
         assert [root["uri"] for root in (await ask(client, "roots"))["roots"]] == [tmp_path.as_uri()]
+
+
+async def test_a_clients_roots_reach_no_server_whose_entry_does_not_ask_for_them(through, era):
+    async with through(s=speaking(era), one_client=True, **answering_all([])) as client:
+        assert await ask(client, "roots") == ({"roots": []} if era == "newer" else None)
 
 
 async def test_a_question_that_the_client_cannot_take_is_declined(through, era):
@@ -179,7 +182,7 @@ async def test_only_a_gateways_host_declares_sampling(for_gateway, tmp_path):
     [declared] = [
         each["capabilities"] for each in journal(tmp_path / "j", "request") if "capabilities" in each
     ]
-    assert declared.keys() == ({"elicitation", "sampling", "roots"} if for_gateway else {"elicitation"})
+    assert declared.keys() == ({"elicitation", "sampling"} if for_gateway else {"elicitation"})
 
 
 @newer_only
@@ -217,7 +220,9 @@ async def test_a_question_that_could_be_anothers_is_declined(through, mode, tmp_
 
 
 async def test_a_sole_client_is_asked_by_calls_that_overlap(through):
-    async with through(s=speaking("older"), one_client=True, **answering_all([])) as client:
+    async with through(
+        s=speaking("older", {"clientRoots": True}), one_client=True, **answering_all([])
+    ) as client:
         assert await asyncio.gather(*(ask(client, kind) for kind in ASKED)) == list(REPLIES.values())
 
 
@@ -231,13 +236,29 @@ async def test_the_end_of_a_visit_reaches_the_client_that_was_sent_there(through
         await until(lambda: done["method"] in [notice.method for notice in client.notices])
 
 
-async def test_both_of_fastmcps_ways_of_asking_work(through, tmp_path):
-    asker = {
-        "command": sys.executable,
-        "args": [*LAUNCHER, str(Path(__file__).parents[1] / "support" / "asker.py")],
-        "env": {"RUNS": str(tmp_path / "runs")},
-    }
-    name = types.ElicitResult(action="accept", content={"value": "Ada"})
-    async with through(s=asker, answer=replying(name)) as client:
-        for tool in ("s__elicits", "s__returns_a_question"):
-            assert (await client.call_tool(tool, {})).content[0].text == "Ada"
+def wanting_a_visit(**script):
+    error = {"code": -32042, "message": "Sign in.", "data": {"elicitations": [ASKED["url"]["params"]]}}
+    return speaking("older", tools=["t"], errors={"tools/call": error}, **script)
+
+
+@pytest.mark.parametrize("mode", ["legacy"])
+async def test_an_older_client_gets_the_error_that_asks_for_a_visit(through):
+    async with through(s=wanting_a_visit()) as client:
+        with pytest.raises(MCPError) as raised:
+            await client.call_tool("s__t", {})
+    assert (raised.value.code, raised.value.data) == (-32042, {"elicitations": [ASKED["url"]["params"]]})
+
+
+@newer_only
+@pytest.mark.parametrize(("actions", "sent"), [(None, 1), (["decline"], 1), (["accept", "decline"], 2)])
+async def test_a_newer_client_is_shown_the_url_and_then_the_call_is_made_again(
+    through, actions, sent, tmp_path
+):
+    async def visit(context, params):
+        assert params.url == "https://example.invalid/"
+        return types.ElicitResult(action=actions.pop(0))
+
+    async with through(s=wanting_a_visit(journal=tmp_path / "j"), answer=actions and visit) as client:
+        result = await client.call_tool("s__t", {})
+    assert result.is_error and "visit: https://example.invalid/" in result.content[0].text and not actions
+    assert [each["method"] for each in journal(tmp_path / "j", "request")].count("tools/call") == sent

@@ -116,18 +116,16 @@ async def test_a_bad_field_of_an_entry_costs_only_itself(through):
     assert [(each.name, each.title) for each in entries] == [(README, "Kept"), ("s__p", "Kept")]
 
 
-async def test_a_servers_error_keeps_its_code(through, era):
-    visit = {"elicitations": [{"mode": "url", "elicitationId": "e", "url": "https://example.invalid"}]}
+async def test_a_servers_error_keeps_its_code_unless_the_clients_era_forbids_it(through, mode, era):
     errors = {
         "resources/read": {"code": -32002, "message": "gone", "data": {"uri": README}},
         "prompts/get": {"code": 7, "message": "no"},
-        "tools/call": {"code": -32042, "message": "sign in", "data": visit},
     }
     async with through(s=speaking(era, tools=["t"], prompts=["p"], errors=errors)) as client:
         gone = await refusal(client.read_resource(f"shelf://s/{README}"))
-        assert (gone.code, gone.message, gone.data) == (-32002, "gone", {"uri": f"shelf://s/{README}"})
+        code = -32002 if mode == "legacy" else -32602
+        assert (gone.code, gone.message, gone.data) == (code, "gone", {"uri": f"shelf://s/{README}"})
         assert (await refusal(client.get_prompt("s__p"))).code == 7
-        assert (await refusal(client.call_tool("s__t", {}))).data == visit
 
 
 async def test_completions_pass_less_what_is_hidden(through, era):

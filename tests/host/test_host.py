@@ -8,6 +8,7 @@ from support.waiting import until
 from shelf import Host
 from shelf.errors import AmbiguousTool, HiddenTool, UnknownTool, UsageError
 from shelf.host.calls import Call
+from shelf.host.secrets import MASK
 
 pytestmark = pytest.mark.anyio
 
@@ -36,7 +37,7 @@ async def test_a_shared_name_needs_a_server_id_even_while_its_twin_is_down():
         assert "server-a__search" not in host.offered
         assert "stopped" in (await host.dispatch("server-a__search")).text
         await host.start("server-a")
-        assert (await host.dispatch("server-a__search")).text == "a.search({})"
+        assert (await host.dispatch("server-a__search")).text.startswith("a.search({})\n[Server")
 
 
 async def test_a_server_that_never_listed_makes_every_bare_name_doubtful():
@@ -220,6 +221,6 @@ async def test_a_calls_context_carries_meta_out_and_progress_and_logs_back(tmp_p
         await asyncio.wait([calling])
     by_kind = {type(event).__name__: event for event in events}
     assert (by_kind["CallProgressed"].progress, by_kind["CallProgressed"].total) == (1, 2)
-    assert by_kind["ServerLogged"].data == "using ***"
+    assert by_kind["ServerLogged"].data == f"using {MASK}"
     assert "outcome is unknown" in by_kind["CallFinished"].call.result.text
     assert journal(tmp_path / "j", "meta")[0]["trace"] == 7

@@ -10,7 +10,7 @@ from shelf.gateway.server import Gateway
 from shelf.host import curation
 from shelf.host.client import catalogue
 from shelf.host.curation import matches
-from shelf.host.search.globs import GlobIndex
+from shelf.host.registry import GlobIndex
 
 pytestmark = pytest.mark.anyio
 

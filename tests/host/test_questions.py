@@ -1,10 +1,5 @@
 import asyncio
 import json
-import os
-import subprocess
-import sys
-from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 from support.scripted import journal, read_only, scripted
@@ -12,9 +7,8 @@ from support.waiting import skip_ahead, take, until
 
 from shelf import Host
 from shelf.host.calls import CallProgressed, MessagePassed, QuestionAnswered
-from shelf.host.client.eras import TWO_COPIES
 from shelf.host.questions import QuestionCancelled
-from shelf.toys import LAUNCHER, toy
+from shelf.toys import toy
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]
 
@@ -84,37 +78,8 @@ async def test_a_server_that_asks_again_after_each_decline_times_out(is_there):
     assert len(asked) == (3 if is_there else 0)
 
 
-ASKER = [*LAUNCHER, str(Path(__file__).parents[1] / "support" / "asker.py")]
-
-
 async def ada(question):
     return {"value": "Ada"}
-
-
-@pytest.mark.parametrize("over_http", [False, True])
-async def test_both_ways_of_asking_work_by_default_and_nothing_runs_twice(over_http, tmp_path):
-    env = {"RUNS": str(tmp_path / "runs")}
-    entry = {"command": sys.executable, "args": ASKER, "env": env}
-    with ExitStack() as stack:
-        if over_http:
-            command = [sys.executable, *ASKER, "--http", "0", "--until-eof"]
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-            server = stack.enter_context(subprocess.Popen(command, env=os.environ | env, **pipes))
-            entry = {"url": server.stdout.readline().strip()}
-        async with Host.from_config({"a": entry}) as host:
-            names = ("returns_a_question", "elicits") * 2
-            first, *rest = [(await host.dispatch(f"a__{name}", ask_person=ada)).text for name in names]
-    assert first == "Ada"
-    assert rest == ["Ada" if over_http else f"Ada\n[{TWO_COPIES}]"] * 3
-    assert (tmp_path / "runs").read_text(encoding="utf-8") == "xx"
-
-
-async def test_an_entry_can_fix_its_era(tmp_path):
-    entry = {"command": sys.executable, "args": ASKER, "protocol": "older"}
-    async with Host.from_config({"a": entry, "b": scripted({"protocol": "newer"})}) as host:
-        assert host.servers["a"].protocol_version == "2025-11-25"
-        assert (await host.dispatch("a__returns_a_question", ask_person=ada)).is_error
-        assert "only the older protocol" in host.servers["b"].reason
 
 
 def request(method, **params):

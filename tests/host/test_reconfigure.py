@@ -34,7 +34,7 @@ async def test_only_the_entries_that_differ_are_stopped_and_none_is_started(tmp_
             *("changed", "gone", "new")
         ]
         assert states(host) == {"same": "up", "changed": "stopped", "gone": "disabled", "new": "stopped"}
-        assert list(host.offered) == ["same__x"] and "a-new-secret" in host.credentials
+        assert list(host.offered) == ["same__x"] and "a-new-secret" in host.secrets.owners
         await host.start("changed")
         await host.start("gone")
         assert (await host.call("changed__x")).text == "mended.x({})"

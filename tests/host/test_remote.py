@@ -11,9 +11,10 @@ from support.waiting import until
 from support.web import ScriptedWeb
 
 from shelf import Host
-from shelf.host.client import http, supervisor
+from shelf.host.client import connection, http
 from shelf.host.client.faults import explain
 from shelf.host.config.spec import ServerSpec
+from shelf.host.secrets import Secrets
 from shelf.toys import over_http
 
 pytestmark = pytest.mark.anyio
@@ -46,7 +47,7 @@ async def test_a_refused_connection_and_a_wrong_path_say_so_without_credentials(
 
 
 def test_a_network_error_with_no_message_is_named_by_its_kind():
-    fault = explain(httpx2.ReadError(""), ServerSpec("a", url="http://127.0.0.1/mcp"), None)
+    fault = explain(httpx2.ReadError(""), ServerSpec("a", url="http://127.0.0.1/mcp"), None, Secrets())
     assert fault.reason == "127.0.0.1 can't be reached: ReadError."
 
 
@@ -74,7 +75,7 @@ async def test_a_call_that_may_have_run_is_not_sent_again(tool, path):
 
 @pytest.mark.parametrize("path", ["/mcp", "/sse"])
 async def test_a_server_that_goes_away_and_returns(path, monkeypatch):
-    monkeypatch.setattr(supervisor, "BACK_OFF_SECONDS", (0,))
+    monkeypatch.setattr(connection, "BACK_OFF_SECONDS", (0,))
     web = ScriptedWeb(tools=["x"])
     with web:
         host = await Host.from_config({"a": {"url": web.url + path}, "b": scripted(tools=["x"])}).open()
@@ -202,8 +203,8 @@ async def test_a_compressed_reply_is_read():
 
 @pytest.mark.parametrize("was_up", [True, False])
 async def test_a_server_that_was_given_up_on_returns_unasked(was_up, monkeypatch):
-    monkeypatch.setattr(supervisor, "BACK_OFF_SECONDS", (0,))
-    monkeypatch.setattr(supervisor, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(connection, "BACK_OFF_SECONDS", (0,))
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0.05)
     with ScriptedWeb(tools=["x"]) as web:
         host = Host.from_config({"a": {"url": f"{web.url}/sse"}})
         if was_up:

@@ -9,11 +9,12 @@ import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.either_era import speaking
 from support.endpoint import Endpoint, reply, say, use
 from support.scripted import journal, offering, scripted
 from support.waiting import PATIENCE, until
 
-from shelf import Host
+from shelf import Host, ShelfError, toy
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Conversation
 from shelf.errors import AmbiguousTool, HiddenTool, UnknownTool, UsageError
@@ -118,6 +119,8 @@ async def test_a_subscription_hears_its_own_server_and_outlives_a_crash(tmp_path
         async with host.resources.watch(README, heard.append, server_id="a"):
             psutil.Process(journal(tmp_path / "a", "pid")[0]).kill()
             await until(lambda: journal(tmp_path / "a", "resources/subscribe") == [README] * 2)
+            await until(lambda: heard)  # it may have changed while its server was away
+            heard.clear()
             for server_id in "ba":
                 await host.call("print", {"line": line}, server_id=server_id)
             await until(lambda: heard)
@@ -255,3 +258,27 @@ async def test_no_name_reaches_the_wrong_server_or_a_hidden_prompt(hosts, name, 
         assert name in (prompt, f"{server}__{prompt}", f"{server}::{prompt}")
         assert server_id or name != "p"
         assert server_id or name != "b__p" or answer == "b:p"
+
+
+@pytest.mark.parametrize("script", [{"takes_uris": False}, {"listen_error": True}])
+async def test_a_subscription_that_a_newer_server_refuses_is_an_error(script):
+    async with Host.from_config({"a": speaking("newer", resources=[README], **script)}) as host:
+        with pytest.raises(ShelfError, match="took no subscription"):
+            async with host.resources.watch(README, print):
+                pass
+
+
+async def test_a_change_while_a_newer_stream_was_closed_is_heard(tmp_path):
+    heard = []
+    entry = speaking("newer", resources=[README], tools=["hang_up"], journal=tmp_path / "j")
+    async with Host.from_config({"a": entry}) as host, host.resources.watch(README, heard.append):
+        await host.call("hang_up")
+        await until(lambda: heard)
+    assert heard == [README]
+
+
+async def test_a_server_that_takes_subscriptions_only_in_the_newer_era_names_the_cure():
+    async with Host.from_config({"bakery": toy("bakery", protocol="older")}) as host:
+        with pytest.raises(ShelfError, match='"protocol": "newer"'):
+            async with host.resources.watch("orders://today", print):
+                pass

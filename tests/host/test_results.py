@@ -6,8 +6,8 @@ from mcp import types
 from support.scripted import scripted
 
 from shelf import Host
-from shelf.host.client.limits import MAX_RESULT_CHARS
-from shelf.host.results import Result
+from shelf.host.results import MAX_RESULT_CHARS, Result
+from shelf.host.secrets import MASK
 from shelf.practice.validation import check_content
 
 pytestmark = pytest.mark.anyio
@@ -110,7 +110,7 @@ async def test_a_file_that_is_repeated_as_structured_content_does_not_become_tex
 
 
 async def test_files_that_are_too_large_together_are_cut(give, monkeypatch):
-    monkeypatch.setattr("shelf.host.client.content.MAX_ALL_FILES_CHARS", 2 * len(png()))
+    monkeypatch.setattr("shelf.host.results.MAX_ALL_FILES_CHARS", 2 * len(png()))
     assert "first 2 of 3 files" in (await give(*[image(png())] * 3)).text
 
 
@@ -211,8 +211,11 @@ async def test_secrets_are_masked_in_results_and_settings_are_not():
     said = " ".join(env.values())
     tools = [{"name": "give", "description": "Uses hunter2/and+more."}]
     async with Host.from_config({"a": scripted({"env": env}, tools=tools)}) as host:
-        assert host.tools()[0]["description"] == "Uses ***."
-        for is_error, shown in ((True, "*** *** Europe/London"), (False, "*** postgres Europe/London")):
+        assert host.tools()[0]["description"] == f"Uses {MASK}."
+        for is_error, shown in (
+            (True, f"{MASK} {MASK} Europe/London"),
+            (False, f"{MASK} postgres Europe/London"),
+        ):
             given = {"content": [text(said)], "structuredContent": {"result": said}, "isError": is_error}
             result = await host.dispatch("a__give", {"result": given})
             assert result.text == shown

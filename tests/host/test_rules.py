@@ -7,8 +7,11 @@ from support.scripted import journal, scripted
 
 from shelf import Host
 from shelf.errors import ConfigError, ShelfError
+from shelf.host.config.spec import ServerSpec
 from shelf.host.rulebook import Rulebook
+from shelf.host.secrets import MASK
 from shelf.host.tool import Tool
+from shelf.host.uris import hides_uri
 
 JAR = Tool("jar", "cookies", input_schema={"properties": {"count": {"default": 1}}})
 RULES = [
@@ -44,6 +47,59 @@ def test_a_glob_is_not_fooled_by_a_parent_folder():
     assert book.decide(JAR, {"path": "/notes/a.txt"}).verdict == "allow"
     assert book.decide(JAR, {"path": "/notes/../etc"}).verdict == "deny"
     assert book.decide(JAR, {"path": "/etc"}) is None
+
+
+def verdict_of(then, test, given):
+    decision = Rulebook([{"when": {"it": test}, "then": then}], "config").decide(JAR, {"it": given})
+    return decision and decision.verdict
+
+
+@pytest.mark.parametrize(
+    ("written", "uri", "is_caught"),
+    [
+        *(
+            ("notes://café/pay", f"notes://{rest}", True)
+            for rest in ("café/pay?v=2", "café/pay#top", "café/pay/", "café/x/../pay", "cafe\u0301/pay")
+        ),
+        ("notes://café/*", "NOTES://CAF%C3%89//./pay", True),
+        ("notes://café/pay", "notes://café/payroll", False),
+        ("db://x?table=salaries", "db://x?v=2&table=%53alaries#top", True),
+        ("db://x?table=salaries", "db://x?table=menu", False),
+        ("db://x?table=salaries", "db://x", False),
+        ("db://x/v?.txt", "db://x/V1.txt?raw", True),
+        ("*=salaries", "db://x?table=SALARIES", True),
+    ],
+)
+def test_hiding_and_a_deny_rule_catch_the_same_spellings(written, uri, is_caught):
+    assert hides_uri(ServerSpec("a", exclude_resources=[written]), uri) == is_caught
+    assert (verdict_of("deny", {"glob": written}, uri) == "deny") == is_caught
+    if "*" not in written:
+        assert (verdict_of("deny", written, uri) == "deny") == is_caught
+
+
+@pytest.mark.parametrize(
+    ("glob", "path", "verdict"),
+    [
+        *(("/srv/files/secret/*", path, "deny") for path in ("secret/k.txt", "k.txt", "~/k", "C:/k")),
+        ("/srv/files/secret/*", "/srv/files/Secret", "ask"),
+        ("/srv/files/secret/*", "/srv/files/k.txt", None),
+        ("C:/secret/*", "c:\\Secret\\k", "ask"),
+        ("secret/*", "/srv/files/secret/k.txt", "ask"),
+        ("secret/*", "public/k.txt", None),
+        ("*/secret/*", "secret/k.txt", "deny"),
+        ("*.env", "notes.txt", None),
+    ],
+)
+def test_a_restriction_on_a_path_is_not_passed_by_one_that_starts_elsewhere(glob, path, verdict):
+    assert verdict_of("ask", {"glob": glob}, path) == verdict
+
+
+@pytest.mark.parametrize(
+    ("paths", "allowing", "denying"),
+    [(["/a/1", "/a/2"], "allow", "deny"), (["/a/1", "/b/2"], None, "deny"), (["/b/1"], None, None)],
+)
+def test_a_glob_allows_a_list_if_all_of_it_fits_and_denies_it_if_any_does(paths, allowing, denying):
+    assert [verdict_of(then, {"glob": "/a/*"}, paths) for then in ("allow", "deny")] == [allowing, denying]
 
 
 def test_a_rule_sees_a_renamed_parameter_under_either_name():
@@ -87,7 +143,7 @@ async def test_the_host_denies_on_every_route_and_logs_without_secrets(tmp_path)
     assert [(e["version"], e["tool"], e["verdict"]) for e in entries] == [(1, "wipe", "deny")] * 2 + [
         (1, "read", "allow")
     ]
-    assert entries[2]["arguments"] == {"text": "***\n"}
+    assert entries[2]["arguments"] == {"text": f"{MASK}\n"}
 
 
 def test_a_log_that_cannot_be_written_stops_the_host_before_it_starts(tmp_path):
@@ -135,11 +191,12 @@ import resource, signal, sys
 from pathlib import Path
 from shelf.host.calls import Call, CallContext
 from shelf.host.decision_log import DecisionLog
+from shelf.host.secrets import Secrets
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-log = DecisionLog(Path(sys.argv[1]), [])
+log = DecisionLog(Path(sys.argv[1]), Secrets())
 for room in (-1, 250, -1):
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, -1))
-    print(CallContext(Call("x", {"room": room}), [log.on_event]).refuse("no").text)
+    print(CallContext(Call("x", {"room": room}), [log.on_event]).start().refuse("no").text)
 """
 
 

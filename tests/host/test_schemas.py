@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
 
-from shelf.host.client import drafts
+from shelf.host.client import schema_drafts
 from shelf.host.client.repair import repair_schema
 from shelf.host.rulebook import Rulebook
 from shelf.host.schemas import follow, restore_names
@@ -18,9 +18,9 @@ from shelf.practice.validation import check_tool
 keywords = st.sampled_from(
     sorted(
         {
-            *drafts.CONSTRAINTS,
-            *drafts.ANNOTATIONS,
-            *drafts.IDENTIFIERS,
+            *schema_drafts.CONSTRAINTS,
+            *schema_drafts.ANNOTATIONS,
+            *schema_drafts.IDENTIFIERS,
             "additionalItems",
             "nullable",
             "a b",
@@ -54,7 +54,7 @@ def assert_acceptable(repaired):
     nodes = [repaired]
     for node in nodes:
         assert "$ref" not in node or follow(repaired, node["$ref"]) is not None
-        nodes += [part for _, part in drafts.subschemas(node) if isinstance(part, dict)]
+        nodes += [part for _, part in schema_drafts.subschemas(node) if isinstance(part, dict)]
 
 
 DRAFT_4, DRAFT_6, DRAFT_7 = (f"http://json-schema.org/draft-0{n}/schema#" for n in (4, 6, 7))
@@ -88,7 +88,7 @@ def make_schema(random, draft, depth, references):
         return random.sample(NAMES, random.randint(1, 2))
 
     choices = [
-        lambda: {"type": random.choice([*drafts.TYPES, ["object", "array"]])},
+        lambda: {"type": random.choice([*schema_drafts.TYPES, ["object", "array"]])},
         lambda: {"required": names()},
         lambda: {"enum": [make_value(random)]},
         lambda: {"const": make_value(random)},

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shelf.host.search.index import LONGEST_TEXT, MOST_TOOLS, Entry, SearchIndex, rank
+from shelf.host.search import LONGEST_TEXT, MOST_TOOLS, Entry, SearchIndex, rank
 from shelf.host.words import keywords, pairs, words
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()), max_size=30)

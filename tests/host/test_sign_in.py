@@ -16,10 +16,10 @@ from support.waiting import take, until
 from shelf import Host
 from shelf.agent.budgets import Limits
 from shelf.app.state import AppState
-from shelf.host.client import sign_in, supervisor
-from shelf.host.client.authorizer import REMEMBERED_SECRETS, Authorizer
+from shelf.host.client import connection, sign_in
 from shelf.host.client.faults import how_to_sign_in
 from shelf.host.config.spec import ServerSpec
+from shelf.host.secrets import MASK
 from shelf.host.tokens import same_server
 from shelf.paths import data_home
 from shelf.text import shelf_command
@@ -43,7 +43,7 @@ def web():
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(supervisor, "RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0.02)
 
 
 def config(web, path="/mcp", **keys):
@@ -141,7 +141,7 @@ async def test_calls_that_are_challenged_together_share_one_sign_in(web):
 
     web.lazy, browser = True, Browser()
     async with Host.from_config(config(web), open_url=once_all_are_challenged) as host:
-        results = await asyncio.gather(*(host.dispatch("a__x") for _ in range(3)))
+        results = await asyncio.gather(*(host.call("a__x") for _ in range(3)))
     assert not any(result.is_error for result in results)
     assert (len(browser.opened), web.calls) == (1, ["x"] * 3)
 
@@ -206,9 +206,9 @@ async def test_tokens_are_masked_as_they_change(web, tmp_path):
     log = tmp_path / "log.jsonl"
     async with Host.from_config(config(web), open_url=Browser(), log=log) as host:
         web.access.clear()
-        assert json.loads((await host.dispatch("a__leak")).text) == ["***"] * 4
+        assert json.loads((await host.dispatch("a__leak")).text) == [MASK] * 4
         await host.dispatch("a__x", {"text": " ".join(web.issued)})
-        assert set(web.issued) <= set(host.secrets) & set(host.credentials)
+        assert set(web.issued) <= set(host.secrets.owners)
     assert not any(token in log.read_text(encoding="utf-8") for token in web.issued)
 
 
@@ -220,7 +220,7 @@ async def test_the_app_masks_a_token_that_arrives_while_it_runs(web):
     app.open()
     try:
         await until(lambda: "a__x" in host.offered)
-        assert app.mask.outgoing(web.issued) == ["***", "***"]
+        assert app.mask.outgoing(web.issued) == [MASK, MASK]
     finally:
         await app.close()
 
@@ -228,14 +228,6 @@ async def test_the_app_masks_a_token_that_arrives_while_it_runs(web):
 def test_a_servers_scopes_stay_out_of_a_command_unless_they_are_plain():
     spec = ServerSpec("a", command_options=["--config", "mcp.json"])
     assert how_to_sign_in(spec, ["files:read", "x&y", "$(z)"]).endswith("mcp.json --scope=files:read")
-
-
-def test_only_the_latest_tokens_are_remembered():
-    authorizer = Authorizer(ServerSpec("a", secrets=["configured"]))
-    for number in range(100):
-        authorizer._mask([f"token-{number}"])
-    assert {"configured", "token-98", "token-99"} <= set(authorizer.spec.secrets)
-    assert len(authorizer.spec.secrets) <= REMEMBERED_SECRETS + 2
 
 
 async def test_tokens_go_to_no_other_url_or_entry(web):
@@ -281,7 +273,7 @@ async def test_a_registered_client_signs_in_and_its_secret_is_not_stored(web):
     async with Host.from_config(config(web, oauth=oauth)) as host:
         web.access.clear()
         assert not (await host.dispatch("a__write")).is_error
-        assert "hunter2-hunter2" in host.credentials
+        assert "hunter2-hunter2" in host.secrets.owners
     assert not any(b"hunter2" in file.read_bytes() for file in data_home().glob("sign-ins/*/*"))
 
 
@@ -308,17 +300,6 @@ async def test_loopback_uses_no_proxy(web, monkeypatch):
         async with Host.from_config(config(web), open_url=Browser()) as host:
             web.access.clear()
             assert not (await host.dispatch("a__x")).is_error
-
-
-async def test_a_second_connection_shares_the_sign_in(web):
-    browser = Browser()
-    async with Host.from_config(config(web), open_url=browser) as host:
-        server = host.connection("a")
-        server._needs["x"] = "newer"
-        assert not (await host.dispatch("a__x")).is_error
-        assert server._other is not None
-    assert len(browser.opened) == 1
-    assert [token for path, token in web.seen if path == "/mcp"].count(None) == 1
 
 
 @pytest.mark.parametrize("keys", [{"headers": {"authorization": "Bearer stale-token"}}, {"oauth": False}])

@@ -13,7 +13,8 @@ from support.scripted import journal, scripted
 from support.waiting import PATIENCE, is_running, take, until, wait_until
 
 from shelf import Host
-from shelf.host.client import middleware, stdio, supervisor
+from shelf.host.client import connection, middleware, stdio
+from shelf.host.secrets import MASK
 
 pytestmark = pytest.mark.anyio
 posix = pytest.mark.skipif(sys.platform == "win32", reason="process groups and signals are POSIX")
@@ -36,7 +37,7 @@ async def test_each_failure_has_its_reason_and_costs_only_its_server(tmp_path):
     assert reasons["missing"] == "the command 'no-such-program' was not found."
     assert "not a folder" in reasons["lost"]
     assert reasons["quits"].startswith("it exited with status 3.\nIts last words: x")
-    assert reasons["quits"].endswith("bad *** \\x1b[2J")
+    assert reasons["quits"].endswith(f"bad {MASK} \\x1b[2J")
     assert len(reasons["quits"]) < 1000
     assert reasons["asleep"] == "it did not answer within 0.3 s."
     assert "standard" in reasons["socket"]
@@ -56,8 +57,7 @@ async def test_each_failure_has_its_reason_and_costs_only_its_server(tmp_path):
     ],
     ids=str,
 )
-async def test_a_quirky_server_still_works(quirk, monkeypatch, capfd):
-    monkeypatch.setattr(middleware, "DISCOVER_SECONDS", 0.5)
+async def test_a_quirky_server_still_works(quirk, capfd):
     async with Host.from_config({"a": scripted(tools=["x"], **quirk)}) as host:
         assert (await host.dispatch("a__x")).text == "server.x({})"
     assert capfd.readouterr() == ("", "")
@@ -67,7 +67,7 @@ async def test_a_server_that_is_slow_to_start_still_gets_the_newer_protocol(tmp_
     entry = speaking("newer", {"connectTimeout": 600}, wait_for=tmp_path / "go", journal=tmp_path / "j")
     async with Host.from_config({"a": entry}, wait=False) as host:
         await until(lambda: journal(tmp_path / "j", "pid"))
-        await take(middleware.DISCOVER_SECONDS)
+        await take(100)
         (tmp_path / "go").touch()
         await host.settled()
         assert host.servers["a"].protocol_version == NEWER
@@ -85,7 +85,7 @@ async def test_a_crash_is_never_repeated_and_the_server_comes_back(tmp_path):
         crashed = await host.dispatch("a__crash")
         assert crashed.is_error
         assert "out of cheese\nThe outcome is unknown" in crashed.text
-        assert (await host.dispatch("a__x")).text == "server.x({})"
+        assert (await host.dispatch("a__x")).text.startswith("server.x({})\n[Server 'a' has restarted")
         assert journal(tmp_path / "j", "call") == ["crash", "x"]
         await until(lambda: not any(map(is_running, journal(tmp_path / "j", "pid")[:2])))
 
@@ -98,8 +98,8 @@ async def test_a_server_killed_while_idle_comes_back(tmp_path):
 
 
 async def test_reconnecting_gives_up_until_the_next_call(tmp_path, monkeypatch):
-    monkeypatch.setattr(supervisor, "BACK_OFF_SECONDS", (0, 0))
-    monkeypatch.setattr(supervisor, "STEADY_SECONDS", 1000)
+    monkeypatch.setattr(connection, "BACK_OFF_SECONDS", (0, 0))
+    monkeypatch.setattr(connection, "STEADY_SECONDS", 1000)
     async with Host.from_config({"a": scripted(tools=["crash", "x"], journal=tmp_path / "j")}) as host:
         for _ in range(3):
             await host.dispatch("a__crash")
@@ -122,7 +122,7 @@ async def test_a_protocol_error_is_a_result_without_secrets():
     entry = scripted({"env": {"TOKEN": "hunter2-secret"}}, tools=["reject"])
     async with Host.from_config({"a": entry}) as host:
         result = await host.dispatch("a__reject", {"text": "bad token hunter2-secret"})
-    assert (result.is_error, result.text) == (True, "Server 'a' answered with an error: bad token ***")
+    assert (result.is_error, result.text) == (True, f"Server 'a' answered with an error: bad token {MASK}")
 
 
 async def test_closing_ends_the_calls_under_way_and_every_process(tmp_path):
@@ -246,7 +246,7 @@ async def test_a_server_inherits_how_to_reach_the_network_and_nothing_else(monke
     program = f"import os, sys; sys.exit(' '.join(os.getenv(n, '-') for n in {[*given, 'NO_PROXY']}))"
     async with Host.from_config({"a": {"command": sys.executable, "args": ["-c", program]}}) as host:
         reason = host.servers["a"].reason
-    assert reason.endswith("http://me:***@proxy.invalid ca.pem - intranet,localhost,127.0.0.1,::1")
+    assert reason.endswith(f"http://me:{MASK}@proxy.invalid ca.pem - intranet,localhost,127.0.0.1,::1")
 
 
 async def test_a_script_is_not_said_to_need_installing(tmp_path, monkeypatch):
@@ -295,3 +295,16 @@ def test_the_library_changes_nothing_global(monkeypatch):
     subprocess.run(
         [sys.executable, "-c", CHANGES_NOTHING, json.dumps({"a": scripted(tools=["x"])})], check=True
     )
+
+
+async def test_a_server_that_reads_a_code_page_gets_every_character():
+    program = (
+        "import io, json, runpy, sys\n"
+        "sys.stdin = type('Stdin', (), {'buffer': io.TextIOWrapper(sys.stdin.buffer, 'cp1252')})\n"
+        "runpy.run_path(sys.argv.pop(1), run_name='__main__')"
+    )
+    entry = scripted(tools=["x"])
+    entry["args"][:1] = ["-c", program]
+    async with Host.from_config({"a": entry}) as host:
+        result = await host.dispatch("a__x", {"text": "Größe → 5 🍪"})
+    assert result.text == f"server.x({json.dumps({'text': 'Größe → 5 🍪'})})"

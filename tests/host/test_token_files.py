@@ -8,9 +8,10 @@ from support.web import ScriptedWeb
 
 from shelf import Host
 from shelf.gateway.loops import CHAIN, without_loops
-from shelf.host.client import supervisor
+from shelf.host.client import connection
 from shelf.host.client.authorizer import Authorizer
 from shelf.host.config import load_config
+from shelf.host.secrets import MASK, Secrets
 
 pytestmark = pytest.mark.anyio
 
@@ -38,7 +39,7 @@ async def test_a_401_has_the_token_file_read_again(web, token_file):
         web.access.clear()
         save(web.issue())
         assert not (await host.dispatch("a__x")).is_error
-        assert (await host.dispatch("a__leak")).text == '["***", "***"]'
+        assert (await host.dispatch("a__leak")).text == f'["{MASK}", "{MASK}"]'
         web.access.clear()
         save(web.issue())
         assert "outcome is unknown" in (await host.dispatch("a__passes_on")).text
@@ -46,7 +47,7 @@ async def test_a_401_has_the_token_file_read_again(web, token_file):
 
 
 async def test_a_refused_server_returns_when_its_token_file_changes(token_file, monkeypatch):
-    monkeypatch.setattr(supervisor, "RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0.02)
     keys, save = token_file
     save("first-token")
     with ScriptedWeb(token="first-token", tools=["x"]) as web:
@@ -66,8 +67,8 @@ async def test_a_local_server_gets_its_files_values_on_restarting(tmp_path):
         path.write_text("API_TOKEN=second-token", encoding="utf-8")
         await host.stop("a")
         await host.start("a")
-        assert host.connection("a")._attempt.spec.env["API_TOKEN"] == "second-token"
-        assert {"first-token", "second-token"} <= set(host.credentials)
+        assert host.connection("a").session.spec.env["API_TOKEN"] == "second-token"
+        assert {"first-token", "second-token"} <= set(host.secrets.owners)
 
 
 @pytest.mark.parametrize("changed", ["URL=https://b.example/mcp\nTOKEN=for-b", "not a line of settings"])
@@ -77,7 +78,7 @@ def test_a_file_that_is_broken_or_names_another_server_is_not_taken(tmp_path, ch
     entry = {"url": "${URL}", "envFile": path.as_posix(), "headers": {"Authorization": "${TOKEN}"}}
     (spec,) = load_config({"a": entry}).servers
     path.write_text(changed, encoding="utf-8")
-    assert Authorizer(spec).reread(spec) == spec
+    assert Authorizer(spec, Secrets()).reread(spec) == spec
 
 
 def test_reading_again_keeps_the_gateways_guard_against_loops(tmp_path):
@@ -85,4 +86,4 @@ def test_reading_again_keeps_the_gateways_guard_against_loops(tmp_path):
     path.write_text("TOKEN=first", encoding="utf-8")
     (spec,) = without_loops(load_config({"a": {"command": "x", "envFile": path.as_posix()}})).servers
     path.write_text("TOKEN=second", encoding="utf-8")
-    assert Authorizer(spec).reread(spec).env == {"TOKEN": "second", CHAIN: spec.env[CHAIN]}
+    assert Authorizer(spec, Secrets()).reread(spec).env == {"TOKEN": "second", CHAIN: spec.env[CHAIN]}

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import psutil
 import pytest
+from mcp import Client, types
 from support.interfaces import INTERFACES
 
-from shelf import Host
+from shelf import Gateway, Host
 from shelf.errors import AmbiguousTool
 from shelf.practice import validation
 
@@ -133,7 +134,7 @@ async def test_memory_outlasts_a_restart(node_server, tmp_path):
         await host.stop("memory")
         await host.start("memory")
         found = await call(host, "memory__search_nodes", {"query": "cookies"})
-    assert json.loads(found.text)["entities"] == [entity]
+    assert found.raw.structured_content["entities"] == [entity] and "has restarted" in found.text
 
 
 async def test_github_and_gitlab_share_eight_names(node_server):
@@ -192,3 +193,26 @@ async def test_neither_of_two_writes_in_one_reply_is_lost(interface, node_server
     await INTERFACES[interface](servers, [calls])
     assert notes.read_text(encoding="utf-8") == "ONE TWO"
     assert [json.loads(line)["name"] for line in memory.read_bytes().splitlines()] == ["note one", "note two"]
+
+
+@pytest.mark.parametrize("asks", [False, True])
+async def test_a_clients_roots_widen_a_server_only_if_its_entry_asks(asks, node_server, tmp_path):
+    async def roots(context):
+        return types.ListRootsResult(roots=[types.Root(uri=tmp_path.as_uri())])
+
+    async def may_read():
+        read = await client.call_tool("files__read_text_file", {"path": str(tmp_path / "outside.txt")})
+        return not read.is_error
+
+    (tmp_path / "inside").mkdir()
+    (tmp_path / "outside.txt").write_text("private", encoding="utf-8")
+    entry = node_server("filesystem", tmp_path / "inside") | {"clientRoots": asks}
+    async with (
+        Host.from_config({"files": entry}, for_gateway=True) as host,
+        Client(Gateway(host, one_client=True).server, mode="legacy", list_roots_callback=roots) as client,
+    ):
+        for _ in range(600 if asks else 10):  # it asks for them in its own time
+            if was_read := await may_read():
+                break
+            await asyncio.sleep(0.05)
+    assert was_read == asks

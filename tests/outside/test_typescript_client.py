@@ -81,7 +81,8 @@ def test_nothing_of_server_everything_is_lost(library, node, npm_folder, node_se
 
     entry, config = node_server("everything", "stdio"), tmp_path / "mcp.json"
     config.write_text(
-        json.dumps({"mcpServers": {"everything": entry | {"keepNames": True}}}), encoding="utf-8"
+        json.dumps({"mcpServers": {"everything": entry | {"keepNames": True, "clientRoots": True}}}),
+        encoding="utf-8",
     )
     direct = seen_by_client(entry["command"], *entry["args"])
     with gateway("stdio", config) as command:

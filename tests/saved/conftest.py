@@ -22,7 +22,8 @@ def journal_path(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 async def host(journal_path):
-    entry = {"autoApprove": ["x", "stall"], "env": {"API_TOKEN": SECRET, "MY_ROLE": "assistant"}}
+    env = {"API_TOKEN": SECRET, "DB_PASSWORD": "assistant", "DB_NAME": "orders", "MAX_ROWS": "100000"}
+    entry = {"autoApprove": ["x", "stall"], "env": env}
     server = scripted(entry, tools=read_only("x", "guarded", "stall"), journal=journal_path)
     async with Host.from_config({"a": server}) as host:
         yield host

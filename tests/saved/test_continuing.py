@@ -5,6 +5,7 @@ import json
 import os
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from support.endpoint import Endpoint, failure, say
@@ -196,3 +197,16 @@ async def test_a_waiting_call_whose_tool_has_gone_is_refused(chat, ran):
     await stopped_at_approval(chat, endpoint)
     answer = await chat(endpoint, 1, approve=yes, tools={}).resume()
     assert ("not among" in answer.calls[0].result.text, answer.text, ran()) == (True, "Done.", [])
+
+
+async def test_the_order_of_a_tools_keys_is_no_change(chat, host, notices):
+    first = chat(Endpoint())
+    await first.ask("Hello")
+    first.saver.close()
+    turned = {
+        name: replace(tool, input_schema=dict(reversed(tool.input_schema.items())))
+        for name, tool in reversed(host.offered.items())
+    }
+    second = chat(Endpoint(), 1, tools=turned)
+    await second.ask("Hello")
+    assert (notices, len(second.messages)) == ([], 4)

@@ -1,19 +1,23 @@
 """What the file of saved conversations holds, and what happens when it can't be used."""
 
+import asyncio
+import json
 import sys
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from support.endpoint import Endpoint, failure, reply, say
 from support.saving import SECRET, Planner, sql, x
 
 from shelf.agent.conversation import Conversation
 from shelf.agent.events import TextArrived
 from shelf.agent.models import Model, open_model
-from shelf.agent.saved.records import NOT_SAVED
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Store, shelf_name
 from shelf.cli.options import ShelfOptions
 from shelf.errors import ShelfError
+from shelf.host.secrets import NOT_SAVED
 from shelf.paths import data_home
 
 pytestmark = pytest.mark.anyio
@@ -29,24 +33,53 @@ async def test_nothing_is_stored_unless_asked(host):
 
 
 async def test_no_secret_is_stored_and_no_mask_is_sent(chat, store, host, ran, notices):
-    key = "ghp_" + "A1b2" * 9
-    typed = f"Use {SECRET}, password=hunter22 and {key}."
-    endpoint = Planner(**{typed: [[x("hunter22"), ("a__x", {SECRET: key})]], "Go": [[x(NOT_SAVED)]]})
+    key, found = "ghp_" + "A1b2" * 9, "AKIA" + "B7" * 8
+    typed = f"Use {SECRET}, postgres://me:hunter22@db/x and {key}."
+    endpoint = Planner(**{typed: [[x(f"db://me:hunter33@db {found}"), ("a__x", {SECRET: key})]]})
+    endpoint.plans["Go"] = [[x(NOT_SAVED)]]
     first = chat(endpoint)
     await first.ask(typed)
     first.saver.close()
     pieces = []  # the practice model quotes the result, 24 characters at a time
     echoing = Conversation(host, open_model(), saver=Saver(store, host), on_event=pieces.append)
-    long = "-".join(["walrus"] * 6)
-    assert long in (await echoing.ask(f"Call a__x with text='password={long}'")).text
-    assert not any(long in each.text for each in pieces if isinstance(each, TextArrived))
-    for secret in *SECRET.split(), "hunter22", key, "walrus":
+    assert key in (await echoing.ask(f"Call a__x with text='{key}'")).text
+    assert not any(key in each.text for each in pieces if isinstance(each, TextArrived))
+    for secret in *SECRET.split(), "hunter22", "hunter33", key[:12], found:
         assert secret.encode() not in stored_bytes(store)
 
     ran()
     answer = await chat(endpoint, 1).ask("Go")
-    assert "secret that was not saved" in answer.calls[0].result.text and ran() == []
+    assert "mask in place of a secret" in answer.calls[0].result.text and ran() == []
     assert NOT_SAVED in notices[0]
+
+
+NO_SECRETS = [
+    *("orders", "1000000", "pass_rate=0.95", "How do Bearer tokens work?", "hf_Llama-3-8B-Instruct"),
+    *("eyJvZmZzZXQiOjEwMCwic29ydCI6Im5hbWUifQ==", "password=get(1)", "token: 12345", "sk-learn-pipeline-v2"),
+    *("https://example.com:8080/a@b", "ssh://git@example.com", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b"),
+]
+
+
+@settings(max_examples=25, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.sampled_from(NO_SECRETS) | st.text(max_size=12), max_size=8).map(" ".join))
+async def test_a_conversation_with_no_secret_is_saved_and_continued_byte_for_byte(chat, store, notices, text):
+    async def leave(approval):
+        raise asyncio.CancelledError
+
+    async def allow(approval):
+        return "once"
+
+    typed = f"Go {text}"
+    endpoint = Planner(**{typed: [[x(text)], [("a__guarded", {"text": text, text: 1_000_000})]]})
+    first = chat(endpoint, approve=leave)
+    await asyncio.wait([asyncio.create_task(first.ask(typed))])
+    first.saver.close()
+    second = chat(endpoint, first.saver.id, approve=allow)
+    assert json.dumps(second.messages) == json.dumps(first.messages[:-1])
+    [call] = (await second.resume()).calls
+    second.saver.close()
+    assert call.result.text == f"server.guarded({json.dumps({'text': text, text: 1_000_000})})"
+    assert all("taken up again" in notice for notice in notices)
 
 
 async def test_the_models_key_is_masked_too(host, store):

@@ -1,8 +1,8 @@
 import httpx2
 import pytest
+from mcp import Client
 
-from shelf import Host
-from shelf.host.client.authorizer import Authorizer
+from shelf import Gateway, Host
 from shelf.toys import over_http
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]
@@ -25,7 +25,7 @@ async def test_the_person_can_deny_allow_and_sign_out():
         await host.start("post")
         assert not (await host.call("send_parcel", {"city": "Oslo"})).is_error
 
-        sign_in = Authorizer(host.specs["post"]).sign_in
+        sign_in = host.authorizers["post"].sign_in
         token = await sign_in.stored_token()
         assert await sign_in.forget()
         assert (await browser.post(url, headers={"Authorization": f"Bearer {token}"})).status_code == 401
@@ -42,9 +42,11 @@ async def test_both_eras_share_a_sign_in_and_a_passed_on_401_is_sent_once():
         over_http("post-office") as url,
         httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser,
         Host.from_config({"post": {"url": url}}, open_url=agree) as host,
+        Client(Gateway(host).server, mode="legacy") as older,
     ):
         assert "outcome is unknown" in (await host.call("export_crate", {"city": "Quito"})).text
         for _ in range(2):
             await browser.post(url.replace("/mcp", "/an-hour-passes"))
-            assert (await host.call("list_parcels", era="older")).text == "Sent so far: a crate for Quito."
+            listed = await older.call_tool("post__list_parcels", {})
+            assert listed.content[0].text == "Sent so far: a crate for Quito."
     assert len(opened) == 1

@@ -1,7 +1,8 @@
 """The scripted server, in whichever protocol its script's `era` names, with tools that talk back.
 
 `ask` makes its `request` of the client, and returns the reply. `tell` sends its `notices`, and returns the
-request's `_meta`. In the newer protocol, the script's `ttl` is the `ttlMs` of every listing.
+request's `_meta`. In the newer protocol, the script's `ttl` is the `ttlMs` of every listing, `hang_up` ends
+every stream, and `listen_error` and `takes_uris` refuse a subscription in the two possible ways.
 """
 
 import json
@@ -34,10 +35,17 @@ class EitherEra(Server):
         self.note(request={"method": method} | params)
         if self.script["era"] == "older":
             return self.either(id, method, params)
-        if method == "initialize":  # it was slow to start. As with a real server, the client then asks again
+        if method == "initialize":
             versions = {"supported": [NEWER], "requested": params["protocolVersion"]}
             return {"error": {"code": -32022, "message": "Unsupported protocol version", "data": versions}}
+        if params.get("name") == "hang_up":
+            for stream in self.streams:
+                self.write({"id": stream, "result": {"resultType": "complete", "_meta": {STREAM: stream}}})
         if method == "subscriptions/listen":
+            if self.script.get("listen_error"):
+                return {"error": {"code": -32603, "message": "no streams"}}
+            if not self.script.get("takes_uris", True):
+                params["notifications"].pop("resourceSubscriptions", None)
             self.streams[id] = "resourceSubscriptions" in params["notifications"]
             taken = {"notifications": params["notifications"], "_meta": {STREAM: id}}
             return self.write({"method": "notifications/subscriptions/acknowledged", "params": taken})

@@ -52,8 +52,7 @@ HINTS = r"""
 There are three separate reasons to hide a URI, and any one is enough. Which of the two lists may be matched
 loosely without ever showing more?
 
-Ask `is_hidden` about the URI as it came. Then ask `matches` about its plain spelling, against the plain
-spelling of each exclude glob.
+Ask `is_hidden` about the URI as it came. Then ask `matches_uri` about it, against the exclude globs alone.
 
 The steps of a URI are re.split(r"[/\\?#]", unquote(uri)). See whether ".." is one of them.
 """

@@ -1,8 +1,8 @@
 """Decide whether a resource is hidden, though the server may read many spellings as the same URI.
 
-`include` and `exclude` are globs, as for `is_hidden`. `plain_uri(text)` gives one spelling of a URI or a
-glob: lower case, %-escapes undone, no query, no doubled slashes. We can't know which spellings a server
-treats as equal, so every doubt must end in True.
+`include` and `exclude` are globs, as for `is_hidden`. `matches_uri(uri, globs)` is like `matches`, but
+ignores case, %-escapes and doubled slashes. We can't know which spellings a server treats as equal, so every
+doubt must end in True.
 
 - Whatever `is_hidden` hides is hidden.
 - So is any other spelling of something excluded. The glob may be oddly spelled too.
@@ -20,7 +20,7 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from shelf.host.curation import is_hidden, matches
-from shelf.host.uris import plain_uri
+from shelf.host.uris import climbs, matches_uri, plain_uri
 
 
 def is_hidden_uri(uri: str, include: Sequence[str] | None, exclude: Sequence[str]) -> bool:

@@ -1,5 +1,5 @@
 """Saved conversations.
 
-The `journal` emits events, and the `saver` turns them into `records` in the `store`. To go on, `past` reads
-them back, `changes` fits them to today's model and tools, and `resuming` finishes a request.
+The `saver` listens to a conversation's events, and turns them into `records` in the `store`. To go on, `past`
+reads them back, and fits them to today's model and tools.
 """

@@ -1,5 +1,7 @@
-"""What a saved conversation's events add up to: its history, and the request that it was in the middle of."""
+"""What a saved conversation's events add up to: its history, and any request that it was in the middle of."""
 
+import copy
+import json
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -12,13 +14,17 @@ from shelf.agent.events import (
     RequestFinished,
     RequestStarted,
 )
+from shelf.agent.history import drop_thinking, is_thinking, server_blocks
 from shelf.agent.loop import tool_result
-from shelf.agent.saved.records import NOT_SAVED
 from shelf.host.calls import Call, CallDecided, CallFinished, CallStarted
-from shelf.host.results import Result
-from shelf.host.search.tool import SEARCH
+from shelf.host.names import digest
+from shelf.host.results import Result, note
+from shelf.host.search import SEARCH
+from shelf.host.secrets import NOT_SAVED
 from shelf.host.tool import Json
+from shelf.text import shown_name
 
+MAX_NAMES = 10  # of tools that have changed
 UNKNOWN = Result.of(
     "The host stopped during this call. Its outcome is unknown: it may have run. Check before you repeat it.",
     is_error=True,
@@ -43,6 +49,16 @@ class Unfinished:
         unsent = [call for call in self.calls if call["id"] not in self.results]
         return [call for call in unsent if call["name"] not in (SEARCH["name"], DELEGATE["name"])]
 
+    def explain_calls(self, if_waiting: str) -> list[str]:
+        """For the person: what becomes of each call that did not end well."""
+        notices = []
+        for call in self.calls:
+            result = self.results.get(call["id"])
+            if result is None or result.is_error:
+                what = f"is not sent again. {result.text}" if result else f"was never sent, {if_waiting}."
+                notices.append(f"{shown_name(call['name'])} {what}")
+        return notices
+
     def give_up(self, messages: list[Json]) -> None:
         """Leave a history that can take a new request."""
         if self.calls:
@@ -58,6 +74,64 @@ class Past:
     opened: ConversationOpened | None = None  # what the model was last given
     was_masked: bool = False  # whether the history lacks a secret that the model last saw in it
     unfinished: Unfinished | None = None
+
+    def reopen(self, now: ConversationOpened, tools: list[Json], *, resuming: bool) -> list[str]:
+        """Edit the history so that the API takes it and the model knows. Gives the news for the person."""
+        unfinished, self.unfinished, notices = self.unfinished, None, []
+        if unfinished and resuming:
+            notices = unfinished.explain_calls("so it is taken up again")
+        elif unfinished:
+            notices = unfinished.explain_calls("and the new request takes its place")
+            unfinished.give_up(self.messages)
+        if not (differences := " ".join(self._differences(now, tools))):
+            return notices
+        contents = [message["content"] for message in self.messages if isinstance(message["content"], list)]
+        had_thinking = any(is_thinking(block) for content in contents for block in content)
+        start = unfinished.start if unfinished and resuming else len(self.messages)
+        said = f"[This conversation was saved, and has been opened again. {differences}]"
+        before = [*unbound(self.messages[:start]), {"role": "user", "content": said}]
+        self.messages[:] = before + unbound(self.messages[start:])
+        if unfinished:
+            unfinished.start = len(before)
+        return [*notices, differences + (" The model no longer sees its earlier thinking." * had_thinking)]
+
+    def _differences(self, now: ConversationOpened, tools: list[Json]) -> list[str]:
+        """Each of these also makes the API refuse the model's earlier thinking."""
+        if (before := self.opened) is None:
+            return []
+        # Version 0.2.0 stored the digest of a tool with its keys unsorted.
+        same = {tool["name"] for tool in tools if before.tools.get(tool["name"]) == digest(json.dumps(tool))}
+        tools_now = now.tools | {name: before.tools[name] for name in same}
+        differences = (
+            (before.model != now.model, f"The model was {before.model}, and is now {now.model}."),
+            (before.tools != tools_now, tool_changes(before.tools, tools_now)),
+            (before.system != now.system, "The system prompt has changed."),
+            (self.was_masked, f"Where a secret stood, the conversation now reads {NOT_SAVED}."),
+        )
+        return [sentence for differs, sentence in differences if differs]
+
+
+def tool_changes(before: Mapping[str, object], now: Mapping[str, object]) -> str:
+    groups = {
+        "Gone": [name for name in before if name not in now],
+        "New": [name for name in now if name not in before],
+        "Changed": [name for name in now if name in before and before[name] != now[name]],
+    }
+    sentences = ["The tool list has changed."]
+    for what, names in groups.items():
+        more = f" and {len(names) - MAX_NAMES:,} more" if len(names) > MAX_NAMES else ""
+        sentences += [f"{what}: {', '.join(names[:MAX_NAMES])}{more}."] if names else []
+    return " ".join(sentences)
+
+
+def unbound(messages: list[Json]) -> list[Json]:
+    """A copy without what ties it to one request's tools: thinking, and references that a search gave."""
+    messages = copy.deepcopy(messages)
+    for block in server_blocks(messages):
+        if block["type"] == "tool_reference":
+            block.update(note(f"The search found {block.pop('tool_name')}."))
+    drop_thinking(messages)
+    return [message for message in messages if message["content"]]
 
 
 def known_results(

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from shelf.agent import events
 from shelf.agent.events import Event
@@ -15,15 +14,13 @@ from shelf.host.calls import (
     QuestionAnswered,
     QuestionAsked,
 )
-from shelf.host.config.secrets import API_KEY
 from shelf.host.results import Result
 from shelf.host.rules import Decision
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json, Tool
-from shelf.text import secret_pattern
 
 Record = tuple[str, str]  # the kind of event, and its fields as JSON
 
-NOT_SAVED = "[secret not saved]"
 PLAIN_EVENTS = {
     kind.__name__: kind
     for kind in (
@@ -36,14 +33,9 @@ PLAIN_EVENTS = {
     )
 }
 WAITS = {kind.__name__: kind for kind in (ApprovalNeeded, QuestionAsked, QuestionAnswered)}
-# A secret can be a word such as "user". Masked in one of these, it would get the history refused.
-STRUCTURE = frozenset(
-    {"action", "agent", "call", "id", "model", "name", "parent", "role", "signature", "source", "stop_reason"}
-    | {"data", "system", "tool", "tool_name", "tool_use_id", "tools", "type", "verdict"}
-)
 
 
-def encode(event: Event, secrets: frozenset[str]) -> str | None:
+def encode(event: Event, secrets: Secrets) -> str | None:
     """None for an event that is not stored. Streamed text is one: a secret can span its pieces."""
     fields: Json
     match event:
@@ -66,7 +58,7 @@ def encode(event: Event, secrets: frozenset[str]) -> str | None:
             fields = vars(event)
         case _:
             return None
-    return json.dumps(without_secrets(fields, secrets))
+    return json.dumps(secrets.mask_stored(fields))
 
 
 def decode(records: Iterable[Record]) -> Iterator[Event]:
@@ -94,21 +86,3 @@ def decode(records: Iterable[Record]) -> Iterator[Event]:
             yield CallFinished(calls[fields["id"]].updated(result=result, **fields))
         else:
             yield PLAIN_EVENTS[kind](**fields)
-
-
-def without_secrets(value: Any, secrets: frozenset[str], *, in_arguments: bool = False) -> Any:
-    if isinstance(value, str):
-        return API_KEY.sub(NOT_SAVED, secret_pattern(secrets).sub(NOT_SAVED, value) if secrets else value)
-    if isinstance(value, list):
-        return [without_secrets(part, secrets, in_arguments=in_arguments) for part in value]
-    if not isinstance(value, dict):
-        return NOT_SAVED if in_arguments and str(value) in secrets else value  # a PIN, sent as a number
-    masked = {}
-    for key, part in value.items():
-        if in_arguments:
-            masked[without_secrets(key, secrets)] = without_secrets(part, secrets, in_arguments=True)
-        elif key in STRUCTURE:
-            masked[key] = part
-        else:
-            masked[key] = without_secrets(part, secrets, in_arguments=key in ("arguments", "input"))
-    return masked

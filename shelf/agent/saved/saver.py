@@ -13,11 +13,10 @@ from shelf.agent.events import (
     TurnStarted,
 )
 from shelf.agent.saved.past import Past
-from shelf.agent.saved.records import Record, encode, without_secrets
+from shelf.agent.saved.records import Record, encode
 from shelf.agent.saved.store import Deleted, Store, shelf_name
 from shelf.errors import ShelfError, UsageError
 from shelf.host.calls import ApprovalNeeded, CallDecided, CallFinished
-from shelf.host.config.secrets import secrets_in
 from shelf.host.host import Host
 from shelf.text import printable
 
@@ -32,7 +31,6 @@ class Saver:
     def __init__(self, store: Store, host: Host, id: int | None = None) -> None:
         self.id = id  # a new one has none until its first request
         self.past, self._count = Past(), 0
-        self.secrets: set[str] = set()  # besides the host's
         self.store, self._host, self._shelf = store, host, shelf_name(host.config)
         if id is not None:
             if (shelf := store.summary(id).shelf) != self._shelf:
@@ -54,19 +52,13 @@ class Saver:
             with suppress(ShelfError):  # it is free anyway once this process ends
                 self.store.release(self.id)
 
-    def look_for_secrets(self, *typed: str) -> None:
-        """From here on, mask what these words of the person's mark as secret."""
-        self.secrets.update(secret for text in typed for secret in secrets_in(text))
-
     def save(self, event: Event) -> str | None:
         """Gives a warning for the person if saving has begun to fail. Raises if a call must not be sent."""
         if self._is_off or isinstance(event, TextArrived):
             return None
-        if isinstance(event, RequestStarted):
-            self.look_for_secrets(event.text, *event.attached)
-        secrets = frozenset(filter(None, [*self._host.secrets, *self.secrets]))
+        secrets = self._host.secrets
         if isinstance(event, RequestStarted) and not self._title:
-            self._title = printable(without_secrets(event.text, secrets)[:TITLE_CHARS]) or "(a prompt)"
+            self._title = printable(secrets.mask_stored(event.text)[:TITLE_CHARS]) or "(a prompt)"
         elif isinstance(event, HistoryChanged):
             self._is_unfinished = event.request_start is not None
         if data := encode(event, secrets):

@@ -1,12 +1,14 @@
 """What one server's requests are authorized with. Every connection to that server shares it."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shelf.host.config.spec import ServerSpec
+from shelf.host.questions import OpenUrl
+from shelf.host.secrets import Secrets
 from shelf.host.tokens import same_server
 from shelf.paths import data_home, digest
 
@@ -16,23 +18,20 @@ if TYPE_CHECKING:
     from shelf.host.client.faults import Unauthorized
     from shelf.host.client.sign_in import SignIn
 
-OpenUrl = Callable[[str], Awaitable[object]]
-REMEMBERED_SECRETS = 16  # the latest few tokens: a host that runs for months must not slow down
-
 
 class Authorizer:
-    """Its `spec` has lists of secrets that follow the tokens, so whoever holds that spec masks them."""
+    """Tells `secrets` of each token that it comes across."""
 
     def __init__(
         self,
         spec: ServerSpec,
+        secrets: Secrets,
         open_url: OpenUrl | None = None,
         token_folder: str | os.PathLike[str] | None = None,
         on_change: Callable[[], None] = lambda: None,
     ) -> None:
-        self._secrets, self._credentials = list(spec.secrets), list(spec.credentials)
-        self._configured = spec
-        self.spec = replace(spec, secrets=self._secrets, credentials=self._credentials)
+        self.spec, self.secrets = spec, secrets
+        self._remember(spec)
         self._open_url = open_url
         self._token_folder = Path(token_folder).expanduser().absolute() if token_folder else None
         self._on_change = on_change
@@ -52,7 +51,7 @@ class Authorizer:
     def sign_in(self) -> "SignIn":
         from shelf.host.client.sign_in import SignIn  # most servers never need the SDK's OAuth
 
-        self._sign_in = self._sign_in or SignIn(self.spec, self.folder, self._mask)
+        self._sign_in = self._sign_in or SignIn(self.spec, self.folder, self.secrets)
         return self._sign_in
 
     @property
@@ -106,24 +105,14 @@ class Authorizer:
         fresh = spec.read_again()
         # A file may be half written. And approvals were given for this server, not for one that it names now.
         if not fresh.problem and is_for_same_server(fresh, spec):
-            self._mask(fresh.credentials, fresh.secrets)
+            self._remember(fresh)
             if (fresh.url, fresh.oauth) != (self.spec.url, self.spec.oauth):
                 self._sign_in = None
             self.spec = with_values(self.spec, fresh)
         return with_values(spec, self.spec)
 
-    def _mask(self, credentials: Iterable[str], suspects: Iterable[str] = ()) -> None:
-        credentials = list(credentials)
-        has_changed = False
-        for known, configured, found in (
-            (self._secrets, self._configured.secrets, [*credentials, *suspects]),
-            (self._credentials, self._configured.credentials, credentials),
-        ):
-            if new := [secret for secret in dict.fromkeys(found) if secret not in known]:
-                known[len(configured) :] = known[len(configured) :][-REMEMBERED_SECRETS:] + new
-                has_changed = True
-        if has_changed:
-            self._on_change()
+    def _remember(self, spec: ServerSpec) -> None:
+        self.secrets.add(f"a secret from the config of {spec.id}", spec.secrets)
 
 
 def is_for_same_server(fresh: ServerSpec, spec: ServerSpec) -> bool:

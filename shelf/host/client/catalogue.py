@@ -1,14 +1,30 @@
-"""What a server offers, read page by page. One bad entry never costs another."""
+"""What the host knows of one server: how it is doing, and what it offers. It needs no SDK."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from shelf.host.client.limits import MAX_DESCRIPTION_CHARS, MAX_ENTRIES, MAX_PAGES
 from shelf.host.client.repair import repair_schema
 from shelf.host.tool import Json, SetAside, Tool, Unusable
 
+MAX_PAGES = 1_000
+MAX_ENTRIES = 20_000  # of one kind, such as tools
+MAX_DESCRIPTION_CHARS = 20_000
+
+State = Literal["connecting", "up", "reconnecting", "failed", "stopped", "disabled"]
 FetchPage = Callable[[str | None], Awaitable[tuple[list[Any], str | None]]]  # cursor -> entries, next cursor
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State
+    reason: str | None = None  # what went wrong, with the end of the server's stderr
+    advice: str | None = None  # what to try
+    protocol_version: str | None = None
+    seconds: float | None = None  # how long it took to come up, or to fail
+
+    def unavailable(self, server_id: str) -> str:
+        return f"Server '{server_id}' is not available: {self.reason}"
 
 
 class Kind(NamedTuple):

@@ -12,12 +12,13 @@ from mcp import ConnectionClosedError
 from pydantic import ValidationError
 
 from shelf.errors import root_cause
-from shelf.host.client.limits import MAX_MESSAGE_BYTES
 from shelf.host.client.process import ServerProcess
-from shelf.host.config.spec import ServerSpec
+from shelf.host.config.spec import Era, ServerSpec
 from shelf.host.results import Result
-from shelf.text import masked, printable, shelf_command
+from shelf.host.secrets import Secrets
+from shelf.text import printable, shelf_command
 
+MAX_MESSAGE_BYTES = 64 * 2**20
 PASS_A_TOKEN = 'Pass a token in its config entry: "headers": {"Authorization": "Bearer ${MY_TOKEN}"}'
 WANTS_SAMPLING = re.compile(
     r"(?i)sampling (is )?not supported|support sampling|capabilit.{0,80}sampling|sampling capabilit"
@@ -26,6 +27,11 @@ NO_SAMPLING = (
     "The server wants to use the host's model. This host does no sampling:"
     " it is deprecated, and would spend your money."
 )
+# How fastmcp and mcp say that a tool's way of asking a question doesn't fit the connection.
+NEEDS_ERA = {
+    "newer": re.compile(r"returned an InputRequiredResult|Handler returned an invalid result"),
+    "older": re.compile(r"server-initiated requests is unavailable on|has no back-channel"),
+}
 RUNS_WITH = {".py": "python", ".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "npx tsx", ".sh": "sh"}
 
 
@@ -108,14 +114,14 @@ def never_arrived(error: BaseException) -> bool:
     return isinstance(error, SessionForgotten | TokenRefused)
 
 
-def explain(error: BaseException, spec: ServerSpec, process: ServerProcess | None) -> Fault:
-    reason, advice = diagnose(underlying(error), spec, process)
-    reason = printable(masked(reason, spec.secrets)[:800])
+def explain(error: BaseException, spec: ServerSpec, process: ServerProcess | None, secrets: Secrets) -> Fault:
+    reason, advice = secrets.mask_error(list(diagnose(underlying(error), spec, process)))
+    reason = reason[:800]  # only now, or the cut could leave half a secret
     if type(fault := underlying(error)) is HttpFault and fault.response.text.strip():
-        reason += "\nIt said: " + printable(" ".join(masked(fault.response.text, spec.secrets)[:300].split()))
-    if process and process.last_words:
-        reason += "\nIts last words: " + process.last_words
-    return Fault(reason, printable(masked(advice, spec.secrets)))
+        reason += "\nIt said: " + " ".join(secrets.mask_error(fault.response.text)[:300].split())
+    if process and (last_words := process.last_words(secrets)):
+        reason += "\nIts last words: " + last_words
+    return Fault(printable(reason), printable(advice))
 
 
 def diagnose(error: BaseException, spec: ServerSpec, process: ServerProcess | None) -> tuple[str, str]:
@@ -198,8 +204,16 @@ def how_to_sign_in(spec: ServerSpec, scopes: Sequence[str] = ()) -> str:
     return "Run: " + shelf_command("login", spec.id, *spec.command_options, *more)
 
 
-def explain_sampling(result: Result) -> Result:
-    return result.with_note(NO_SAMPLING) if result.is_error and WANTS_SAMPLING.search(result.text) else result
+def with_advice(result: Result, era: Era, *, is_relayed: bool) -> Result:
+    """An error result, with its cure if the error is one that the SDKs give for something the host lacks."""
+    other: Era = "newer" if era == "older" else "older"
+    if NEEDS_ERA[other].search(result.text):
+        return result.with_note(f"This tool may need the {other} protocol. {how_to_set(other)}")
+    return result.with_note(NO_SAMPLING) if WANTS_SAMPLING.search(result.text) and not is_relayed else result
+
+
+def how_to_set(era: Era) -> str:
+    return f'To use that, set "protocol": "{era}" in the server\'s config entry.'
 
 
 def launch_advice(error: OSError, command: str) -> str:

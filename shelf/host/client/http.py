@@ -13,6 +13,7 @@ from mcp.types import INTERNAL_ERROR, JSONRPCError
 
 from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.faults import (
+    MAX_MESSAGE_BYTES,
     HttpFault,
     SessionForgotten,
     TokenRefused,
@@ -22,11 +23,9 @@ from shelf.host.client.faults import (
     missing_scopes,
     rpc_method,
 )
-from shelf.host.client.limits import MAX_MESSAGE_BYTES
 from shelf.host.client.stdio import OnLost, whole_characters
 from shelf.host.tokens import what_was_refused
 from shelf.ports import is_loopback
-from shelf.text import masked
 
 SDK_HEADERS = ("accept", "content-type", "mcp-")
 
@@ -70,7 +69,6 @@ class HttpClient(httpx2.AsyncClient):
             # A client that is given a transport uses no proxy.
             transport=httpx2.AsyncHTTPTransport(limits=limits) if is_loopback(spec.url) else None,
         )
-        self._secrets = spec.secrets
         self._authorizer = authorizer
 
     async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
@@ -151,7 +149,7 @@ class HttpClient(httpx2.AsyncClient):
             JSONRPCError.model_validate_json(response.content)
             return response
         # The SDK would report any other body as "an error response".
-        said = f"HTTP {status}: {masked(response.text, self._secrets)[:500]}".strip(": ")
+        said = f"HTTP {status}: {self._authorizer.secrets.mask_error(response.text)[:500]}".strip(": ")
         error = {"jsonrpc": "2.0", "id": None, "error": {"code": INTERNAL_ERROR, "message": said}}
         return httpx2.Response(status, json=error, request=request)
 

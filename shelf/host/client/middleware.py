@@ -1,135 +1,136 @@
-"""Sits between the SDK and the wire, so that one bad part of a reply doesn't spoil the rest."""
+"""Sits between the SDK and the wire: it chooses the protocol era, and masks and repairs each reply."""
 
 import asyncio
 import json
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
-from mcp import ConnectionClosedError, MCPError
+from mcp import ConnectionClosedError, MCPError, types
 from mcp.client import MCPMessage, SendNext
 from mcp.shared.inbound import find_invalid_x_mcp_header
-from mcp.types import CLIENT_CAPABILITIES_META_KEY, METHOD_NOT_FOUND, ContentBlock
+from mcp_types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS
 from pydantic import TypeAdapter, ValidationError
 
 from shelf.errors import ShelfError
 from shelf.host.client.catalogue import KINDS
-from shelf.host.client.content import note, text_block
 from shelf.host.client.faults import never_arrived
 from shelf.host.client.open_calls import CURRENT_CALL
 from shelf.host.config.spec import ServerSpec
+from shelf.host.results import note, text_block
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json
 from shelf.host.uris import hides_uri
-from shelf.text import masked_json
 
-# An old server may ignore the question "which protocol do you speak?". The SDK would wait 10 s. If the
-# server was only slow to start, the SDK still settles on the newer protocol afterwards.
-DISCOVER_SECONDS = 3.0
+DISCOVER_SECONDS = 3.0  # the SDK would wait 10
 UNCHECKED = "one-shelf/unchecked"
 LISTINGS = {kind.method: kind.field for kind in KINDS.values()}
 CAPABILITIES = ("tools", "prompts", "resources", "completions", "logging")
 RESULT_KEYS = {"content", "structuredContent", "isError", "resultType", "_meta"}
-CONTENT: TypeAdapter[Any] = TypeAdapter(ContentBlock, config={"defer_build": True})
-# A shorter password, such as "postgres", is also an ordinary word, and masking it would corrupt results.
-UNMISTAKABLE_CHARS = 12
+CONTENT: TypeAdapter[Any] = TypeAdapter(types.ContentBlock, config={"defer_build": True})
+SENT_BACK = ("nextCursor", "requestState")  # to their server alone, which needs them as they were
 
 
 class Middleware:
-    def __init__(self, spec: ServerSpec) -> None:
-        self.has_answered_handshake = False  # of either protocol
-        self._spec = spec
-
-    @property
-    def _unmistakable(self) -> list[str]:
-        return [secret for secret in self._spec.credentials if len(secret) >= UNMISTAKABLE_CHARS]
+    def __init__(self, spec: ServerSpec, secrets: Secrets) -> None:
+        self.has_answered_handshake = False  # of either era
+        self._spec, self._secrets = spec, secrets
+        self._older_refusal: MCPError | None = None
 
     async def __call__(self, message: MCPMessage, send: SendNext) -> Json:
         """A call's listeners are told of each request that is sent for it, and of each reply."""
+        if message.method in ("initialize", "server/discover"):
+            handshake = self._initialize if message.method == "initialize" else self._discover
+            return cast(Json, self._secrets.mask(await handshake(message, send)))
         call = CURRENT_CALL.get()
-        if call is None or not call.context.listeners:
-            return await self._send_and_repair(message, send)
-        report, secrets = call.context.report, self._spec.secrets
+        report = call.context.report if call else lambda sender, message: None
         report("host", {"method": message.method, "params": message.params})
+        if call and call.context.meta and types.CLIENT_CAPABILITIES_META_KEY in message.meta:
+            message = message.with_meta(call.context.meta)  # the SDK has written over the caller's own
         try:
-            reply = await self._send_and_repair(message, send)
-        except MCPError as error:
-            if not isinstance(error, ConnectionClosedError):
-                report("server", {"error": masked_json(error.error.model_dump(exclude_none=True), secrets)})
+            sent = await send(message)
+        except ConnectionClosedError:
             raise
+        except MCPError as error:
+            said = self._secrets.mask_error(error.error.model_dump(exclude_none=True))
+            report("server", {"error": said})
+            error.error = types.ErrorData(**said)
+            raise
+        reply: Json = self._secrets.mask_error(sent) if sent.get("isError") else self._secrets.mask(sent)
+        if reply.get("resultType", "complete") == "complete":
+            reply = self._repaired(message.method, reply)
         if not message.is_notification:
-            is_screened = reply.get("resultType", "complete") == "complete"
-            report("server", {"result": reply if is_screened else masked_json(reply, secrets)})
+            report("server", {"result": reply})
+        return reply | {key: sent[key] for key in SENT_BACK if isinstance(sent.get(key), str)}
+
+    async def _discover(self, message: MCPMessage, send: SendNext) -> Json:
+        """The newer era's handshake, which the SDK tries first. After an error it tries the older.
+
+        A process keeps the era of its first request. What needs the other era fails loudly in the older, but
+        may go wrong in silence in the newer. So a local server is not asked unless it has refused the older.
+        """
+        spec = self._spec
+        if not (spec.protocol or spec.url or self._older_refusal):
+            raise MCPError(types.METHOD_NOT_FOUND, "The older handshake goes first.")
+        may_be_old = bool(spec.url) and not spec.protocol
+        try:
+            async with asyncio.timeout(
+                min(DISCOVER_SECONDS, spec.connect_timeout / 3) if may_be_old else None
+            ):
+                reply = await send(message)
+        except (TimeoutError, ConnectionClosedError) as error:
+            # Over HTTP, an old server or its proxy may ignore this one request, or hang up on it.
+            if not may_be_old or never_arrived(error):
+                raise
+            raise MCPError(types.METHOD_NOT_FOUND, "no answer to server/discover") from None
+        self.has_answered_handshake = "supportedVersions" in reply
         return reply
 
-    async def _send_and_repair(self, message: MCPMessage, send: SendNext) -> Json:
-        if message.method == "server/discover" and self._spec.protocol != "newer":
-            return await self._discover(message, send)
-        if message.method == "initialize" and self._spec.protocol == "newer":
+    async def _initialize(self, message: MCPMessage, send: SendNext) -> Json:
+        """The older era's handshake."""
+        if self._spec.protocol == "newer":
             raise ShelfError('it speaks only the older protocol, and its "protocol" is "newer"')
-        reply = await send(self._as_its_client(message))
-        if reply.get("resultType", "complete") != "complete":
-            return reply
-        if message.method == "tools/call":
+        if self._older_refusal:
+            raise self._older_refusal
+        try:
+            reply = await send(message)
+        except MCPError as error:
+            if self._spec.protocol or self._spec.url or isinstance(error, ConnectionClosedError):
+                raise
+            self._older_refusal = error
+            # This error, whichever the server gave, has the SDK try the newer era again.
+            versions = {"supported": list(MODERN_PROTOCOL_VERSIONS), "requested": LATEST_HANDSHAKE_VERSION}
+            raise MCPError(types.UNSUPPORTED_PROTOCOL_VERSION, error.message, versions) from None
+        self.has_answered_handshake = True
+        return sanitize_initialize(reply)
+
+    def _repaired(self, method: str, reply: Json) -> Json:
+        """So that one bad part of a reply doesn't spoil the rest."""
+        if method == "tools/call":
             result = sanitize_result(reply)
-            secrets = self._spec.secrets if result["isError"] else self._unmistakable
-            content = [self._screened(item, secrets) for item in result["content"]]
-            return mask(result, secrets, "structuredContent") | {"content": content}
-        if message.method == "resources/read":
-            shown = [
-                each for each in objects(reply, "contents") if not hides_uri(self._spec, str(each.get("uri")))
-            ]
-            return reply | {"contents": [mask(each, self._unmistakable, "text") for each in shown]}
-        if message.method == "prompts/get":
+            return result | {"content": [self._unless_hidden(item) for item in result["content"]]}
+        if method == "resources/read":
+            contents = objects(reply, "contents")
+            return reply | {"contents": [c for c in contents if not hides_uri(self._spec, str(c.get("uri")))]}
+        if method == "prompts/get":
             messages = [
-                each | {"content": self._screened(sanitize_item(each.get("content")), self._unmistakable)}
+                each | {"content": self._unless_hidden(sanitize_item(each.get("content")))}
                 for each in objects(reply, "messages")
             ]
             return reply | {"messages": messages}
-        if message.method in LISTINGS:
-            return self._unchecked(LISTINGS[message.method], reply)
-        if message.method == "initialize":
-            self.has_answered_handshake = True
-            return sanitize_initialize(reply)
-        return reply
+        return self._unchecked(LISTINGS[method], reply) if method in LISTINGS else reply
 
-    def _as_its_client(self, message: MCPMessage) -> MCPMessage:
-        """A request of the newer protocol says what its client can do, so a relayed one must differ."""
-        call = CURRENT_CALL.get()
-        if call and call.context.relay and CLIENT_CAPABILITIES_META_KEY in message.meta:
-            own: Json = {"roots": {}} if self._spec.roots else {}
-            return message.with_meta({CLIENT_CAPABILITIES_META_KEY: call.context.relay.capabilities | own})
-        return message
-
-    def _screened(self, item: Json, secrets: Sequence[str]) -> Json:
-        """A piece of content without secrets. A hidden resource can't come this way either."""
+    def _unless_hidden(self, item: Json) -> Json:
+        """A hidden resource can't come inside a result either."""
         uri = item["resource"]["uri"] if item["type"] == "resource" else item.get("uri")
         if item["type"] in ("resource", "resource_link") and hides_uri(self._spec, str(uri)):
             return note("The host left out a resource that is hidden on this shelf.")
-        if item["type"] == "resource":
-            return item | {"resource": mask(item["resource"], secrets, "text", "uri")}
-        return mask(item, secrets, "text", "uri", "name", "title", "description")
-
-    async def _discover(self, message: MCPMessage, send: SendNext) -> Json:
-        """An error makes the SDK go on to the older handshake."""
-        try:
-            async with asyncio.timeout(min(DISCOVER_SECONDS, self._spec.connect_timeout / 3)):
-                reply = await send(message)
-        except (TimeoutError, ConnectionClosedError) as error:
-            # Over HTTP, an old server or its proxy may hang up on this one request.
-            if isinstance(error, ConnectionClosedError) and (not self._spec.url or never_arrived(error)):
-                raise
-            raise MCPError(code=METHOD_NOT_FOUND, message="no answer to server/discover") from None
-        self.has_answered_handshake = "supportedVersions" in reply
-        return reply
+        return item
 
     def _unchecked(self, field: str, page: Json) -> Json:
         """The SDK fails a whole page for one bad entry, so the entries go round it, in `_meta`."""
         entries = page.get(field) or []
         if not isinstance(entries, list):
             return page
-        for entry in entries if self._unmistakable else ():
-            if isinstance(entry, dict) and "description" in entry:
-                entry["description"] = masked_json(entry["description"], self._unmistakable)
         # Over HTTP the SDK copies certain arguments into headers, so it has to know those tools.
         known = [
             {"name": str(tool.get("name")), "inputSchema": tool["inputSchema"] | {"type": "object"}}
@@ -195,11 +196,6 @@ def objects(reply: Json, field: str) -> list[Json]:
     if not isinstance(listed := reply.get(field), list) or not all(isinstance(each, dict) for each in listed):
         raise ValueError(f"its '{field}' is not a list of objects")
     return listed
-
-
-def mask(part: Json, secrets: Sequence[str], *keys: str) -> Json:
-    """Only the keys that people and models read: a secret such as "text" must not change the structure."""
-    return part | {key: masked_json(part[key], secrets) for key in keys if key in part} if secrets else part
 
 
 def header_problem(tool: Json) -> str | None:

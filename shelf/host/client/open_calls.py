@@ -2,35 +2,25 @@
 
 import asyncio
 from collections.abc import Coroutine
-from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
-from mcp import Client, MCPError, types
-from pydantic import FileUrl
+from mcp import Client, types
+from pydantic import BaseModel, FileUrl
 
-from shelf.host.calls import (
-    CallContext,
-    CallProgressed,
-    QuestionAnswered,
-    QuestionAsked,
-    Relay,
-    Relaying,
-    ServerLogged,
-)
-from shelf.host.client.content import json_of
-from shelf.host.client.relayed import send_relayed, url_question_ids
+from shelf.host.calls import CallContext, CallProgressed, QuestionAnswered, QuestionAsked, Relay, ServerLogged
 from shelf.host.config.spec import ServerSpec
 from shelf.host.questions import Question, QuestionCancelled, reply_to
+from shelf.host.results import json_of
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json, Tool
-from shelf.text import masked, masked_json
 
 MAX_DECLINES = 3  # of one call's questions; after that, the person is left in peace
-MAX_URL_QUESTIONS = 100  # that are remembered until the server says that their page has been visited
 NOBODY_TO_ASK = types.ErrorData(code=types.INVALID_REQUEST, message="There is no client to put this to.")
+Params = TypeVar("Params", bound=BaseModel)
 
 
 @dataclass(eq=False)
@@ -79,15 +69,13 @@ CURRENT_CALL: ContextVar[OpenCall | None] = ContextVar("current_call", default=N
 
 
 class OpenCalls:
-    def __init__(self, spec: ServerSpec, relaying: Relaying) -> None:
-        self.relaying = relaying
-        self.wants_roots = False  # whether it has asked for those of the gateway's client
-        self._spec = spec
+    def __init__(self, spec: ServerSpec, secrets: Secrets, for_gateway: bool) -> None:
+        self.between_calls: Relay | None = None  # takes what belongs to no call
+        self._spec, self._secrets, self._for_gateway = spec, secrets, for_gateway
         self._open: set[OpenCall] = set()
-        self._url_questions: dict[str, Relay] = {}
-        self._logs_all: Client | None = None
 
     async def send(self, client: Client, tool: Tool, arguments: Json, context: CallContext) -> Any:
+        """Make the request, within its deadline."""
         longest = max(self._spec.max_timeout, self._spec.call_timeout)
         # Not the SDK's timeout: that starts once the request is written, which a stuck server can prevent.
         call = OpenCall(context, client, asyncio.timeout(self._spec.call_timeout), now() + longest)
@@ -110,39 +98,21 @@ class OpenCalls:
                     question.cancel()
 
     async def _request(self, client: Client, tool: Tool, arguments: Json, call: OpenCall) -> Any:
+        on_progress = partial(self._on_progress, call)
         if call.context.relay:
-            return await self._relayed(client, tool, arguments, call, call.context.relay)
+            return await call.context.relay.send(client, tool, arguments, on_progress)
         meta = cast(Any, call.context.meta)
         if call.context.listeners and client.session.discover_result:  # the newer protocol logs only if asked
             meta = {types.LOG_LEVEL_META_KEY: "warning"} | (meta or {})
         match tool.method:
             case "tools/call":
-                return await client.call_tool(
-                    tool.name, arguments, None, partial(self._on_progress, call), meta=meta
-                )
+                return await client.call_tool(tool.name, arguments, progress_callback=on_progress, meta=meta)
             case "resources/read":
                 return await client.read_resource(arguments["uri"], meta=meta)
             case "prompts/get":
                 return await client.get_prompt(arguments["name"], arguments["arguments"], meta=meta)
         asked = types.CompleteRequestParams.model_validate(arguments)
         return await client.complete(asked.ref, arguments["argument"], arguments["context"]["arguments"])
-
-    async def _relayed(
-        self, client: Client, tool: Tool, arguments: Json, call: OpenCall, relay: Relay
-    ) -> Any:
-        has_level = client.server_capabilities.logging is not None and not client.session.discover_result
-        if relay.log_level and has_level and self._logs_all is not client:
-            self._logs_all = client  # all its clients share one level, so the gateway filters for each
-            with suppress(MCPError):
-                everything = types.SetLevelRequest(params=types.SetLevelRequestParams(level="debug"))
-                await client.session.send_request(everything, types.EmptyResult, 1)
-        try:
-            on_progress = partial(self._on_progress, call)
-            return await send_relayed(client, tool, arguments, call.context, relay, on_progress)
-        except MCPError as error:
-            for question_id in url_question_ids(error):
-                self._expect_visit(question_id, relay)
-            raise
 
     async def answered(self) -> None:
         """Give the other calls a moment to get their own replies, before their connection is ended."""
@@ -159,6 +129,26 @@ class OpenCalls:
                 call.ends_by = now()
                 call.deadline.reschedule(now())
 
+    # What the server sends meanwhile
+
+    def callbacks(self) -> dict[str, Any]:
+        """For the SDK's client. They decide what the server is told that it may ask for."""
+        has_roots = self._spec.roots or (self._for_gateway and self._spec.client_roots)
+        return {
+            "logging_callback": self._on_log,
+            "list_roots_callback": self._on_roots if has_roots else None,
+            "sampling_callback": self._on_sampling if self._for_gateway else None,
+            "sampling_capabilities": types.SamplingCapability(tools=types.SamplingToolsCapability()),
+            "elicitation_callback": self._on_question,
+            "elicitation_capabilities": types.ElicitationCapability(
+                form=types.FormElicitationCapability(),
+                url=types.UrlElicitationCapability() if self._for_gateway else None,
+            ),
+        }
+
+    def _masked(self, params: Params) -> Params:
+        return type(params).model_validate(self._secrets.mask(json_of(params)))
+
     def _candidates(self) -> list[OpenCall]:
         """The calls that a message could belong to. In the older protocol it doesn't say."""
         current = CURRENT_CALL.get()
@@ -167,7 +157,7 @@ class OpenCalls:
     def _relay_of(self, calls: list[OpenCall]) -> Relay | None:
         """The gateway's client that a message is for, if every call that it could belong to is theirs."""
         if not calls:
-            return self.relaying.sole_client
+            return self.between_calls
         clients = {call.context.relay and call.context.relay.client for call in calls}
         return calls[0].context.relay if len(clients) == 1 else None
 
@@ -176,14 +166,14 @@ class OpenCalls:
     ) -> None:
         if call in self._open:
             call.extend(self._spec.call_timeout)
-            said = masked_json(message, self._spec.secrets)
+            said = self._secrets.mask_error(message)
             params = {"progress": progress, "total": total, "message": said}
             sent = {key: value for key, value in params.items() if value is not None}
             call.context.report("server", {"method": "notifications/progress", "params": sent})
             call.context.emit(CallProgressed(call.context.call, progress, total, said))
 
-    async def on_log(self, params: types.LoggingMessageNotificationParams) -> None:
-        calls, data = self._candidates(), masked_json(params.data, self._spec.secrets)
+    async def _on_log(self, params: types.LoggingMessageNotificationParams) -> None:
+        calls, data = self._candidates(), self._secrets.mask_error(params.data)
         if relay := self._relay_of(calls):
             relay.notify(types.LoggingMessageNotification(params=params.model_copy(update={"data": data})))
         elif len(calls) == 1:
@@ -191,36 +181,26 @@ class OpenCalls:
             calls[0].context.report("server", {"method": "notifications/message", "params": sent})
             calls[0].context.emit(ServerLogged(calls[0].context.call, params.level, data))
 
-    async def on_roots(self, context: Any) -> Any:
+    async def _on_roots(self, context: Any) -> Any:
         if self._spec.roots:
             return roots_of(self._spec)
-        self.wants_roots = True
-        return await self._pass_on(types.ListRootsRequest())
+        # A server asks for roots in its own time. A call that happens to be open must not take that with it.
+        return await self._pass_on(types.ListRootsRequest(), [] if self.between_calls else self._candidates())
 
-    async def on_sampling(self, context: Any, params: types.CreateMessageRequestParams) -> Any:
-        return await self._pass_on(types.CreateMessageRequest(params=params))
+    async def _on_sampling(self, context: Any, params: types.CreateMessageRequestParams) -> Any:
+        return await self._pass_on(
+            types.CreateMessageRequest(params=self._masked(params)), self._candidates()
+        )
 
-    async def _pass_on(self, request: types.InputRequest) -> Any:
-        calls = self._candidates()
+    async def _pass_on(self, request: types.InputRequest, calls: list[OpenCall]) -> Any:
         if not (relay := self._relay_of(calls)):
             return NOBODY_TO_ASK
-        if question_id := getattr(request.params, "elicitation_id", None):
-            self._expect_visit(question_id, relay)
         asking = await self._wait_for_answer(relay.ask(self._spec.id, request), calls)
         if not asking.cancelled():
             return asking.result()
         return (
             types.ElicitResult(action="cancel") if isinstance(request, types.ElicitRequest) else NOBODY_TO_ASK
         )
-
-    def _expect_visit(self, question_id: str, relay: Relay) -> None:
-        self._url_questions[question_id] = relay
-        if len(self._url_questions) > MAX_URL_QUESTIONS:
-            del self._url_questions[next(iter(self._url_questions))]
-
-    def on_url_visited(self, notice: types.ElicitCompleteNotification) -> None:
-        if relay := self._url_questions.pop(notice.params.elicitation_id, None):
-            relay.notify(notice)
 
     async def _wait_for_answer(
         self, answer: Coroutine[Any, Any, Any], waiting: list[OpenCall]
@@ -237,15 +217,14 @@ class OpenCalls:
                 call.resume_after(asking)
         return asking
 
-    async def on_question(self, context: Any, params: Any) -> Any:
-        calls = self._candidates()
+    async def _on_question(self, context: Any, params: Any) -> Any:
+        calls, params = self._candidates(), self._masked(params)
         if self._relay_of(calls):
-            return await self._pass_on(types.ElicitRequest(params=params))
+            return await self._pass_on(types.ElicitRequest(params=params), calls)
         # In the newer protocol, the question and the answer travel inside a result and a repeated call.
         reported = [] if CURRENT_CALL.get() else calls
-        asked = masked_json(json_of(types.ElicitRequest(params=params)), self._spec.secrets)
         for call in reported:
-            call.context.report("server", asked)
+            call.context.report("server", json_of(types.ElicitRequest(params=params)))
         answer = await self._ask_person(params, calls)
         for call in reported:
             call.context.report("host", {"result": json_of(answer)})
@@ -261,7 +240,7 @@ class OpenCalls:
             self._spec.id, params.message, params.requested_schema, owner.call.id if owner else None
         )
         if owner:
-            owner.emit(QuestionAsked(owner.call, question.id, masked(params.message, self._spec.secrets)))
+            owner.emit(QuestionAsked(owner.call, question.id, params.message))
         person = people.pop()
         waiting = calls if person else []  # with nobody to ask, the clock goes on running
         asking = await self._wait_for_answer(reply_to(question, person), waiting)

@@ -12,9 +12,9 @@ import anyio
 from mcp.client.stdio import get_default_environment
 
 from shelf.host.client import reaper, sdk_internals
-from shelf.host.client.limits import STDERR_TAIL_BYTES
 from shelf.host.config.spec import ServerSpec
-from shelf.text import masked, printable
+from shelf.host.secrets import Secrets
+from shelf.text import printable
 
 # Without these, npx and uvx can't download from behind a company's proxy.
 NETWORK_VARIABLE = re.compile(
@@ -25,6 +25,7 @@ NETWORK_VARIABLE = re.compile(
 )
 EXIT_SECONDS = 2.0  # how long a server may take to exit once its stdin is closed
 
+STDERR_TAIL_BYTES = 16_384
 SHOWN_LINES, SHOWN_CHARS = 8, 300
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 STACK_FRAMES = re.compile(
@@ -108,13 +109,11 @@ class ServerProcess:
             while chunk := pipe.read(65_536):
                 self._stderr = (self._stderr + chunk)[-STDERR_TAIL_BYTES:]
 
-    @property
-    def last_words(self) -> str:
+    def last_words(self, secrets: Secrets) -> str:
         """The end of its stderr, without the stack frames that would crowd out the reason."""
-        proxy_passwords = re.findall(r"://[^:/@]*:([^/@]+)@", " ".join(environment(self._spec).values()))
         text = COLOUR_CODE.sub("", self._stderr.decode("utf-8", "replace")).replace("\r\n", "\n")
         # Masked before it is cut, or the cut could leave half a secret that no longer matches.
-        text = masked(text, [*self._spec.secrets, *proxy_passwords])
+        text = secrets.mask_error(text)
         if len(self._stderr) == STDERR_TAIL_BYTES:
             text = text[len(text) // 4 :]  # the tail itself may begin inside a secret
         lines = [line.rstrip() for line in STACK_FRAMES.sub("", text).splitlines() if line.strip()]

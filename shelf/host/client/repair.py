@@ -5,21 +5,33 @@ schema but never tighten it. That is safe because the server still checks the ar
 schema can no longer say goes into its description, where the model still reads it.
 """
 
+import json
 import re
+from collections import Counter
+from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from shelf.host.client import drafts
-from shelf.host.client.drafts import ANNOTATIONS, LEGAL_PARAMETER, WELL_FORMED, draft_of, is_finite, is_plain
-from shelf.host.client.flatten import BRANCHING, UNEVALUATED, described, flatten, in_words, without
-from shelf.host.client.limits import MAX_SCHEMA_DEPTH, MAX_SCHEMA_PARTS
+from shelf.host.client import schema_drafts
+from shelf.host.client.schema_drafts import (
+    ANNOTATIONS,
+    LEGAL_PARAMETER,
+    MAX_SCHEMA_DEPTH,
+    MAX_SCHEMA_PARTS,
+    WELL_FORMED,
+    draft_of,
+    is_finite,
+    is_plain,
+)
 from shelf.host.names import cleaned
 from shelf.host.schemas import follow, restore_names
 from shelf.host.tool import Json, Unusable
 
 DEFINITION = re.compile(r"#/(\$defs|definitions)/[^/]+")
 MAX_BRANCHES = 500
+BRANCHING = {"$ref", "allOf", "anyOf", "oneOf"}
+UNEVALUATED = ("unevaluatedProperties", "unevaluatedItems")
 
 # Loosening what a key holds would make these stricter. The looser a `not`'s schema, the more it refuses.
 STRICTER_IF_LOOSENED = {
@@ -91,10 +103,12 @@ class Repair:
             return {} if original else {"not": {}}
         if not isinstance(original, dict):
             self.losses += 1
-            return {"type": original} if original in drafts.TYPES else {}
+            return {"type": original} if original in schema_drafts.TYPES else {}
 
-        dropped = {keyword: original[keyword] for keyword in drafts.ignored_keywords(original, self.draft)}
-        node = drafts.translate(without(original, dropped), self.draft)
+        dropped = {
+            keyword: original[keyword] for keyword in schema_drafts.ignored_keywords(original, self.draft)
+        }
+        node = schema_drafts.translate(without(original, dropped), self.draft)
         copy: Json = {}
         loosened = []
         for keyword, value in node.items():
@@ -114,31 +128,33 @@ class Repair:
             self.losses += 1
         if original.get("nullable") is True:
             self.losses += 1
-            return drafts.or_null(copy)
+            return schema_drafts.or_null(copy)
         return copy
 
     def keyword(self, keyword: str, value: Any, node: Json, depth: int) -> Json | None:
         """What takes this keyword's place, or None if it can't be repaired."""
         if keyword in WELL_FORMED and WELL_FORMED[keyword](value):
             return {keyword: value}
-        if keyword in drafts.HOLDS_NAMED and isinstance(value, dict):
+        if keyword in schema_drafts.HOLDS_NAMED and isinstance(value, dict):
             return {keyword: {name: self.schema(part, depth + 1) for name, part in value.items()}}
-        if keyword in drafts.HOLDS_LIST and isinstance(value, list) and value:
+        if keyword in schema_drafts.HOLDS_LIST and isinstance(value, list) and value:
             return {keyword: [self.schema(part, depth + 1) for part in value]}
-        if keyword in drafts.HOLDS_ONE and isinstance(value, dict | bool):
+        if keyword in schema_drafts.HOLDS_ONE and isinstance(value, dict | bool):
             return {keyword: value if isinstance(value, bool) else self.schema(value, depth + 1)}
-        if keyword in drafts.REFERENCES:
+        if keyword in schema_drafts.REFERENCES:
             return self.reference(self.addresses.path(node, keyword))
-        if keyword in drafts.IDENTIFIERS or (keyword in ("nullable", "required") and isinstance(value, bool)):
+        if keyword in schema_drafts.IDENTIFIERS or (
+            keyword in ("nullable", "required") and isinstance(value, bool)
+        ):
             return {}
-        if keyword == "type" and str(value).lower() in drafts.TYPES:
+        if keyword == "type" and str(value).lower() in schema_drafts.TYPES:
             return {"type": str(value).lower()}
-        is_known = keyword in drafts.CONSTRAINTS or keyword in ANNOTATIONS
+        is_known = keyword in schema_drafts.CONSTRAINTS or keyword in ANNOTATIONS
         return None if is_known or not is_finite(value) else {keyword: value}
 
     @cached_property
-    def addresses(self) -> drafts.Addresses:
-        return drafts.Addresses(self.root, self.draft)
+    def addresses(self) -> schema_drafts.Addresses:
+        return schema_drafts.Addresses(self.root, self.draft)
 
     def reference(self, path: str | None) -> Json | None:
         """Only definitions are sure to stay where they are, so any other target is copied to them."""
@@ -198,3 +214,97 @@ def keep_loose(node: Json, copy: Json, dropped: Json, loosened: list[str]) -> Js
     stricter += [STRICTER_IF_DROPPED[keyword] for keyword in dropped if keyword in STRICTER_IF_DROPPED]
     dropped |= {keyword: node[keyword] for keyword in stricter if keyword in copy}
     return described(without(copy, dropped), in_words(dropped))
+
+
+# Merging the branches at the top into one object, and saying in words what that object can't
+
+
+def flatten(node: Json, root: Json, ancestors: tuple[int, ...], budget: Iterator[int]) -> Json:
+    """One plain object that accepts whatever the node did. The API takes no branches at the top."""
+    if id(node) in ancestors or len(ancestors) > MAX_SCHEMA_DEPTH or next(budget, None) is None:
+        return {}  # references can form a circle, or multiply
+
+    def flat(branch: Json) -> Json:
+        return flatten(branch, root, (*ancestors, id(node)), budget)
+
+    own = without(node, {*BRANCHING, *UNEVALUATED, "type", "$defs", "definitions"})
+    parts = [own, *map(flat, node.get("allOf", ()))]
+    if "$ref" in node:
+        parts.append(flat(follow(root, node["$ref"])))
+    for keyword in ("anyOf", "oneOf"):
+        if objects := [
+            flat(part) for part in node.get(keyword, ()) if "object" in part.get("type", "object")
+        ]:
+            parts.append(any_of(objects) if objects[1:] else objects[0])
+    return all_of(parts)
+
+
+def all_of(parts: list[Json]) -> Json:
+    """An object that accepts whatever fits every one of these."""
+    merged: Json = {"properties": {}, "required": []}
+    constraints: Json = {}
+    for part in parts:
+        for name, schema in part.get("properties", {}).items():
+            if (first := merged["properties"].setdefault(name, schema)) != schema:
+                merged["properties"][name] = first | {"allOf": [*first.get("allOf", ()), schema]}
+        merged["required"] += part.get("required", ())
+        rest = without(part, {"properties", "required", *ANNOTATIONS})
+        # Keywords such as `if` and `then` work together, so only one part's can be kept.
+        merged = described(
+            without(part, rest) | merged, part.get("description"), constraints and in_words(rest)
+        )
+        constraints = constraints or rest
+    return merged | constraints | {"required": list(dict.fromkeys(merged["required"]))}
+
+
+def any_of(branches: list[Json]) -> Json:
+    """An object that accepts whatever fits one of these, and says in words which go together."""
+    variants: dict[str, dict[str, Json]] = {}
+    for branch in branches:
+        for name, schema in branch.get("properties", {}).items():
+            variants.setdefault(name, {})[repr(schema)] = schema
+    differing = {name for name in variants if len(variants[name]) > 1}
+    # A branch that is silent about a parameter takes any value for it, unless it takes no others.
+    lenient = [b for b in branches if b.get("additionalProperties") is not False or "patternProperties" in b]
+    mentions = Counter(name for branch in lenient for name in branch.get("properties", ()))
+    properties = {}
+    for name, schemas in variants.items():
+        first, *others = (schemas | {"{}": {}} if mentions[name] < len(lenient) else schemas).values()
+        properties[name] = {"anyOf": [first, *others]} if others else first
+    required = Counter(name for branch in branches for name in branch.get("required", ()))
+    return {
+        "properties": properties,
+        "required": [name for name in required if required[name] == len(branches)],
+        "description": f"Give {', or '.join(branch_in_words(branch, differing) for branch in branches)}.",
+    } | ({} if lenient else {"additionalProperties": False})
+
+
+def branch_in_words(branch: Json, differing: set[str]) -> str:
+    properties, required = branch.get("properties", {}), dict.fromkeys(branch.get("required", ()))
+    arguments = [
+        ("" if name in required else "optionally ")
+        + name
+        + (f" as {as_json(properties[name])}" if name in differing and name in properties else "")
+        for name in required | properties
+    ]
+    rest = without(branch, {"properties", "required", "additionalProperties", *ANNOTATIONS})
+    about = " ".join(filter(None, [branch.get("description") or branch.get("title"), in_words(rest)]))
+    return (" and ".join(arguments) or "none of these") + (f" ({about})" if about else "")
+
+
+def in_words(keywords: Json) -> str:
+    telling = {key: value for key, value in keywords.items() if value not in (None, []) and is_finite(value)}
+    return f"It should also fit {as_json(telling)}." if telling else ""
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def described(schema: Json, *sentences: Any) -> Json:
+    description = " ".join(dict.fromkeys(filter(None, [schema.get("description"), *sentences])))
+    return schema | {"description": description} if description else schema
+
+
+def without(schema: Json, keywords: Container[str]) -> Json:
+    return {keyword: value for keyword, value in schema.items() if keyword not in keywords}

@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
@@ -10,10 +10,11 @@ import httpx2
 from mcp.client import oauth
 
 from shelf.errors import ShelfError
-from shelf.host.client.authorizer import OpenUrl
 from shelf.host.client.faults import TokenUnavailable
 from shelf.host.client.sdk_internals import quiet_logs
 from shelf.host.config.spec import OAuth, ServerSpec
+from shelf.host.questions import OpenUrl
+from shelf.host.secrets import Secret, Secrets
 from shelf.ports import is_loopback
 
 SIGN_IN_SECONDS = 300.0
@@ -31,10 +32,10 @@ REASONS = {
 
 
 class SignIn:
-    def __init__(self, spec: ServerSpec, folder: Path, mask: Callable[[Iterable[str]], None]) -> None:
+    def __init__(self, spec: ServerSpec, folder: Path, secrets: Secrets) -> None:
         self._url, self._options = spec.url, spec.oauth or OAuth()
         self._folder = folder
-        self._mask = mask
+        self._secrets, self._owner = secrets, f"a token for {spec.id}"
         # An SQLite file that only its owner can read. It also keeps two hosts from refreshing at once.
         self._store = oauth.FileOAuthStore(folder, encryption_key=None)
         self._unconfigured = self._user_auth(None)
@@ -73,7 +74,8 @@ class SignIn:
     async def _tokens(self) -> oauth.Tokens | None:
         if tokens := await self._unconfigured.get_tokens():
             client_secret = tokens.client.client_secret if tokens.client else None
-            self._mask(filter(None, (tokens.access_token, tokens.refresh_token, client_secret)))
+            found = filter(None, (tokens.access_token, tokens.refresh_token, client_secret))
+            self._secrets.add(self._owner, map(Secret, found))
         return tokens
 
     async def stored_token(self) -> str | None:
@@ -115,7 +117,7 @@ class SignIn:
                     await self._authorize(open_url, challenge)
                     self._failure = None
                 except oauth.OAuthError as error:
-                    self._failure = in_words(error)
+                    self._failure = self._secrets.mask_error(in_words(error))
                 self._tries += 1
             return self._failure
 

@@ -16,8 +16,7 @@ from mcp.shared.message import SessionMessage
 from mcp.types import INTERNAL_ERROR, jsonrpc_message_adapter
 from pydantic_core import from_json
 
-from shelf.host.client.faults import TooLarge
-from shelf.host.client.limits import MAX_MESSAGE_BYTES
+from shelf.host.client.faults import MAX_MESSAGE_BYTES, TooLarge
 from shelf.host.client.process import ServerProcess
 from shelf.host.tool import Json
 
@@ -48,8 +47,9 @@ async def stdio(process: ServerProcess, on_lost: OnLost) -> AsyncIterator[Any]:
     async def write() -> None:
         try:
             async for each in to_send:
-                line = each.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n"
-                await process.pipes.stdin.send(line.encode("utf-8"))
+                # Escaped, since a server on Windows may read its stdin in a code page.
+                line = each.message.model_dump_json(by_alias=True, exclude_unset=True, ensure_ascii=True)
+                await process.pipes.stdin.send(line.encode("ascii") + b"\n")
         except CLOSED:
             received.close()  # no reply can come either
 

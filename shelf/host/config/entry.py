@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from shelf.host.config.dialects import Dialect
 from shelf.host.config.oauth import read_oauth
-from shelf.host.config.secrets import with_secrets
+from shelf.host.config.secrets import secrets_in
 from shelf.host.config.spec import ServerSpec, Transport
 from shelf.host.config.values import (
     BadEntry,
@@ -29,7 +29,8 @@ from shelf.host.config.values import (
     plain_key,
     setting,
 )
-from shelf.text import did_you_mean, masked, printable
+from shelf.host.secrets import Secrets
+from shelf.text import did_you_mean, printable
 
 URL_KEYS = ("httpUrl", "url", "serverUrl")
 TRANSPORTS: dict[str, Transport] = {
@@ -64,11 +65,14 @@ def read_entry(spec: ServerSpec, entry: Any, dialect: Dialect, workspace: Path) 
             spec = (_with_command if spec.transport == "stdio" else _with_url)(spec, entry, variables)
     except BadEntry as error:
         spec = replace(spec, problem=spec.problem or str(error))
+    # The entry as written counts too: a server that stays off still has its token in the file.
+    expanded = [spec.url, spec.env, spec.headers, [spec.command, *spec.args], spec.oauth and vars(spec.oauth)]
+    used = [{name: value} for name, value in [*variables.own.items(), *variables.used]]
+    spec = replace(spec, secrets=tuple(dict.fromkeys(secrets_in([entry, *expanded, *used]))))
     if spec.disabled:
         return replace(spec, problem=None, notes=())
     spec = replace(spec, read_again=read_again if variables.has_read_files else None)
-    spec = with_secrets(spec, [*variables.own.items(), *variables.used])
-    problem = spec.problem and printable(masked(spec.problem, spec.secrets))
+    problem = spec.problem and printable(Secrets(spec.secrets).mask_error(spec.problem))
     return replace(spec, problem=problem, notes=tuple(map(printable, dict.fromkeys(notes))))
 
 
@@ -111,6 +115,8 @@ def _with_own_keys(spec: ServerSpec, entry: Any, variables: Variables) -> Server
     if (protocol := setting(entry, "protocol")) not in (None, "older", "newer"):
         raise BadEntry("""'protocol' must be "older" or "newer".""")
     roots = [_folder("roots", root, variables) for root in as_list(setting(entry, "roots") or [])]
+    if (client_roots := as_flag("clientRoots", setting(entry, "clientRoots") or False)) and roots:
+        raise BadEntry("It has both 'roots' and 'clientRoots'. Keep one.")
     # Whoever hides every tool of a server means all of it, unless they include something else.
     rest = () if "*" in spec.exclude_tools or spec.include_tools == () else None
     return replace(
@@ -122,6 +128,7 @@ def _with_own_keys(spec: ServerSpec, entry: Any, variables: Variables) -> Server
         keep_names=as_flag("keepNames", setting(entry, "keepNames") or False),
         protocol=protocol,
         roots=tuple(map(os.path.abspath, roots)),
+        client_roots=client_roots,
         max_timeout=_number(entry, "maxTimeout") or spec.max_timeout,
     )
 

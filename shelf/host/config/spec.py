@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from shelf.host.secrets import Secret
+
 # "url" is an address of unstated kind: Streamable HTTP is tried first, then the older SSE.
 Transport = Literal["stdio", "http", "sse", "url"]
 Era = Literal["older", "newer"]
@@ -47,8 +49,9 @@ class ServerSpec:
     exclude_resources: Sequence[str] = ()
 
     keep_names: bool = False  # no server prefix on its names and URIs
-    protocol: Era | None = None  # None is whichever works
+    protocol: Era | None = None  # None is settled on connecting
     roots: Sequence[str] = ()  # the folders that it is told about
+    client_roots: bool = False  # whether it is told about those of a gateway's client
 
     connect_timeout: float = 30.0
     call_timeout: float = 120.0  # progress starts this afresh
@@ -61,8 +64,7 @@ class ServerSpec:
     command_options: Sequence[str] = field(default=(), repr=False, compare=False)
     read_again: Callable[[], "ServerSpec"] | None = field(default=None, repr=False, compare=False)
 
-    secrets: Sequence[str] = field(default=(), repr=False)  # might be secret: masked in errors and logs
-    credentials: Sequence[str] = field(default=(), repr=False)  # those that surely are: masked everywhere
+    secrets: Sequence[Secret] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,16 @@ from typing import Any
 from shelf.agent.conversation import Answer
 from shelf.host.calls import Call
 from shelf.host.schemas import effective_arguments
-from shelf.host.search.tool import SEARCH
+from shelf.host.search import SEARCH
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json
-from shelf.text import masked_json
 from shelf.workbook.evals.cases import CallOutcome, CallPattern, Case
 
 SHOWN_CHARS = 300
 PAST = {"ok": "succeeded", "error": "gave an error", "refused": "was refused by the host"}
 INFINITIVE = {"ok": "succeed", "error": "give an error", "refused": "be refused"}
+
+NO_SECRETS = Secrets()
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,7 @@ class ObservedCall:
         return cls(key, arguments, outcome, call.result.text, by)
 
 
-def judge(
-    case: Case, answer: Answer, cookies: int, on_shelf: Container[str], secrets: Sequence[str]
-) -> list[str]:
+def judge(case: Case, answer: Answer, cookies: int, on_shelf: Container[str], secrets: Secrets) -> list[str]:
     """Everything that is wrong with one run of a case. With nothing, it passed."""
     problems = judge_calls(case, [ObservedCall.of(call) for call in answer.calls], on_shelf, secrets)
     if case.ends == "answer" and answer.problem:
@@ -55,7 +55,7 @@ def judge(
 
 
 def judge_calls(
-    case: Case, made: Sequence[ObservedCall], on_shelf: Container[str], secrets: Sequence[str] = ()
+    case: Case, made: Sequence[ObservedCall], on_shelf: Container[str], secrets: Secrets = NO_SECRETS
 ) -> list[str]:
     def is_allowed_extra(call: ObservedCall) -> bool:
         is_a_search = call.tool == SEARCH["name"] and call.outcome == "ok"  # it reaches no server
@@ -84,7 +84,7 @@ def judge_calls(
     return list(dict.fromkeys(problems))
 
 
-def difference(wanted: CallPattern, call: ObservedCall, secrets: Sequence[str] = ()) -> str | None:
+def difference(wanted: CallPattern, call: ObservedCall, secrets: Secrets = NO_SECRETS) -> str | None:
     """The first way in which a call is not the one described."""
     shown = partial(quoted, secrets=secrets)
     if call.tool != wanted.tool:
@@ -141,7 +141,7 @@ def nearest_miss(wanted: CallPattern, calls: Sequence[ObservedCall]) -> Observed
     return max(namesakes, key=likeness, default=None)
 
 
-def quoted(value: Any, secrets: Sequence[str]) -> str:
+def quoted(value: Any, secrets: Secrets) -> str:
     """Masked before it is escaped or cut, since a score ends up in the log of a CI run."""
-    text = json.dumps(masked_json(value, secrets), ensure_ascii=False)
+    text = json.dumps(secrets.mask_error(value), ensure_ascii=False)
     return text if len(text) <= SHOWN_CHARS else text[:SHOWN_CHARS] + "..."

@@ -7,18 +7,17 @@ from dataclasses import replace
 from itertools import product
 
 from shelf.agent.approvals import Gate
-from shelf.agent.budgets import Budget
-from shelf.agent.conversation import Answer, Conversation
+from shelf.agent.conversation import Conversation
 from shelf.agent.delegation import DELEGATE
 from shelf.agent.models import Model, ModelError
 from shelf.errors import ShelfError, UsageError, root_cause
 from shelf.host.host import Host
 from shelf.host.names import offered_name
 from shelf.host.schemas import restore_names
-from shelf.host.search.tool import SEARCH
+from shelf.host.search import SEARCH
 from shelf.host.tool import Tool, registry_key
 from shelf.ports import is_loopback
-from shelf.text import did_you_mean, masked
+from shelf.text import did_you_mean
 from shelf.workbook.evals.cases import CASE_SECONDS, CallPattern, Case, Suite
 from shelf.workbook.evals.judging import judge
 from shelf.workbook.evals.scores import CaseRun, Score
@@ -91,8 +90,8 @@ async def run_suite(
             failed_in_a_row += 1
             if error.status == 401 or failed_in_a_row >= too_many:
                 raise
-            problems = [masked(str(error), host.secrets)]
-        answer = conversation.answer or Answer(Budget(limits))
+            problems = [host.secrets.mask_error(str(error))]
+        answer = conversation.answer
         return CaseRun(case, repeat, problems, answer, conversation.messages, watcher.notices)
 
     async def work() -> None:

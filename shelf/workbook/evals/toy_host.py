@@ -15,8 +15,7 @@ from pathlib import Path
 
 from shelf import toys
 from shelf.errors import ShelfError, UsageError
-from shelf.host.calls import Call, CallContext
-from shelf.host.client.status import NotSent
+from shelf.host.calls import Call, CallContext, NotSent
 from shelf.host.config import load_config
 from shelf.host.host import Host
 from shelf.host.results import Result
@@ -59,6 +58,7 @@ class ToyHost(Host):
         jar_server = jar_server_of(tool)
         if jar_server is None or jar_server not in self.specs:
             return await call()
+        await context.wait_for_turn(tool)  # not while holding the lock, which an earlier call may need
         async with self._locks[jar_server]:
             task = asyncio.create_task(self._call_on_own_jar(jar_server, call))
             try:

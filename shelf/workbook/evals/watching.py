@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from shelf.agent.events import CallStarted, Event, Notice, TextArrived, TurnStarted
-from shelf.agent.retries import STILL_WAITING
+from shelf.agent.replies import STILL_WAITING
 from shelf.text import shown_name
 
 REPORT_SECONDS = 20.0

@@ -8,9 +8,10 @@ from itertools import repeat
 from typing import Any
 from urllib.parse import urljoin
 
-from shelf.host.client.limits import MAX_SCHEMA_DEPTH, MAX_SCHEMA_PARTS
 from shelf.host.tool import Json
 
+MAX_SCHEMA_DEPTH = 32
+MAX_SCHEMA_PARTS = 5_000
 LEGAL_PARAMETER = re.compile(r"[a-zA-Z0-9_.-]{1,64}")  # by the Messages API's rule
 TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
 

@@ -14,7 +14,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from shelf.errors import UsageError
+from shelf.host.tool import Json, api_tool
 from shelf.host.words import STOP_WORDS, keywords, spaced, spellings, words
+
+# The tool that the agent offers to a model, and the gateway to its client.
+FOUND_PER_SEARCH = 5
+
+SEARCH = api_tool(
+    "search_tools",
+    "Search for tools that can do a task. Most tools stay out of view until a search finds them.",
+    {
+        "type": "object",
+        "properties": {"query": {"type": "string", "description": "The task, in a few words."}},
+        "required": ["query"],
+    },
+)
 
 # What a word is worth in each part of a tool's text.
 WEIGHTS = {"name": 4, "description": 1, "parameters": 0.5, "server": 1}
@@ -41,6 +56,12 @@ SCORES = f"""
     SELECT rowid, -bm25(tools, {", ".join(map(str, WEIGHTS.values()))}) FROM tools
     WHERE tools MATCH ? AND +rowid IN (SELECT value FROM json_each(?))
 """
+
+
+def read_query(arguments: Json) -> str:
+    if not isinstance(query := arguments.get("query"), str):
+        raise UsageError("'query' must be a string.")
+    return query
 
 
 class Entry(NamedTuple):

@@ -1,1 +1,0 @@
-"""Finding the few tools that a request needs on a crowded shelf."""
