@@ -6,15 +6,14 @@ from pathlib import Path
 from shelf.cli.options import AsJson
 from shelf.cli.output import err, out, out_json
 from shelf.errors import UsageError
-from shelf.text import shelf_command
-from shelf.workbook.course import EXERCISES, Exercise, find_exercise, select
-from shelf.workbook.exercises import copies, loading, wording
+from shelf.text import did_you_mean, shelf_command
+from shelf.workbook.course import BY_ID, EXERCISES, Exercise, find_exercise, select
+from shelf.workbook.exercises import loading, wording
 from shelf.workbook.exercises.checking import ExerciseVerdict, check_folder, check_solutions
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import mine
 from shelf.workbook.hand_ins.finding import holds_exercises, one_learners_work
-from shelf.workbook.stages import STAGES, Stage
-from shelf.workbook.stages.solutions import solution_lines
+from shelf.workbook.stages import STAGES, Stage, solution_lines, stages_up_to
 
 STYLES = {"passed": "green", "failed": "red"}
 
@@ -53,7 +52,7 @@ def check(
     core
         Only the exercises that matter most, from projects 1 to 4.
     solutions
-        Check the host's own functions, not yours.
+        Check the finished functions, not yours.
     folder
         Grade a handed-in mine/ folder, or a class's folders with their hosts. It runs their code.
     csv
@@ -113,34 +112,39 @@ def show_verdicts(verdicts: Sequence[ExerciseVerdict], text: str, as_json: bool)
     out_json({"exercises": rows})
 
 
-def hint(exercise: str | None = None, /) -> None:
-    """Get a nudge on an exercise; ask again for more.
+def hint(name: str | None = None, /) -> None:
+    """Get a nudge on a stage or an exercise; ask again for more.
 
     Parameters
     ----------
-    exercise
-        Its id, such as split_name, or a stage of your own host. By default, the one that you are on.
+    name
+        Its id, such as tool-error or split_name. By default, the one that you are on, or else the next stage.
     """
-    chosen = stage_meant(exercise) or meant(exercise, "hint", only_if_started=False)
-    out(wording.next_hint(chosen, Progress(mine())))
+    learner = Progress(mine())
+    learner.catch_up()
+    chosen = called(name) if name else learner.in_hand() or learner.next_stage()
+    if chosen is None:
+        raise UsageError(
+            f"All your stages pass, so name one, or an exercise. For what is next: {shelf_command()}"
+        )
+    out(wording.next_hint(chosen, learner))
 
 
-def solution(exercise: str | None = None, /) -> None:
-    """Show the host's own answer to an exercise.
+def solution(name: str | None = None, /) -> None:
+    """Show a host that passes a stage, or the finished function of an exercise.
 
     Parameters
     ----------
-    exercise
-        Its id, such as split_name, or a stage of your own host. By default, the one that you are on, if you
-        have had a go at it.
+    name
+        Its id, such as tool-error or split_name. By default, the one that you are on, if you have had a go.
     """
-    if stage := stage_meant(exercise):
-        for line, is_new in solution_lines(stage):
-            out(line, "bold green" if is_new else None)
-        return
-    chosen = meant(exercise, "solution", only_if_started=True)
-    out(f"# From {chosen.home}", "dim")
-    out(loading.solution(chosen))
+    chosen = called(name) if name else attempted("solution")
+    if isinstance(chosen, Stage):
+        for line, stage in solution_lines(stages_up_to(chosen)):
+            out(line, "bold green" if stage is chosen else None)
+    else:
+        out(f"# From {chosen.home}, which is part of {chosen.part_of}", "dim")
+        out(loading.solution(chosen))
 
 
 def reset(exercise: str | None = None, /) -> None:
@@ -151,27 +155,34 @@ def reset(exercise: str | None = None, /) -> None:
     exercise
         Its id, such as split_name. By default, the one that you are on, if you have had a go at it.
     """
-    chosen, learner = meant(exercise, "reset", only_if_started=True), Progress(mine())
-    if kept := copies.reset(chosen, learner.folder):
+    chosen, learner = called(exercise) if exercise else attempted("reset"), Progress(mine())
+    if isinstance(chosen, Stage):
+        raise UsageError(
+            "Only an exercise can be reset, so name one. To begin your host again, rename its file."
+        )
+    if kept := loading.reset(chosen, learner.folder):
         out(f"Your work is kept in {wording.short_path(kept)}")
     learner.set_hints_seen(chosen, 0)
     learner.move_to(chosen)
     out(f"{wording.short_path(chosen.copy_in(learner.folder))} is a fresh starter.")
 
 
-def stage_meant(name: str | None) -> Stage | None:
-    return Progress(mine()).current_stage() if name is None else STAGES.get(name)
+def called(name: str) -> Stage | Exercise:
+    if (
+        name not in STAGES
+        and Path(name).stem not in BY_ID
+        and (meant := did_you_mean(name, [*STAGES, *BY_ID]))
+    ):
+        raise UsageError(f"There is no stage or exercise '{name}'.{meant}")
+    return STAGES.get(name) or find_exercise(name)
 
 
-def meant(name: str | None, command: str, *, only_if_started: bool) -> Exercise:
-    """The exercise that was named, or else the current one."""
-    if name is not None:
-        return find_exercise(name)
+def attempted(command: str) -> Stage | Exercise:
+    """What the learner is on. Before they have had a go at it, its solution would be a spoiler."""
     learner = Progress(mine())
     learner.catch_up()
-    current = learner.current()
-    # A learner who has just solved one may not mean the next, whose solution would be a spoiler.
-    if current and (copies.is_started(current, learner.folder) or not only_if_started):
+    current = learner.in_hand() or learner.current()
+    if isinstance(current, Stage) or (current and loading.is_started(current, learner.folder)):
         return current
     example = shelf_command(command, (current or EXERCISES[0]).id)
-    raise UsageError(f"You are not in the middle of an exercise, so name one. For example: {example}")
+    raise UsageError(f"You are not in the middle of anything, so name one. For example: {example}")

@@ -8,7 +8,7 @@ from shelf.cli.options import PRACTICE, ModelOptions
 from shelf.errors import UsageError
 from shelf.text import shelf_command
 from shelf.workbook.course import find_project
-from shelf.workbook.exercises.projects import run_project
+from shelf.workbook.exercises.loading import run_project
 
 if TYPE_CHECKING:
     from shelf.agent.models import Model

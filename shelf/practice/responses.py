@@ -62,12 +62,20 @@ def events(whole: Json) -> Iterator[tuple[str, Json]]:
     for index, block in enumerate(whole["content"]):
         if block["type"] == "text":
             empty, kind, key, text = {**block, "text": ""}, "text_delta", "text", block["text"]
+        elif block["type"] == "thinking":  # the grader's model thinks
+            empty, kind, key = {**block, "thinking": "", "signature": ""}, "thinking_delta", "thinking"
+            text = block["thinking"]
+        elif block["type"] == "redacted_thinking":
+            empty, text = block, ""
         else:
             empty, kind, key = {**block, "input": {}}, "input_json_delta", "partial_json"
             text = json.dumps(block["input"])
         yield "content_block_start", {"index": index, "content_block": empty}
         for at in range(0, len(text), CHUNK):
             yield "content_block_delta", {"index": index, "delta": {"type": kind, key: text[at : at + CHUNK]}}
+        if block["type"] == "thinking":
+            signed = {"type": "signature_delta", "signature": block["signature"]}
+            yield "content_block_delta", {"index": index, "delta": signed}
         yield "content_block_stop", {"index": index}
     ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
     yield "message_delta", {"delta": ending, "usage": whole["usage"]}

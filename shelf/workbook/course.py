@@ -35,6 +35,13 @@ class Exercise:
         return self.home.startswith("servers/")
 
     @property
+    def part_of(self) -> str:
+        """What holds the finished function, in words for a learner."""
+        if self.in_server:
+            return "a toy server"
+        return "the lessons' `connect`" if self.home.startswith("shelf/workbook/") else "the finished host"
+
+    @property
     def home_file(self) -> Path:
         return (LESSONS if self.in_server else PACKAGE.parent) / self.home
 
@@ -61,6 +68,7 @@ class Exercise:
 
 COURSE = tomllib.loads(COURSE_FILE.read_text(encoding="utf-8"))
 PROJECTS: dict[str, str] = {project["id"]: project["title"] for project in COURSE["project"]}
+CORE_PROJECTS: list[str] = [project["id"] for project in COURSE["project"] if project.get("core")]
 NOTEBOOKS: list[str] = [notebook["id"] for project in COURSE["project"] for notebook in project["notebook"]]
 EXERCISES = [
     Exercise(project["id"], notebook["id"], **exercise)

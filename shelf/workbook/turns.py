@@ -16,6 +16,7 @@ from typing import Any
 
 from shelf.errors import ShelfError, root_cause
 from shelf.paths import lesson_folder
+from shelf.workbook import crashes
 from shelf.workbook.exercises.expect import Mistake
 from shelf.workbook.output import Output, escaped
 
@@ -37,20 +38,33 @@ async def find_mistake(lesson: str, name: str, variables: dict[str, Any]) -> str
     if missing := [variable for variable in needed if variable not in variables]:
         return f"Nothing is called `{missing[0]}`. Keep the names as given, and run the cells above first."
     try:
-        async with asyncio.timeout(SECONDS) as deadline:
-            if inspect.isawaitable(judging := judge(*(variables[variable] for variable in needed))):
-                await judging
-    except (Mistake, Exception, BaseExceptionGroup) as wrapped:
+        with crashes.noting_warnings() as warned:
+            async with asyncio.timeout(SECONDS) as deadline:
+                if inspect.isawaitable(judging := judge(*(variables[variable] for variable in needed))):
+                    await judging
+    except (Mistake, Exception, BaseExceptionGroup) as error:
         if deadline.expired():
             return f"It had not finished after {SECONDS} seconds. What is it waiting for?"
-        return explain(root_cause(wrapped))
+        code = getattr(inspect.unwrap(variables.get(name, judge)), "__code__", None)
+        return explain(root_cause(error), code.co_filename if code else "", "\n".join(warned))
     return None
 
 
-def explain(error: BaseException) -> str:
+def explain(error: BaseException, cell: str, warned: str) -> str:
+    """`cell` is the file that Python says the learner's function is in. A value has none."""
+    if isinstance(error, Mistake):
+        # A judge that catches an error takes it for the mistake that it foresaw, and may be wrong.
+        caught = error.__context__ and crashes.read_error(error.__context__, cell)
+        if caught and caught.line and "await" in caught.advice(warned):
+            return caught.describe("Your cell", warned)
+        return crashes.missing_await(f"{error}\n{warned}", cell) or str(error)
     if isinstance(error, NotImplementedError):
-        return "Put your code in place of `raise NotImplementedError`, and run the cell again."
-    return str(error) if isinstance(error, Mistake) else f"That raised {type(error).__name__}: {error}"
+        untouched = "Put your code in place of `raise NotImplementedError`, and run the cell again."
+        return crashes.code_under_raise(cell) or untouched
+    crash = crashes.read_error(error, cell)
+    if not crash.line and isinstance(error, TypeError | AttributeError | LookupError):
+        return crashes.unusable(error, cell, warned)
+    return crash.describe("Your cell", warned)
 
 
 def verdict(mistake: str | None) -> Output:

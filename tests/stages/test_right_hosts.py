@@ -5,11 +5,11 @@ import re
 import sys
 
 import pytest
+from shelf.workbook.stages.solutions import solution_lines
 
 from shelf.workbook.course import PROJECTS
 from shelf.workbook.stages import STAGES, TRACK
 from shelf.workbook.stages.grading import SCRIPTS
-from shelf.workbook.stages.solutions import solution_lines
 
 pytestmark = pytest.mark.usefixtures("forked")
 

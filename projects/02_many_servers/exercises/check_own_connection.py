@@ -66,7 +66,7 @@ def run(call, server, client, seconds=5, *, cancel=False):
         return (ready.exception() or ready.result()) if ready.done() else "nothing"
 
     if not asyncio.iscoroutinefunction(call.function):
-        raise Mistake("The host runs own_connection as a task. Write it with `async def`.")
+        raise Mistake("own_connection is run as a task. Write it with `async def`.")
     value = call.finish(watch())
     if isinstance(seen.error, NotImplementedError):
         raise NotWritten("own_connection is not written yet: it raises NotImplementedError.")

@@ -31,7 +31,7 @@ def hint(name: str) -> None:
 
 
 def grade(*stages: str | int) -> None:
-    """Grade mine/host.py from a notebook: `grade("dead")`, `grade(2)` for a project, or `grade()` for all."""
+    """Grade mine/host.py from a notebook: `grade("dead")`, `grade(2)` for a project, or `grade()`."""
     from shelf.workbook.folder import mine
     from shelf.workbook.output import link_to_mine
 

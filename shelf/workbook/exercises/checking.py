@@ -12,10 +12,11 @@ from typing import Literal
 
 from shelf.toys import ENVIRONMENT
 from shelf.workbook.course import Exercise
-from shelf.workbook.credentials import without_credentials
-from shelf.workbook.exercises.copies import is_started
+from shelf.workbook.exercises.loading import is_started
+from shelf.workbook.stages.program import without_credentials
 
 WORKER_ENVIRONMENT = ENVIRONMENT | {"PYTHONBREAKPOINT": "0", "PYTHONWARNINGS": "ignore"}
+NOT_BEGUN = "Not started.", "There is no such file."
 STOPPED = "Python stopped while it ran your file. Look for os._exit, or for one step that takes for ever."
 
 
@@ -62,8 +63,7 @@ class Checker:
         file = exercise.copy_in(folder)
         if is_started(exercise, folder):
             return self.check(exercise, file)
-        message = "Not started." if file.exists() else "There is no such file."
-        return ExerciseVerdict(exercise, file, "to do", message)
+        return ExerciseVerdict(exercise, file, "to do", NOT_BEGUN[not file.exists()])
 
     def close(self) -> None:
         with suppress(OSError):  # closing the pipe to a child that has died

@@ -4,17 +4,17 @@ import asyncio
 import inspect
 from collections.abc import Awaitable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
 from shelf.errors import root_cause
 from shelf.host.tool import Tool
-from shelf.workbook.exercises.loading import error_text, line_in, shortened
+from shelf.workbook.crashes import missing_await, read_error, shortened
 
 # A wrong value, or a kind of exception, and what it says about the code that gave it.
 KnownMistake = tuple[Any, str]
 PRETEND_SECONDS = 60
-FIX_THE_LINE = "Fix that line first."
 
 
 class Mistake(BaseException):
@@ -35,13 +35,6 @@ def shown(value: Any) -> str:
     if inspect.isroutine(value):
         return value.__name__
     return shortened(repr(value))
-
-
-def what_it_did(error: BaseException, path: str) -> str:
-    """What a learner's file did in place of returning."""
-    line = line_in(path, error)
-    where = f" on line {line}" if line else ""
-    return f"called exit(){where}" if isinstance(error, SystemExit) else f"raised {error_text(error)}{where}"
 
 
 def is_same(value: Any, expected: Any) -> bool:
@@ -75,14 +68,24 @@ class Observation:
         return replace(self, value=value, error=None, verb=f"left {what}")
 
     def _fail(self, expected: str, why: str, known: tuple[KnownMistake, ...]) -> NoReturn:
-        if self.error is None and self.value is None and self.verb == "gave":
+        reason = next((reason for sign, reason in known if self._shows(sign)), "")
+        if self.error:
+            crash = read_error(self.error, self.path)
+            # A slip says nothing about the idea that this check is after.
+            is_slip = crash.advice() or isinstance(self.error, NameError | SystemExit)
+            reason = "" if is_slip else reason or f"What this check is about: {why}"
+            lines = [
+                crash.describe(Path(self.path).name),
+                f"That was in {self.call}",
+                f"  expected {expected}",
+            ]
+            summary = " ".join(reason.split()) or f"It raises {crash.kind}."
+            raise Mistake("\n".join([*lines, reason]).strip(), summary)
+        if self.value is None and self.verb == "gave":
             why = f"{why}\nA function that ends without `return` gives None."
-        elif isinstance(self.error, NameError | SystemExit):
-            why = FIX_THE_LINE  # it says nothing about the idea that this check is after
-        why = next((reason for sign, reason in known if self._shows(sign)), why)
-        summary = f"It raises {type(self.error).__name__}." if why == FIX_THE_LINE else " ".join(why.split())
-        did = what_it_did(self.error, self.path) if self.error else f"{self.verb} {shown(self.value)}"
-        raise Mistake(f"{self.call}\n  {did}\n  expected {expected}\n{why}", summary)
+        why = missing_await(shown(self.value), self.path) or reason or why
+        did = f"{self.verb} {shown(self.value)}"
+        raise Mistake(f"{self.call}\n  {did}\n  expected {expected}\n{why}", " ".join(why.split()))
 
     def _shows(self, sign: Any) -> bool:
         if isinstance(sign, type):
@@ -103,7 +106,8 @@ class Subject:
     def __call__(self, *args: Any, shown_as: str | None = None) -> Observation:
         observation = self._attempt(args, shown_as, wait=False)
         if inspect.iscoroutine(observation.value):
-            raise Mistake(f"The host does not await {self.name}. Write it with `def`, not `async def`.")
+            observation.value.close()
+            raise Mistake(f"Nothing awaits {self.name}. Write it with `def`, not `async def`.")
         return observation
 
     def awaited(self, *args: Any, shown_as: str | None = None) -> Observation:
@@ -119,12 +123,12 @@ class Subject:
         try:
             value = self.function(*args)
             if wait and not inspect.isawaitable(value):
-                raise Mistake(f"The host awaits {self.name}. Write it with `async def`.")
+                raise Mistake(f"Its caller awaits {self.name}. Write it with `async def`.")
             return Observation(self.latest, self.path, self.finish(value) if wait else value)
         except BaseException as wrapped:
             error = root_cause(wrapped)
             if isinstance(error, NotImplementedError):
-                raise NotWritten(f"{self.name} is not written yet: it raises NotImplementedError.") from None
+                raise NotWritten(f"{self.name} still ends at `raise NotImplementedError`.") from None
             if isinstance(error, Mistake):
                 raise error from None
             return Observation(self.latest, self.path, error=error)

@@ -1,18 +1,25 @@
-"""Loads a learner's file or the finished code, and says where in a file something went wrong."""
+"""A learner's files and the finished code: copying, reading and loading them. No work is ever lost here."""
 
 import ast
 import importlib
+import itertools
 import json
+import os
 import sys
-import traceback
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from shelf.errors import ShelfError, root_cause
+from shelf.files import create_file, replace_file
+from shelf.paths import lesson_files
 from shelf.workbook.course import Exercise
+from shelf.workbook.crashes import read_error
 
-LONGEST_QUOTE = 300
+if TYPE_CHECKING:
+    from shelf.agent.models import Model
 
 
 def read_source(path: Path) -> str:
@@ -25,6 +32,36 @@ def read_source(path: Path) -> str:
         raise ShelfError(f"{path.name} is not UTF-8 text. Save it as UTF-8, then try again.") from None
 
 
+def make_copies(exercises: Iterable[Exercise], folder: Path) -> None:
+    for exercise in exercises:
+        create_file(exercise.copy_in(folder), read_source(exercise.starter).encode())
+
+
+def is_started(exercise: Exercise, folder: Path) -> bool:
+    """Whether the copy differs from the starter, by more than how an editor saved it."""
+    copy = exercise.copy_in(folder)
+    try:
+        words = read_source(copy).split()
+        # In a clone, a learner can answer in the starter itself before it is copied.
+        return words != read_source(exercise.starter).split() or "NotImplementedError" not in words
+    except ShelfError:
+        return os.path.lexists(copy)  # checking it will say why it can't be read
+
+
+def reset(exercise: Exercise, folder: Path) -> Path | None:
+    """Put the starter back. Returns where the learner's work went, if there was any."""
+    copy, kept = exercise.copy_in(folder), None
+    if is_started(exercise, folder):
+        try:
+            work = copy.read_bytes()
+        except OSError as error:
+            raise ShelfError(f"Can't read {copy}: {error.strerror}. Move it away, then try again.") from None
+        names = (copy.parent / "earlier" / f"{exercise.id}_{n}.py" for n in itertools.count(1))
+        kept = next(name for name in names if create_file(name, work))
+    replace_file(copy, exercise.starter.read_bytes())  # if it is a link, what it leads to is left alone
+    return kept
+
+
 def load_file(path: Path, name: str, **preset: object) -> ModuleType:
     """Run a file as a new module. An import could reuse stale bytecode after two saves in one second."""
     module = sys.modules[name] = ModuleType(name)
@@ -33,29 +70,22 @@ def load_file(path: Path, name: str, **preset: object) -> ModuleType:
     return module
 
 
-def line_in(path: Path | str, error: BaseException) -> int | None:
-    """The last line of this file that ran before the error."""
-    if isinstance(error, SyntaxError) and error.filename == str(path):
-        return error.lineno
-    frames = traceback.walk_tb(error.__traceback__)
-    lines = [line for frame, line in frames if frame.f_code.co_filename == str(path)]
-    return lines[-1] if lines else None
-
-
-def shortened(text: str) -> str:
-    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."
-
-
-def error_text(error: BaseException) -> str:
-    said = error.msg if isinstance(error, SyntaxError) else str(error)
-    return type(error).__name__ + (f": {shortened(said)}" if said else "")
-
-
-def locate_error(wrapped: BaseException, path: Path) -> str:
+def locate_error(error: BaseException, path: Path) -> str:
     """An error in one line, with the place in this file that it came from or passed through."""
-    error = root_cause(wrapped)
-    line = line_in(path, error) or line_in(path, wrapped)
-    return f"{path}{f', line {line}' if line else ''}: {error_text(error)}"
+    crash = read_error(error, str(path))
+    return f"{path}{f', line {crash.line}' if crash.line else ''}: {crash.error}"
+
+
+async def run_project(project: str, model: "Model") -> None:
+    [path] = lesson_files(f"projects/{project}/main.py")
+    try:
+        module = load_file(path, f"project_{project}")
+        await module.main(model)
+    except Exception as wrapped:
+        error = root_cause(wrapped)
+        if isinstance(error, ShelfError | BrokenPipeError):
+            raise error from None
+        raise ShelfError(f"The project stopped in {locate_error(wrapped, path)}") from None
 
 
 @cache

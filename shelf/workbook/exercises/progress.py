@@ -1,4 +1,4 @@
-"""Where a learner is: what passes, which exercise they are on, and how many hints they have had."""
+"""Where a learner is: what passes, which stage or exercise they are on, and how many hints they have had."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -8,8 +8,8 @@ from shelf.files import Record
 from shelf.paths import digest
 from shelf.workbook.course import BY_ID, EXERCISES, Exercise
 from shelf.workbook.exercises.checking import Checker, ExerciseVerdict, check_folder
-from shelf.workbook.exercises.copies import is_started, make_copies
-from shelf.workbook.stages import STAGES, Stage
+from shelf.workbook.exercises.loading import is_started, make_copies
+from shelf.workbook.stages import CORE, STAGES, Stage
 
 STATE_FILE = ".progress.json"
 
@@ -87,6 +87,13 @@ class Progress:
         last = self._last_worked_on
         return last if last and not self.is_solved(last) else self.upcoming()
 
+    def in_hand(self) -> Exercise | Stage | None:
+        """What was graded or checked last, if it did not pass."""
+        if stage := STAGES.get(self._record.get("current stage", str)):
+            return None if self.has_passed(stage) else stage
+        exercise = self._last_worked_on
+        return None if exercise is None or self.is_solved(exercise) else exercise
+
     def move_to(self, exercise: Exercise) -> None:
         self._record.update({"current": exercise.id, "current stage": None})
 
@@ -95,12 +102,22 @@ class Progress:
         return self._record.get(f"stage {stage.id}", bool)
 
     def remember_stages(self, passed: Mapping[Stage, bool]) -> None:
-        failed = next((stage.id for stage in passed if not passed[stage]), None)
-        self._record.update({f"stage {s.id}": passed[s] for s in passed} | {"current stage": failed})
+        current = min(passed, key=passed.__getitem__)  # the first that failed, if any did
+        self._record.update({f"stage {s.id}": passed[s] for s in passed} | {"current stage": current.id})
 
-    def current_stage(self) -> Stage | None:
-        """The stage that failed last, unless the learner has turned to an exercise since."""
-        return STAGES.get(self._record.get("current stage", str))
+    def begin(self, stages: Sequence[Stage]) -> None:
+        self._record.update({f"begun {stage.project}": True for stage in stages if stage not in CORE})
+
+    def route(self) -> list[Stage]:
+        """The core, and each later project of which the learner has asked for a stage, or passed one."""
+        stages = STAGES.values()
+        begun = {
+            s.project for s in stages if self.has_passed(s) or self._record.get(f"begun {s.project}", bool)
+        }
+        return [stage for stage in stages if stage in CORE or stage.project in begun]
+
+    def next_stage(self) -> Stage | None:
+        return next((stage for stage in self.route() if not self.has_passed(stage)), None)
 
     def hints_seen(self, exercise: Exercise | Stage) -> int:
         return max(0, self._record.get(f"hints {exercise.id}", int))

@@ -1,4 +1,4 @@
-"""What the learner reads about their exercises, on a terminal or in a notebook."""
+"""What the learner reads about their progress and their exercises, on a terminal or in a notebook."""
 
 import os
 import textwrap
@@ -8,10 +8,11 @@ from pathlib import Path
 
 from shelf.text import shelf_command
 from shelf.workbook.course import EXERCISES, PROJECTS, Exercise, number_of
-from shelf.workbook.exercises.checking import ExerciseVerdict
-from shelf.workbook.exercises.copies import is_started
+from shelf.workbook.exercises.checking import NOT_BEGUN, ExerciseVerdict
 from shelf.workbook.exercises.progress import Progress
-from shelf.workbook.stages import STAGES, Stage
+from shelf.workbook.stages import CORE, STAGES, Stage
+
+OWN_CHAT = "python", "mine/host.py", "mine/mcp.json"
 
 
 def short_path(path: Path, start: Path | None = None) -> str:
@@ -29,7 +30,7 @@ def verdict_lines(verdict: ExerciseVerdict) -> str:
     heading = f"{verdict.state:<7} {verdict.exercise.id}"
     if verdict.exercise.side_trip and not verdict.passed:
         heading += " (optional)"
-    if verdict.state == "to do" or not explanation(verdict):
+    if verdict.message in NOT_BEGUN or not explanation(verdict):
         return heading
     return f"{heading}\n{textwrap.indent(explanation(verdict), ' ' * 8)}"
 
@@ -74,7 +75,7 @@ def report(
 
 def after_passing(last: Exercise, upcoming: Exercise | None) -> str:
     project = number_of(last.project)
-    lines = [_run_on_your_code(last)]
+    lines = [f"Run project {project} on your code: {shelf_command('run', str(project), '--mine')}"]
     own_stages = any(stage.project == last.project for stage in STAGES.values())
     if own_stages and (upcoming is None or upcoming.side_trip or upcoming.project != last.project):
         lines.append(f"Add to your own host: {shelf_command('grade', '--stage', str(project))}")
@@ -85,51 +86,36 @@ def after_passing(last: Exercise, upcoming: Exercise | None) -> str:
     return "\n".join(lines)
 
 
-def _run_on_your_code(exercise: Exercise) -> str:
-    return f"Run the host on your code: {shelf_command('run', str(number_of(exercise.project)), '--mine')}"
-
-
 def overview(progress: Progress) -> str:
-    solved = [exercise for exercise in EXERCISES if progress.is_solved(exercise)]
-    lines = [f"One Shelf: {len(solved)} of {len(EXERCISES)} exercises solved.", ""]
-    width = max(map(len, PROJECTS.values()))
-    for project, title in PROJECTS.items():
-        own = [exercise for exercise in EXERCISES if exercise.project == project]
-        marks = "".join("#" if e in solved else "." for e in own if not e.side_trip)
-        row = f" {number_of(project):>2}  {title:<{width}}  {marks:<6}  {marks.count('#')} of {len(marks)}"
-        side_trips = ", ".join(e.id + " (solved)" * (e in solved) for e in own if e.side_trip)
-        lines.append(f"{row}   optional: {side_trips}" if side_trips else row)
-    marks = "".join("#" if progress.has_passed(stage) else "." for stage in STAGES.values())
-    lines += ["", f"     {'Your own host':<{width}}  {marks}  {marks.count('#')} of {len(marks)} stages"]
-    return "\n".join([*lines, "", _next_stage(progress) or _next_step(progress)])
+    """The route so far and the one next step. The exercises come last, as an aside."""
+    route, passed = progress.route(), sum(map(progress.has_passed, CORE))
+    lines = [f"One Shelf: build your own MCP host. {passed} of the core's {len(CORE)} stages passed.", ""]
+    for project in dict.fromkeys(stage.project for stage in route):
+        marks = "".join(".#"[progress.has_passed(stage)] for stage in route if stage.project == project)
+        title = f"{number_of(project):>3}  {PROJECTS[project]}"
+        lines.append(f"{title:<25} {marks:<12} {marks.count('#')} of {len(marks)}")
+    solved, upcoming = sum(map(progress.is_solved, EXERCISES)), progress.upcoming()
+    aside = f"Optional, beside the route: small exercises. {solved} of {len(EXERCISES)} solved."
+    aside += f" To try one: {shelf_command('check', upcoming.id)}" if upcoming else ""
+    return "\n".join([*lines, "", next_step(progress), "", aside])
 
 
-def _next_stage(progress: Progress) -> str | None:
-    """A project's route ends with its stages, so they come before the next project's exercises."""
-    stage = next((stage for stage in STAGES.values() if not progress.has_passed(stage)), None)
-    exercise = progress.upcoming()
-    if stage is None or (exercise and not exercise.side_trip and exercise.project <= stage.project):
-        return None
-    return (
-        f"Next, your own host's stage {stage.id} (about {stage.minutes} minutes):"
-        f" {shelf_command('grade', '--watch')}\n\nIf you leave that for later:\n{_next_step(progress)}"
-    )
-
-
-def _next_step(progress: Progress) -> str:
-    exercise = progress.upcoming()
-    run = _run_on_your_code(EXERCISES[-1])
-    if exercise is None:
-        return f"All solved. {run}"
-    command = shelf_command("check", exercise.id, "--watch")
-    if exercise.side_trip:
-        return f"Only optional side trips are left. {run}\nOr take one: {command}"
-    if any(is_started(e, progress.folder) for e in EXERCISES if e.notebook == exercise.notebook):
-        return f"Next, the exercise {exercise.id} (about {exercise.minutes} minutes): {command}"
-    return (
-        f"Next, work through the notebook {exercise.notebook}: {shelf_command('lab')}\n"
-        f"Then its exercise {exercise.id}: {command}"
-    )
+def next_step(progress: Progress) -> str:
+    if stage := progress.next_stage():
+        return (
+            f"Next, the stage {stage.id}: {stage.title[0].lower()}{stage.title[1:]}.\n"
+            f"  1. Learn it in the lesson {stage.lesson}: {shelf_command('lab')}\n"
+            f"  2. Add it to mine/host.py, in about {stage.minutes} minutes: {shelf_command('grade')}"
+        )
+    route = progress.route()
+    if stage := next((stage for stage in STAGES.values() if stage not in route), None):
+        number = number_of(stage.project)
+        return (
+            f"The core is done. Choose a later project, such as {number}, {PROJECTS[stage.project]}.\n"
+            f"  1. Read projects/{stage.project}/README.md, and its lesson: {shelf_command('lab')}\n"
+            f"  2. Begin its stages: {shelf_command('grade', '--stage', str(number))}"
+        )
+    return f"Every stage passes. Talk to your host: {shelf_command('model', '--', *OWN_CHAT)}"
 
 
 def next_hint(exercise: Exercise | Stage, progress: Progress) -> str:
@@ -140,7 +126,7 @@ def next_hint(exercise: Exercise | Stage, progress: Progress) -> str:
     given = [f"Hint {n + 1} of {len(hints)} for {exercise.id}:\n{hints[n]}" for n in range(count)]
     if count < len(hints):
         return "\n\n".join([*given, f"For another: {shelf_command('hint', exercise.id)}"])
-    return "\n\n".join([*given, f"For the host's own answer: {shelf_command('solution', exercise.id)}"])
+    return "\n\n".join([*given, f"For an answer: {shelf_command('solution', exercise.id)}"])
 
 
 def who_ran(project: str, solved: Sequence[Exercise], ran: Collection[str]) -> str:

@@ -24,8 +24,10 @@ from shelf.errors import ShelfError
 from shelf.launch import run_quickly
 from shelf.text import shelf_command
 from shelf.workbook.course import BY_ID, Exercise
-from shelf.workbook.exercises.expect import Mistake, NotWritten, Subject, what_it_did
-from shelf.workbook.exercises.loading import LONGEST_QUOTE, error_text, home_module, load_file, shortened
+from shelf.workbook import crashes
+from shelf.workbook.crashes import LONGEST_QUOTE, read_error, shortened
+from shelf.workbook.exercises.expect import Mistake, NotWritten, Subject
+from shelf.workbook.exercises.loading import home_module, load_file
 
 # Seconds of work or of waiting, imports aside. A right answer needs a hundredth of either.
 MAX_WORK, MAX_WAITING = 2, 10
@@ -42,7 +44,7 @@ class Printed(io.StringIO):
 
 class NoKeyboard(io.StringIO):
     def read(self, *_: Any) -> NoReturn:
-        raise Mistake("Your file asks the keyboard for input. Take it out: the host passes in all you need.")
+        raise Mistake("Your file asks the keyboard for input. Take it out: all you need is passed in.")
 
     readline = read
 
@@ -78,20 +80,26 @@ class Worker:
             with (
                 finished_function_withheld(exercise) if file and not exercise.in_server else nullcontext(),
                 time_limit(str(file), self.give_up),
+                crashes.noting_warnings() as warned,
             ):
                 self.subject = Subject(
                     load_answer(exercise, file) if file else home_module(exercise), exercise.id
                 )
                 for check in checks:
                     check(self.subject)
+        except NotWritten as mistake:
+            advice = crashes.code_under_raise(str(file))
+            return Mistake(advice, "Its code is under the starter's `raise`.") if advice else mistake
         except Mistake as mistake:
+            advice = self.subject and crashes.missing_await("\n".join(warned), self.subject.path)
+            if self.subject and advice and "`await`" not in str(mistake):  # the check's own reason misleads
+                return Mistake(f"{self.subject.latest} went wrong.\n{advice}", "It lacks an `await`.")
             return mistake
         except BaseException as error:
             if self.subject is None:
-                return Mistake(f"The checks in {exercise.checks} can't run ({error_text(error)}).")
-            said = f"{self.subject.latest}\n  gave something that the check can't use ({error_text(error)})"
-            advice = "Compare what it returns with the examples at the top of your file."
-            return Mistake(f"{said}\n{advice}", "It returns the wrong kind of thing.")
+                return Mistake(f"The checks in {exercise.checks} can't run ({read_error(error, '').error}).")
+            said = crashes.unusable(error, self.subject.path, "\n".join(warned))
+            return Mistake(f"{self.subject.latest}\n{said}", "It returns the wrong kind of thing.")
         return None
 
     def give_up(self, line: int | None) -> None:
@@ -113,17 +121,17 @@ def load_answer(exercise: Exercise, file: str) -> ModuleType:
         module = load_file(Path(file), f"mine_{exercise.id}")
     except (Mistake, ShelfError) as error:
         raise Mistake(str(error)) from None
-    except SyntaxError as error:
-        quoted = f"\n    {shortened(error.text.strip())}" if error.text else ""
-        message = f"Python can't read line {error.lineno or 1}: {error.msg}.{quoted}"
-        raise Mistake(message, "It has a syntax error.") from None
     except BaseException as error:
-        advice = 'Put experiments under `if __name__ == "__main__":`.'
-        message = f"While it was being loaded, your file {what_it_did(error, file)}.\n{advice}"
-        raise Mistake(message, f"Loading it raises {type(error).__name__}.") from None
+        crash = read_error(error, file)
+        if isinstance(error, SyntaxError):
+            raise Mistake(crash.describe(Path(file).name), "It has a syntax error.") from None
+        advice = 'That ran as your file was loaded. Experiments go under `if __name__ == "__main__":`.'
+        raise Mistake(
+            f"{crash.describe(Path(file).name)}\n{advice}", f"Loading it raises {crash.kind}."
+        ) from None
     if not callable(getattr(module, exercise.id, None)):
         raise Mistake(
-            f"Your file has no function called {exercise.id}. The host looks for it by that name.\n"
+            f"Your file has no function called {exercise.id}. It is looked for by that name.\n"
             f"To start afresh: {shelf_command('reset', exercise.id)}",
             f"It has no function called {exercise.id}.",
         )

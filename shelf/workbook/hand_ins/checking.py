@@ -14,8 +14,7 @@ from pathlib import Path
 from shelf.errors import ShelfError
 from shelf.workbook.course import Exercise
 from shelf.workbook.exercises.checking import Checker
-from shelf.workbook.exercises.copies import is_started
-from shelf.workbook.exercises.loading import read_source
+from shelf.workbook.exercises.loading import is_started, read_source
 from shelf.workbook.exercises.wording import explanation
 from shelf.workbook.hand_ins.finding import HOST_FILE, HandIn, is_clutter
 from shelf.workbook.stages import STAGES, STARTER, Stage

@@ -1,10 +1,11 @@
-"""The stages of the learner's own host, and the grader that tests a program from the outside.
+"""The stages of the learner's own host, and the host as it stands after each.
 
-grading runs each stage's script (one_server, many_servers) in a trial. A trial plays the model, and holds
-the program and its servers. Those live in the grader too: what the program starts is a relay to one.
+The grader tests a program from the outside. `grading` runs each stage's script (`core`, `later`), which is
+made of `steps`, in a `trial`. That plays the model and the person, and holds the `program` and its `servers`.
+Those live in the grader too: what the program starts is a `relay` to one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,10 +13,12 @@ from shelf.errors import UsageError
 from shelf.files import create_file
 from shelf.paths import lesson_folder
 from shelf.text import did_you_mean
-from shelf.workbook.course import COURSE, find_project
+from shelf.workbook.course import CORE_PROJECTS, COURSE, find_project
 
 TRACK = lesson_folder("projects") / "your_own_host"
 STARTER = TRACK / "starter.py"
+SOLUTIONS = Path(__file__).with_name("solutions.txt")
+MARK = "#:"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Stage:
 
 
 STAGES = {entry["id"]: Stage(**entry) for entry in COURSE["stage"]}
+CORE = [stage for stage in STAGES.values() if stage.project in CORE_PROJECTS]
 
 
 def select_stages(names: Sequence[str]) -> list[Stage]:
@@ -47,5 +51,29 @@ def select_stages(names: Sequence[str]) -> list[Stage]:
 
 
 def start_host(path: Path) -> bool:
-    """Copy the starter there. False, and nothing is changed, if the learner has begun."""
+    """Copy the starter there, with a config beside it. A file that is there already is left alone."""
+    create_file(path.with_name("mcp.json"), (TRACK / "mcp.json").read_bytes())
     return create_file(path, STARTER.read_bytes())
+
+
+def stages_up_to(last: Stage) -> list[Stage]:
+    """A stage and those that it builds on: the earlier ones of the core, and of its own project."""
+    order = list(STAGES.values())
+    earlier = order[: order.index(last) + 1]
+    return [stage for stage in earlier if stage in CORE or stage.project == last.project]
+
+
+def solution_lines(stages: Collection[Stage]) -> list[tuple[str, Stage | None]]:
+    """Each line of a host for these stages, with the stage that it is there for. None is the starter's.
+
+    In solutions.txt, `#: dead -sleeping` starts lines for a host that has `dead` and not `sleeping`.
+    """
+    lines: list[tuple[str, Stage | None]] = []
+    for line in SOLUTIONS.read_text(encoding="utf-8").splitlines():
+        if line.startswith(MARK):
+            terms = line.removeprefix(MARK).split()
+            is_wanted = all((STAGES[term.lstrip("-")] in stages) != term.startswith("-") for term in terms)
+            latest = next((stage for stage in reversed(STAGES.values()) if stage.id in terms), None)
+        elif is_wanted:
+            lines.append((line, latest))
+    return lines

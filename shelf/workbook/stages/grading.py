@@ -7,42 +7,39 @@ import shlex
 import sys
 import textwrap
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from shelf.host.tool import Json
 from shelf.text import shelf_command
-from shelf.workbook.stages import Stage, many_servers, one_server, relay
-from shelf.workbook.stages.trial import LOGGED_LINES, Failure, Trial
+from shelf.workbook import crashes
+from shelf.workbook.crashes import Crash
+from shelf.workbook.stages import Stage, core, later, program, relay
+from shelf.workbook.stages.trial import Failure, Trial
 
-SCRIPTS = one_server.SCRIPTS | many_servers.SCRIPTS
-SHOWN_LINES = 25
-SHOWN_CHARS = 200
+SCRIPTS: dict[str, Callable[[Trial], None]] = {
+    name.removeprefix("play_").replace("_", "-"): script
+    for name, script in (vars(core) | vars(later)).items()
+    if name.startswith("play_")
+}
+WIDTH = 100
 # The SDK says this because the grader hides saved profiles. It is no doing of the program's.
 PROFILE_NOTICE = re.compile(r"(?m)^ANTHROPIC_API_KEY is set and takes precedence.*\n")
-# What stderr can give away, whichever stage it is. These say more than a script's own guess.
-SIGNS = {
-    r"SyntaxError: Non-UTF-8 code": "Python can't read the file's encoding. Save it as UTF-8.",
-    r"exit (a )?cancel scope": (
-        "A Client was entered in one task and left in another, or out of order. Give each connection one"
-        " task that enters it, waits, and leaves it."
-    ),
-    r"(?m)^[ |]*(Syntax|Indentation|Tab|Name|UnboundLocal|Import|ModuleNotFound|Attribute)Error: ": (
-        "Python stopped at a slip in the program. The traceback above says where."
-    ),
-    r"coroutine '\S+' was never awaited": "An async function was called without `await`, so it never ran.",
-}
+# No server or model causes these, so one that a program caught is still a slip of its own.
+SLIPS = {"NameError", "UnboundLocalError", "AttributeError", "TypeError"}
+MAYBE_SLIPS = {"KeyError", "IndexError", "ValueError", "ValidationError"}
 
 
 @dataclass(frozen=True)
 class StageVerdict:
     stage: Stage
     passed: bool
-    message: str = ""
-    mistake: str = ""
+    message: str = ""  # a screenful, with the cause first
+    mistake: str = ""  # the cause without its particulars, so that a class's can be counted
+    details: str = ""  # all that the grader saw
 
 
 def worker_count() -> int:
@@ -66,31 +63,77 @@ def grade_stage(
     command: Sequence[str], stage: Stage, cancelled: threading.Event, cwd: Path | None = None
 ) -> StageVerdict:
     trial = Trial(command, cancelled, cwd)
-    try:
-        with closing(trial):
+    with closing(trial):
+        try:
             SCRIPTS[stage.id](trial)
-    except Failure as failure:
-        stderr = trial.program.stderr.text
-        mistake = next((said for sign, said in SIGNS.items() if re.search(sign, stderr)), failure.mistake)
-        return StageVerdict(stage, False, report(stage, trial, failure.seen, mistake), mistake)
+        except Failure as failure:
+            trial.stop()
+            return report(stage, trial, failure)
     return StageVerdict(stage, True)
 
 
-def report(stage: Stage, trial: Trial, seen: str, mistake: str) -> str:
-    """The evidence comes first, so that the conclusion is what stays on the screen."""
+def report(stage: Stage, trial: Trial, failure: Failure) -> StageVerdict:
+    """A crash comes first, and takes the place of the step's own idea of the mistake."""
     stdout, stderr = trial.program.stdout.text, PROFILE_NOTICE.sub("", trial.program.stderr.text)
-    sections = {
-        "The program was run as": shlex.join([*trial.command, "CONFIG", trial.question]),
-        "The servers in CONFIG": "\n".join(map(entry_line, trial.config["mcpServers"].items())),
-        "What the model and the servers saw": messages(trial) or "Nothing: the program reached none of them.",
-        "Its stdout": tail(stdout),
-        "Its stderr": tail(stderr) or "(empty)",
-        "What went wrong": textwrap.fill(seen, 100, max_lines=8),
-        "The likely mistake": textwrap.fill(mistake, 100),
+    words = [word for word in trial.command[1:] if not word.startswith("-")]
+    files = [os.path.join(trial.cwd or os.getcwd(), word) for word in words]
+    if crash := find_crash(trial, failure, stderr, files):
+        cause = crash.describe(short_path(crash.file, trial.cwd), stderr)
+        mistake = re.sub(r"\d+", "N", crash.advice(stderr)) or f"It raises {crash.kind}."
+        lead = [cause, failure.seen]
+    elif mistake := "".join(crashes.missing_await(stderr, file) for file in files):
+        lead = [mistake, failure.seen]
+    else:
+        lead = [f"{failure.seen}\n{failure.mistake}"]
+        mistake = failure.mistake or f"Not yet: {stage.title}."
+    task = " ".join((SCRIPTS[stage.id].__doc__ or "").split())
+    has_traceback = crash and crash.error[:50] in stderr and '  File "' in stderr
+    evidence = {
+        "Its stderr ends": "" if has_traceback else tail(stderr, 4),
+        "Its stdout ends": tail(stdout, 3),
+        "The last messages": tail(messages(trial), 5),
     }
-    parts = [f"{title}:\n{textwrap.indent(text, '  ')}" for title, text in sections.items() if text]
-    advice = f"The lesson to reread: {stage.lesson}. For a hint: {shelf_command('hint', stage.id)}"
-    return "\n\n".join([*parts, advice])
+    details = {
+        "The program was run as": shlex.join([*trial.command, "CONFIG", *trial.arguments]),
+        "The servers in CONFIG": "\n".join(map(entry_line, trial.config["mcpServers"].items())),
+        "The messages": messages(trial),
+        "Its stdout": tail(stdout, 200, 1000),
+        "Its stderr": tail(stderr, 200, 1000),
+    }
+    advice = f"Next: {shelf_command('hint', stage.id)}. The lesson is {stage.lesson}."
+    parts = [*map(wrapped, [*lead, f"This stage: {task}"]), sections(evidence), advice]
+    return StageVerdict(stage, False, "\n\n".join(filter(None, parts)), mistake, sections(details))
+
+
+def find_crash(trial: Trial, failure: Failure, stderr: str, files: list[str]) -> Crash | None:
+    """The error that ended the program, or else a slip that it caught or that a task died of."""
+    printed, noted = crashes.read_traceback(stderr, files), []
+    with suppress(OSError):
+        noted = (trial.folder / program.ERRORS).read_text(encoding="utf-8").split("\f")
+    errors = [error for text in noted if (error := crashes.read_traceback(text, files)) and error.line]
+    if trial.program.status and not trial.program.was_stopped:
+        reported = (error for error in reversed(errors) if error.said and error.said in trial.program.output)
+        if ending := printed or next(reported, None):
+            return ending
+    suspects = SLIPS | (set() if failure.mistake else MAYBE_SLIPS)
+    for error in filter(None, [*errors, printed]):
+        if (error.kind in suspects or error.advice()) and not error.is_foreseen:
+            return error
+    return None
+
+
+def short_path(file: str, cwd: Path | None) -> str:
+    path, start = Path(file).resolve(), (cwd or Path()).resolve()
+    return path.relative_to(start).as_posix() if path.is_relative_to(start) else path.name
+
+
+def wrapped(text: str) -> str:
+    lines = text.strip().splitlines()
+    return "\n".join(line if line[:1] == " " else textwrap.fill(line, WIDTH, max_lines=4) for line in lines)
+
+
+def sections(texts: dict[str, str]) -> str:
+    return "\n".join(f"{title}:\n{textwrap.indent(text, '  ')}" for title, text in texts.items() if text)
 
 
 def entry_line(item: tuple[str, Json]) -> str:
@@ -104,9 +147,9 @@ def messages(trial: Trial) -> str:
     log = list(trial.log)
     width = max((len(who) for who, _ in log), default=0) + 2
     lines = [who.ljust(width) + what.replace("\n", "\n" + " " * width).rstrip() for who, what in log]
-    return "\n".join(["..."] * (len(log) == LOGGED_LINES) + lines)
+    return "\n".join(lines)
 
 
-def tail(text: str) -> str:
-    lines = [line[:SHOWN_CHARS] for line in text.strip("\r\n").splitlines()]
-    return "\n".join(["..."] * (len(lines) > SHOWN_LINES) + lines[-SHOWN_LINES:])
+def tail(text: str, count: int, width: int = WIDTH + 10) -> str:
+    lines = [line for line in text.splitlines() if line.strip()][-count:]
+    return "\n".join(line if len(line) <= width else line[: width - 3] + "..." for line in lines)

@@ -18,7 +18,7 @@ SCHEMA: Json = {
     "properties": {"key": {"type": "string"}, "count": {"type": "integer"}},
     "required": ["key"],
 }
-PROCESS_EVENTS = ("start", "stdin-closed")
+EVENTS = ("start", "stdin-closed")  # of its process
 NO_REPLY: Response = 202, "text/plain", b""
 chance = random.SystemRandom()
 
@@ -28,14 +28,25 @@ def fresh_word() -> str:
     return f"{chance.choice(WORDS)}{chance.randrange(100_000, 1_000_000)}"
 
 
-class Crash(Exception):
+class Exit(Exception):
     """Ends a server's process. The message is its last words."""
+
+
+def crash_at(moment: str, last_words: str) -> Callable[[str], None]:
+    def before(event: str) -> None:
+        if event == moment:
+            raise Exit(last_words)
+
+    return before
 
 
 @dataclass
 class FakeTool:
     name: str = field(default_factory=lambda: f"read_{fresh_word()}")
-    fails: bool = False
+    fails: bool = False  # with an error result
+    refuses: bool = False  # with an error of the protocol's
+    annotations: Json | None = None
+    result: Json | None = None  # in place of its usual text
     description: str = field(default_factory=lambda: f"Reads the {fresh_word()} records.")
     secret: str = field(default_factory=fresh_word)
 
@@ -43,20 +54,22 @@ class FakeTool:
         return f"{key} is locked by {self.secret}" if self.fails else f"{key} holds {self.secret}"
 
 
-@dataclass
+@dataclass(eq=False)
 class FakeServer:
     tools: list[FakeTool] = field(default_factory=lambda: [FakeTool()])
     id: str = field(default_factory=fresh_word)
     settings: Json = field(default_factory=dict)  # added to its entry in the config
     over_http: bool = False
     page_size: int = 100
-    # Told of each of PROCESS_EVENTS, and each request's method. It may wait, or raise Crash.
+    # Told of each of EVENTS, and each request's method. It may wait, or raise Exit.
     before: Callable[[str], object] = lambda event: None
 
     def __post_init__(self) -> None:
-        self.started = False
+        self.starts = 0
+        self.methods: set[str] = set()
         self.token: str | None = None  # from its environment
         self.calls: list[tuple[object, object]] = []  # the name and arguments of each
+        self.copies_called: set[int] = set()  # by which start they came after
         self._initialized = False
         self._cursors: dict[str, int] = {}
 
@@ -68,14 +81,14 @@ class FakeServer:
             if event == "start":
                 self.token = body["token"]
                 log(self.id, f"started, with {TOKEN}={self.token}" if self.token else "started")
-                self.started = True
+                self.starts += 1
             else:
                 log(f"host -> {self.id}", "closed its stdin")
             self.before(event)
             return NO_REPLY
-        except Crash as crash:
+        except Exit as words:
             log(self.id, "exited")
-            return EXIT, "text/plain", str(crash).encode()
+            return EXIT, "text/plain", str(words).encode()
 
     def _answer(self, message: Json, log: Callable[[str, str], None]) -> Response:
         if "id" not in message or "method" not in message:
@@ -83,8 +96,10 @@ class FakeServer:
         method, params = message["method"], message.get("params") or {}
         shown = {key: params[key] for key in ("name", "arguments", "cursor") if key in params}
         log(f"host -> {self.id}", f"{method} {json.dumps(shown) if shown else ''}")
+        self.methods.add(method)
         if method == "tools/call":
             self.calls.append((params.get("name"), params.get("arguments")))
+            self.copies_called.add(self.starts)
         self.before(method)
         reply: Json = {"jsonrpc": "2.0", "id": message["id"]}
         try:
@@ -94,10 +109,12 @@ class FakeServer:
             code = -32602 if isinstance(error, ValueError) else -32601
             return json_response(reply | {"error": {"code": code, "message": str(error)}})
         if "tools" in result:
-            more = f"; nextCursor {result['nextCursor']}" if "nextCursor" in result else ""
+            more = f"; nextCursor {result['nextCursor']!r}" if "nextCursor" in result else ""
             log(f"{self.id} -> host", ", ".join(tool["name"] for tool in result["tools"]) + more)
         elif "content" in result:
-            log(f"{self.id} -> host", "isError: " * result["isError"] + result["content"][0]["text"])
+            parts = [part.get("text", f"({part['type']})") for part in result["content"]]
+            parts += ["(structuredContent)"] * ("structuredContent" in result)
+            log(f"{self.id} -> host", "isError: " * result["isError"] + ", ".join(parts))
         return json_response(reply | {"result": result})
 
     def _result(self, method: str, params: Json) -> Json:
@@ -123,15 +140,16 @@ class FakeServer:
     def _page(self, cursor: object) -> Json:
         if cursor is not None and str(cursor) not in self._cursors:
             raise ValueError(f"{cursor!r} is not a cursor that this server gave out")
-        first = self._cursors.get(str(cursor), 0)
+        first = 0 if cursor is None else self._cursors[str(cursor)]
         after = first + self.page_size
         tools = [
             {"name": tool.name, "description": tool.description, "inputSchema": SCHEMA}
+            | ({"annotations": tool.annotations} if tool.annotations else {})
             for tool in self.tools[first:after]
         ]
         if after >= len(self.tools):
             return {"tools": tools}
-        next_cursor = fresh_word()
+        next_cursor = "" if first == self.page_size else fresh_word()  # even "" is a cursor
         self._cursors[next_cursor] = after
         return {"tools": tools, "nextCursor": next_cursor}
 
@@ -141,6 +159,10 @@ class FakeServer:
             text, failed = f"Unknown tool: {name}", True
         elif not isinstance(arguments, dict) or "key" not in arguments:
             text, failed = "The argument key is required.", True
+        elif tool.refuses:
+            raise ValueError(f"{arguments['key']} is not allowed here")
+        elif tool.result:
+            return {"isError": False} | tool.result
         else:
             text, failed = tool.result_for(arguments["key"]), tool.fails
         return {"content": [{"type": "text", "text": text}], "isError": failed}

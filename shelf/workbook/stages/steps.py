@@ -1,14 +1,20 @@
-"""The steps that the scripts are made of. Each raises Failure if the program does not do its part."""
+"""The steps that the scripts are made of. Each raises Failure if the program does not do its part.
+
+A step names a mistake only when what it saw leaves no other. Else the report gives the stage's task.
+"""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from shelf.host.tool import Json
 from shelf.practice.conversation import blocks
+from shelf.workbook.crashes import shortened
 from shelf.workbook.stages.servers import FakeServer, FakeTool, chance, fresh_word
-from shelf.workbook.stages.trial import Failure, Trial
+from shelf.workbook.stages.trial import Failure, Trial, fresh_question
+
+FAILURE_WORDS = re.compile(r"fail|error|unavailable|down|dead|skip|timed? ?out|not\b|n't", re.IGNORECASE)
 
 
 @dataclass
@@ -24,33 +30,45 @@ class ToolUse:
         return {"type": "tool_use", "id": self.id, "name": self.name, "input": self.input}
 
 
-def require(holds: object, seen: str, mistake: str) -> None:
+def text(words: str) -> Json:
+    return {"type": "text", "text": words}
+
+
+def require(holds: object, seen: str, mistake: str = "") -> None:
     if not holds:
         raise Failure(seen, mistake)
 
 
-@contextmanager
-def likely(mistake: str) -> Iterator[None]:
-    """For the steps that a stage is about: if one fails, this is a better guess than the step's own."""
-    try:
-        yield
-    except Failure as failure:
-        failure.mistake = mistake
-        raise
-
-
 def expect_request(trial: Trial, purpose: str = "asking the model") -> None:
-    asked = trial.next_request()
-    require(
-        asked,
-        f"The program exited with status {trial.program.status} before {purpose}.",
-        "It crashed or returned early. Its stderr may say where.",
-    )
+    asked = trial.next_request(purpose)
+    require(asked, f"The program exited with status {trial.program.status} before {purpose}.")
     require(
         trial.question in json.dumps(trial.request["messages"]),
-        "The request does not hold the question.",
-        "The question is the program's last argument. It goes in the first message of every request.",
+        f"The request does not hold the question, {trial.question!r}",
+        "The question is the program's last argument. It goes in the first message of every request."
+        * bool(trial.arguments),
     )
+
+
+def type_request(trial: Trial) -> None:
+    """In a chat, the person types a request, and the program must put it to the model."""
+    trial.question = fresh_question()
+    trial.type(trial.question)
+    expect_request(trial, "sending the model the line on its stdin")
+
+
+def type_commands(trial: Trial, *lines: str) -> None:
+    """The person types these commands and one request, and leaves."""
+    for line in [*lines, trial.question]:
+        trial.type(line)
+    asked = trial.next_request("answering the request that followed the commands")
+    require(asked, f"The program exited with status {trial.program.status}, in the middle of the chat.")
+    require(
+        trial.question in json.dumps(trial.request["messages"]),
+        "A command of the person's was sent to the model.",
+        "A line that starts with / is for the host to carry out.",
+    )
+    finish(trial)
 
 
 def find_offer(trial: Trial, tool: FakeTool) -> Json | None:
@@ -62,10 +80,16 @@ def find_offer(trial: Trial, tool: FakeTool) -> Json | None:
 def expect_offer(trial: Trial, server: FakeServer, tool: FakeTool) -> Json:
     if offer := find_offer(trial, tool):
         return offer
-    raise Failure(
-        f"The model was not offered {server.id}'s {tool.name}, whose description is {tool.description!r}",
-        "Every request needs `tools`, with each tool's name, description and input_schema.",
+    seen, offers = f"The model was not offered {server.id}'s {tool.name}.", trial.request.get("tools")
+    require(server.starts or server.over_http, f"{seen} The program never started that server.")
+    require("tools/list" in server.methods, f"{seen} The program never asked that server for its tools.")
+    require(offers, f"{seen} That server listed its tools, but the request has no `tools`.")
+    require(
+        any(find_offer(trial, other) for each in trial.servers for other in each.tools),
+        f"No tool was offered with the description that its server gave, such as {tool.description!r}",
+        "A model chooses a tool by its description. Pass that on, with the name and the input_schema.",
     )
+    raise Failure(f"{seen} It was offered: {shortened(', '.join(offer['name'] for offer in offers or []))}.")
 
 
 def expect_offers(trial: Trial, *servers: FakeServer) -> None:
@@ -80,9 +104,11 @@ def plan_call(trial: Trial, server: FakeServer, tool: FakeTool) -> ToolUse:
     return ToolUse(expect_offer(trial, server, tool)["name"])
 
 
-def send_calls(trial: Trial, *calls: ToolUse) -> None:
-    trial.reply([call.block for call in calls])
+def send_calls(trial: Trial, *calls: ToolUse, after: Sequence[Json] = ()) -> list[Json]:
+    """The model makes these calls, after any other blocks, and the program asks it again. Gives the reply."""
+    sent = trial.reply(*after, *(call.block for call in calls))
     expect_request(trial, "sending the model its results")
+    return sent
 
 
 def results(trial: Trial) -> dict[str, Json]:
@@ -94,39 +120,67 @@ def results(trial: Trial) -> dict[str, Json]:
 def expect_result(trial: Trial, call: ToolUse) -> Json:
     require(
         call.id in results(trial),
-        f"The request holds no tool_result for {call.id}.",
-        "Append the model's reply to the messages, and then a user message of tool_result blocks.",
+        f"The request holds neither the call {call.id} nor its tool_result.",
+        "The API remembers nothing. Each request needs every reply so far, with all its calls, and after each"
+        " a user message of their tool_result blocks.",
     )
     return results(trial)[call.id]
 
 
 def expect_error(trial: Trial, call: ToolUse) -> None:
+    result = expect_result(trial, call)
     require(
-        expect_result(trial, call).get("is_error"),
+        result.get("is_error"),
         f"The call to {call.name} failed, but its tool_result has no is_error.",
         'Without "is_error": true, the model takes the words of a failure for an answer.',
+    )
+    require(result.get("content"), f"The call to {call.name} failed, and the model was given no reason.")
+
+
+def expect_called(trial: Trial, call: ToolUse, server: FakeServer, tool: FakeTool) -> None:
+    """The call reached its server, and no other: once, and unchanged."""
+    got = [(each, *made) for each in trial.servers for made in each.calls if call.input["key"] in str(made)]
+    if not got and server.calls and server.calls[-1][0] == tool.name:
+        got = [(server, *server.calls[-1])] if "key" not in str(server.calls[-1][1]) else []
+    told = f" The model was told: {json.dumps(results(trial).get(call.id, {}).get('content'))}"
+    seen = f"The call to {call.name} never reached {server.id}."
+    require(got, seen + shortened(told) * (call.id in results(trial)))
+    for reached, name, arguments in got:
+        require(
+            reached is server,
+            f"{call.name} is {server.id}'s, but its call went to {reached.id}.",
+            "The name that was called must lead back to its own server's client.",
+        )
+        require(
+            name == tool.name,
+            f"{server.id} was asked for {name!r}. Its name for that tool is {tool.name!r}.",
+            "Call a tool by its server's own name for it, whole.",
+        )
+        require(
+            arguments == call.input,
+            f"{server.id} got the arguments {json.dumps(arguments)}, not {json.dumps(call.input)}.",
+            "The call's input is the tool's arguments. Pass it on as it is.",
+        )
+    require(
+        len(got) == 1,
+        f"{server.id} got the same call {len(got)} times.",
+        "Send each call once, even if it fails. The tool may have done its work.",
     )
 
 
 def expect_routed(trial: Trial, call: ToolUse, server: FakeServer, tool: FakeTool) -> None:
-    """The call reached its server once and unchanged, and what the server said reached the model."""
-    result, wanted = expect_result(trial, call), (tool.name, call.input)
-    got = f"It got {json.dumps(server.calls[-1])}." if server.calls else "It got no call."
+    """The call reached its server, and what the server said reached the model."""
+    result, said = expect_result(trial, call), tool.result_for(call.input["key"])
+    expect_called(trial, call, server, tool)
     require(
-        wanted in server.calls,
-        f"{server.id} should have got the call {json.dumps(wanted)}. {got}",
-        "Call the tool by the server's own name for it, with the block's input as the arguments.",
+        len(server.copies_called) == 1,
+        f"{server.id} was started again between two calls.",
+        "A server forgets all that it held when it ends. Keep one connection open for the whole run.",
     )
-    require(
-        tool.fails or server.calls.count(wanted) == 1,
-        f"{server.id} got the same call {server.calls.count(wanted)} times.",
-        "Run only the calls of the latest reply, and each of them once. A tool may change something.",
-    )
-    said = tool.result_for(call.input["key"])
     require(
         said in json.dumps(result.get("content")),
-        f"{server.id} answered {call.id} with {said!r}, but that is not in its tool_result.",
-        "A result's text is in the blocks of its `content`. Send that back, under the id of its own call.",
+        f"{server.id} answered {said!r}, but the model was told {shortened(repr(result.get('content')))}.",
+        "A result's text is in the parts of its `content`. Send that back, under the id of its own call.",
     )
     require(
         tool.fails or not result.get("is_error"),
@@ -135,16 +189,17 @@ def expect_routed(trial: Trial, call: ToolUse, server: FakeServer, tool: FakeToo
     )
 
 
-def use(trial: Trial, server: FakeServer, tool: FakeTool) -> ToolUse:
-    """A whole turn: the model calls one tool, and gets its result."""
-    call = plan_call(trial, server, tool)
-    send_calls(trial, call)
-    expect_routed(trial, call, server, tool)
-    return call
+def use(trial: Trial, server: FakeServer, *tools: FakeTool, after: Sequence[Json] = ()) -> list[ToolUse]:
+    """A whole turn: the model calls these tools in one reply, and gets their results."""
+    calls = [plan_call(trial, server, tool) for tool in tools]
+    send_calls(trial, *calls, after=after)
+    for call, tool in zip(calls, tools, strict=True):
+        expect_routed(trial, call, server, tool)
+    return calls
 
 
 def use_all(trial: Trial) -> None:
-    """The model calls every tool of every server, in one reply."""
+    """The same, for every tool of every server."""
     pairs = [(server, tool) for server in trial.servers for tool in server.tools]
     calls = [plan_call(trial, *pair) for pair in pairs]
     send_calls(trial, *calls)
@@ -152,44 +207,84 @@ def use_all(trial: Trial) -> None:
         expect_routed(trial, call, *pair)
 
 
-def send_answer(trial: Trial) -> str:
-    """The model finishes, and the program must exit."""
-    answer = f"The records say {fresh_word()}."
-    trial.reply([{"type": "text", "text": answer}])
-    with likely(
-        "The model had answered, but the program never exited. If tasks own its connections, tell them to"
-        " stop, as `stop.set()` does in 02d_connect."
-    ):
-        asked_again = trial.next_request()
-    require(
-        not asked_again,
-        "The model had finished, and the program asked it again.",
-        'Leave the loop when stop_reason is not "tool_use".',
-    )
+def send_answer(trial: Trial, after: Sequence[Json] = ()) -> str:
+    """The model finishes. The line break tells its text from a dump of the object that holds it."""
+    answer = f"The records say {fresh_word()}.\nSee also {fresh_word()}."
+    trial.reply(*after, text(answer))
     return answer
 
 
-def expect_printed(trial: Trial, answer: str) -> None:
-    trial.close()  # so that all its output has been read
+def expect_exit(trial: Trial) -> None:
+    trial.program.close_input()
+    waiting = "It is waiting for something that never ends, such as a task that nothing has told to stop."
     require(
-        trial.program.status == 0,
-        f"The model finished, but the program exited with status {trial.program.status}.",
-        "Something failed after the answer had come. Its stderr may say what.",
+        not trial.next_request("exiting, though the model had finished", waiting),
+        "The model had finished, and the program asked it again.",
+        'Leave the loop when stop_reason is not "tool_use".' * bool(trial.arguments),
     )
-    require(
-        answer in trial.program.stdout.text,
-        f"The model answered {answer!r}, but the program did not print that on stdout.",
-        "A reply's content is a list of blocks. Print the text of each whose type is text.",
-    )
+
+
+def expect_printed(trial: Trial, *answers: str) -> None:
+    trial.stop()
+    status, stdout = trial.program.status, trial.program.stdout.text
+    require(status == 0, f"The model finished, but the program exited with status {status}.")
+    for line in "\n".join(answers).splitlines():
+        require(line in stdout, f"The model's answer has the line {line!r}, which is not on stdout.")
+        require(
+            re.search(re.escape(line) + r"(?!\\)", stdout),
+            "The answer is on stdout only inside a dump of the object that holds it.",
+            "A reply's content is a list of blocks. Print the `text` of each one whose type is text.",
+        )
 
 
 def finish(trial: Trial) -> None:
-    expect_printed(trial, send_answer(trial))
+    """The model answers, and the program prints that and exits."""
+    answer = send_answer(trial)
+    expect_exit(trial)
+    expect_printed(trial, answer)
 
 
-def expect_reported(trial: Trial, server: FakeServer) -> None:
-    require(
-        server.id in trial.program.stderr.text,
-        f"{server.id} never came up, and nothing on stderr names it.",
-        "The failure was swallowed. Print the server's id and the reason, or its tools vanish unexplained.",
+def expect_reported(trial: Trial, failed: FakeServer, healthy: FakeServer) -> None:
+    """Stderr says something of the server that failed which it does not say of one that came up."""
+    ids = "|".join(re.escape(server.id) for server in trial.servers)
+    lines = trial.program.stderr.text.splitlines()
+    about_failed, about_healthy = (
+        {re.sub(rf"{ids}|[\d\s]", "", line) for line in lines if server.id in line}
+        for server in (failed, healthy)
     )
+    said = "only stdout names it" if failed.id in trial.program.stdout.text else "nothing on stderr names it"
+    advice = "Print the server's id and the reason on stderr, or its tools vanish unexplained."
+    require(about_failed, f"{failed.id} never came up, and {said}.", advice)
+    require(
+        about_failed - about_healthy or any(failed.id in x and FAILURE_WORDS.search(x) for x in lines),
+        f"{failed.id} never came up, but stderr says the same of it as of {healthy.id}, which did.",
+        advice,
+    )
+
+
+def expect_hidden(trial: Trial, server: FakeServer, *tools: FakeTool) -> None:
+    for tool in tools:
+        seen = f"The model was offered {tool.name}, though {server.id} has {json.dumps(server.settings)}."
+        require(not find_offer(trial, tool), seen)
+
+
+def learn_names(trial: Trial, *servers: FakeServer) -> dict[str, str]:
+    """A run with nothing hidden, since only the program knows its name for each tool. By description."""
+    trial.start(*servers)
+    expect_request(trial)
+    names = {tool.description: plan_call(trial, each, tool).name for each in servers for tool in each.tools}
+    finish(trial)
+    return names
+
+
+def expect_refused(trial: Trial, name: str, server: FakeServer, hidden: FakeTool) -> None:
+    """The model calls a hidden tool by this name."""
+    is_offered = any(offer["name"] == name for offer in trial.request.get("tools") or [])
+    send_calls(trial, call := ToolUse(name))
+    require(
+        (hidden.name, call.input) not in server.calls,
+        f"The model called {name}, which it was not offered, and the call reached {server.id}.",
+        "Leaving a tool out of the list hides it, but does not stop a call. Check again when one comes.",
+    )
+    if not is_offered:  # a host that numbers its tools has given that name to another
+        expect_error(trial, call)

@@ -1,4 +1,4 @@
-"""A run of the program. A stage's script plays the model through this, a turn at a time."""
+"""One stage's runs of the program. A script plays the model and the person through this, a turn at a time."""
 
 import json
 import queue
@@ -10,26 +10,34 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from shelf import practice
 from shelf.host.tool import Json
 from shelf.ports import listen
 from shelf.practice import rules
+from shelf.practice.conversation import blocks
 from shelf.practice.responses import Response, json_response, streamed
+from shelf.workbook.crashes import advice_on, shortened
 from shelf.workbook.local_server import LocalServer, error_response
 from shelf.workbook.stages import relay
-from shelf.workbook.stages.program import Program, environment, with_less_collecting
+from shelf.workbook.stages.program import Program, environment
 from shelf.workbook.stages.servers import FakeServer, fresh_word
 
 POLL_SECONDS = 0.01
-LOGGED_LINES = 40
+LOGGED_LINES = 100
 LOGGED_CHARS = 600
+# What a reply, and an MCP tool, have that the API refuses in a request.
+EXTRA_INPUTS = {
+    "messages": ("id", "model", "usage", "stop_reason"),
+    "tools": ("inputSchema", "outputSchema", "output_schema", "annotations", "title"),
+}
 
 
 class Failure(Exception):
-    """What the grader saw, and the mistake that usually causes it."""
+    """What the grader saw and, only where that shows it, the mistake."""
 
-    def __init__(self, seen: str, mistake: str) -> None:
+    def __init__(self, seen: str, mistake: str = "") -> None:
         super().__init__(seen)
         self.seen, self.mistake = seen, mistake
 
@@ -39,90 +47,116 @@ class Cancelled(Exception):
 
 
 class Trial:
+    """The folder, the config's path and the addresses stay the same from one run to the next."""
+
     program: Program
 
     def __init__(self, command: Sequence[str], cancelled: threading.Event, cwd: Path | None) -> None:
-        self.command, self._cancelled, self._cwd = command, cancelled, cwd
-        self.question = f"What do the records say about {fresh_word()}?"
-        self.servers: Sequence[FakeServer] = []
-        self.config: Json = {}
+        self.command, self.cwd, self._cancelled = command, cwd, cancelled
+        self.thinks = False  # whether each reply opens with thinking, as Claude's do
         self.log: deque[tuple[str, str]] = deque(maxlen=LOGGED_LINES)
         self.request: Json = {}  # the latest that the model was sent
+        self._signed: dict[str, tuple[str, Json]] = {}  # a signature -> its thinking, and all before it
         self._tag = secrets.token_hex(8)
+        self._run, self._cleanup = ExitStack(), ExitStack()
+        scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self.folder = Path(self._cleanup.enter_context(scratch))
+        self._web = self._cleanup.enter_context(LocalServer(listen(0, "the grader"), self._respond))
+
+    def start(self, *servers: FakeServer, chat: bool = False, judges_exit: bool = False) -> None:
+        """Run the program on a config of these servers. In a chat it gets no question, and stdin is open."""
+        self.stop()
+        self.servers, self.question = servers, fresh_question()
+        self.arguments = [] if chat else [self.question]
+        self.over = threading.Event()  # a server that never answers waits for this
         self._requests: queue.SimpleQueue[Json] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[Response] = queue.SimpleQueue()
-        self._cleanup = ExitStack()
-
-    def start(self, *servers: FakeServer, judges_exit: bool = False) -> None:
-        """Write a config that holds these servers, and run the program on it."""
-        cleanup = self._cleanup
-        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        web = cleanup.enter_context(LocalServer(listen(0, "the grader"), self._respond))
-        self.servers = servers
-        self.over = threading.Event()  # a server that never answers waits for this
         self.log.clear()
-        self.config = {"mcpServers": {server.id: self._entry(server, web) for server in servers}}
-        path = folder / "mcp.json"
+        self.config = {"mcpServers": {server.id: self._entry(server) for server in servers}}
+        path = self.folder / "mcp.json"
         path.write_text(json.dumps(self.config), encoding="utf-8")
-        env = environment(web.url, folder, self._tag)
-        # Another Python may need its own sitecustomize. And collecting at exit can end a forgotten server.
-        if self.command[0] == sys.executable and not judges_exit:
-            env = with_less_collecting(env)
-        self.program = Program([*self.command, str(path), self.question], env, self._cwd)
-        threading.Thread(target=web.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
-        cleanup.callback(web.shutdown)
-        cleanup.callback(self.over.set)
-        cleanup.callback(self.program.stop)
+        env = environment(self.command, self._web.url, self.folder, self._tag, judges_exit)
+        self.program = Program([*self.command, str(path), *self.arguments], env, self.cwd, has_input=chat)
+        threading.Thread(target=self._web.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
+        self._run.callback(self._web.shutdown)
+        self._run.callback(self.over.set)
+        self._run.callback(self.program.stop)
+
+    def stop(self) -> None:
+        """End this run. Only then has all its output been read."""
+        self._run.close()
 
     def close(self) -> None:
-        self._cleanup.close()
+        with self._cleanup:
+            self.stop()
 
-    def next_request(self) -> bool:
-        """Wait for the program to ask the model, or to exit. True if it asked."""
-        while self._requests.empty() and self.program.status is None:
-            if self._cancelled.wait(POLL_SECONDS):
+    def type(self, line: str) -> None:
+        """As the person, write a line to the program's stdin."""
+        self._note("person -> host", json.dumps(line))
+        self.program.write_line(line)
+
+    def next_request(self, purpose: str, mistake: str = "") -> bool:
+        """Wait for the program to ask the model, or to exit. True if it asked. `mistake` is for a hang."""
+        while True:
+            has_exited = self.program.status is not None
+            with suppress(queue.Empty):
+                self.request = self._requests.get(timeout=0 if has_exited else POLL_SECONDS)
+                break
+            if has_exited:
+                return False
+            if self._cancelled.is_set():
                 raise Cancelled
             if reason := self.program.why_stuck():
-                raise Failure(
-                    f"The program {reason}, and the grader stopped it.",
-                    "It waits or loops where it should go on. The last of the messages shows how far it got.",
-                )
-        if self._requests.empty():
-            return False
-        self.request = self._requests.get()
+                raise Failure(f"The program {reason} before {purpose}, and was stopped.", mistake)
         try:
-            rules.check(self.request)
+            self._check_request()
         except rules.BadRequest as broken:
-            self._note("model -> host", f"400: {broken}")
-            raise Failure(
-                f"The API would refuse this request with a 400: {broken}",
-                "The request breaks a rule of the Messages API. The error names the field.",
-            ) from None
+            seen = f"The API would refuse this request with a 400: {broken}"
+            raise Failure(f"{seen}\n{quote(self.request, str(broken))}", advice_on(str(broken))) from None
         return True
 
-    def reply(self, content: list[Json]) -> None:
-        """Answer the latest request with these blocks."""
-        self._note("model -> host", describe(content))
+    def reply(self, *content: Json) -> list[Json]:
+        """Answer the latest request with these blocks. Gives all that was sent."""
+        sent = [self.thinking(""), *content] if self.thinks else list(content)
+        self._note("model -> host", describe(sent))
         message = {
             "id": f"msg_{fresh_word()}",
             "type": "message",
             "role": "assistant",
             "model": self.request["model"],
-            "content": content,
-            "stop_reason": "tool_use" if content[-1]["type"] == "tool_use" else "end_turn",
+            "content": sent,
+            "stop_reason": "tool_use" if sent[-1]["type"] == "tool_use" else "end_turn",
             "stop_sequence": None,
             "usage": {"input_tokens": 1, "output_tokens": 1},
         }
         self._replies.put(streamed(message) if self.request.get("stream") else json_response(message))
+        return sent
 
-    def _entry(self, server: FakeServer, web: LocalServer) -> Json:
+    def thinking(self, text: str) -> Json:
+        """A block for the next reply, signed so that it can come back only after this very request."""
+        self._signed[signature := secrets.token_hex(24)] = text, context(self.request, None)
+        return {"type": "thinking", "thinking": text, "signature": signature}
+
+    def _check_request(self) -> None:
+        rules.check(self.request)
+        for field, keys in EXTRA_INPUTS.items():
+            for n, item in enumerate(self.request.get(field) or []):
+                for key in keys:
+                    rules.require(key not in item, f"{field}.{n}.{key}", "Extra inputs are not permitted")
+        for n, message in enumerate(self.request["messages"]):
+            for block in blocks(message, "thinking"):
+                text, before = self._signed.get(block["signature"], (None, {}))
+                rules.require(text == block["thinking"], f"messages.{n}", "Invalid `signature` in `thinking`")
+                for field, now in context(self.request, n).items():
+                    said = f"This thinking is bound to a different conversation: `{field}` has changed since."
+                    rules.require(now == before[field], f"messages.{n}", said)
+
+    def _entry(self, server: FakeServer) -> Json:
         path = f"/{self._tag}/{self.servers.index(server)}"
         if server.over_http:
-            return {"url": f"{web.url}{path}/mcp"} | server.settings
-        return {
-            "command": sys.executable,
-            "args": ["-IS", relay.__file__, web.hosts[0], path],
-        } | server.settings
+            return {"url": f"{self._web.url}{path}/mcp"} | server.settings
+        arguments = ["-IS", relay.__file__, self._web.hosts[0], path]
+        return {"command": sys.executable, "args": arguments} | server.settings
 
     def _respond(self, path: str, body: Json) -> Response:
         """Runs on the web server's threads."""
@@ -134,14 +168,50 @@ class Trial:
             self._note("host -> model", f"POST {path}")
             return practice.respond(path, body)  # a count of tokens, or a 404
         self._note("host -> model", describe_request(body))
+        over, replies = self.over, self._replies  # this run's, and not the next one's
         self._requests.put(body)
-        while not self.over.is_set():
+        while not over.is_set():
             with suppress(queue.Empty):
-                return self._replies.get(timeout=0.1)
+                return replies.get(timeout=0.1)
         return error_response(400, "The stage is over.")
 
     def _note(self, who: str, what: str) -> None:
         self.log.append((who, what[:LOGGED_CHARS]))
+
+
+def fresh_question() -> str:
+    return f"What do the records say about {fresh_word()}?"
+
+
+def context(request: Json, messages: int | None) -> Json:
+    """All that a model has read by the end of so many messages, however it was spelled."""
+
+    def plain(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {k: plain(v, k) for k, v in value.items() if k != "cache_control" and v is not None}
+        if isinstance(value, str) and key in ("content", "system"):
+            return [{"type": "text", "text": value}]
+        return list(map(plain, value)) if isinstance(value, list) else value
+
+    read = {field: request.get(field) or [] for field in ("system", "tools")}
+    return dict(plain(read | {"messages": request["messages"][:messages]}))
+
+
+def quote(request: Json, refusal: str) -> str:
+    """The part of a request that a refusal points to. For whole messages, the outline of them all."""
+    part: Any = request
+    reached = []
+    with suppress(LookupError, TypeError):
+        path = refusal.partition(":")[0].replace(".custom", "").split(".")
+        if path[0] == "messages" and len(path) <= 2:
+            outline = (
+                f"{m['role']} [{', '.join(b['type'] for b in blocks(m))}]" for m in request["messages"]
+            )
+            return f"Its messages are: {shortened(', '.join(outline))}"
+        for step in path:
+            part = part[int(step) if step.isdigit() else step]
+            reached.append(step)
+    return f"Its {'.'.join(reached) or 'body'} is: {shortened(json.dumps(part))}"
 
 
 def describe_request(body: Json) -> str:
@@ -165,5 +235,5 @@ def describe(content: str | list[Json]) -> str:
             mark = " (is_error)" if block.get("is_error") else ""
             parts.append(f"tool_result {block['tool_use_id']}{mark}: {describe(block.get('content') or '')}")
         else:
-            parts.append(json.dumps(block.get("text", block["type"])))
+            parts.append(json.dumps(block["text"]) if block["type"] == "text" else f"({block['type']})")
     return "\n".join(parts)
