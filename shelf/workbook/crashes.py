@@ -19,11 +19,13 @@ FRAME = re.compile(r'  File "(.+)", line (\d+)(?:, in (.+))?')
 ERROR = re.compile(r"(?:[\w<>]+\.)*(\w+)(?:: (.*))?")
 GROUP_MARGIN = re.compile(r"^ +[|+] ?")
 COROUTINE = re.compile(r"coroutine '\S*?(\w+)' was never awaited|<coroutine object \S*?(\w+) ")
-SDK_COROUTINES = {"call_tool", "list_tools", "create", "enter_async_context"}
+UNAWAITED = re.compile(r"'coroutine'|type.coroutine|not coroutine|<coroutine object|_GatheringFuture")
+SDK_COROUTINES = {"gather", "call_tool", "list_tools", "create", "enter_async_context"}
 TAKE_COROUTINES = {"run", "gather", "create_task", "ensure_future", "wait_for", "start_soon"}
 IMPORTED = {"asyncio", "hashlib", "json", "os", "re", "sys", "AsyncExitStack", "Client", "Path"}
 NOT_A_MESSAGE = 'A reply is not a message. Send it back as `{"role": "assistant", "content": reply.content}`.'
-# Each pattern is the whole evidence for its advice. An error that says enough by itself has no entry.
+# Each pattern is all the evidence for its advice: the error's words and, on a second line, the learner's code.
+# An error that says enough by itself has no entry.
 ADVICE = {
     r"'(?!None)([A-Z]\w+)' object (?:is not subscriptable|has no attribute 'get')": (
         "A {0} is an object, not a dict. Read its fields with a dot, and not with brackets or `get`."
@@ -34,6 +36,18 @@ ADVICE = {
     ),
     r"'(?!List)(\w+(?:Block|Content|Link|Resource))' object has no attribute '(text|name|input|id)'": (
         "Not every item has `{1}`: this one is a {0}. Check its `type` first."
+    ),
+    r"string indices must be integers": "That is a string, not a dict. A loop over a dict gives only its keys.",
+    r"values to unpack \(expected 2.*\nfor \w+, \w+ in [\w\[\]\"']+:": (
+        "A loop over a dict gives only its keys. For the values too, loop over its `.items()`."
+    ),
+    r"'NoneType' object|of type 'NoneType'": (
+        "Something there is None. That comes from a function with no `return`, from `append`, and from a"
+        " `get` with no default."
+    ),
+    r"unhashable type: 'list'\n.*gather\(": "`gather` takes its calls one by one. Put a `*` before the list.",
+    r"dict' object does not support the asynchronous context": (
+        "An entry is only a dict. A Client takes `StdioServerParameters(command=..., args=...)`, or a URL."
     ),
     r"'tuple' object has no attribute '(?:name|description|type|text)'": (
         "The items of that loop are tuples, as they are for `.items()`, or for a whole result or reply in"
@@ -89,14 +103,14 @@ class Crash:
 
     def advice(self, warned: str = "") -> str:
         """What to do about it, or nothing. `warned` is what else Python said, which may name a coroutine."""
-        if "coroutine" in self.said and "a coroutine" not in self.said.lower():
+        if UNAWAITED.search(self.said):
             return missing_await(f"{self.said}\n{warned}", self.file, is_certain=True)
         if camel := re.search(r"has no attribute '([a-z]+[A-Z]\w*)'", self.said):
             snake = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), camel[1])
             return f"That is its name on the wire. In Python it is `{snake}`."
         if (name := re.match(r"name '(\w+)' is not defined", self.said)) and name[1] in IMPORTED:
             return f"Nothing has imported `{name[1]}`."
-        return advice_on(self.said)
+        return advice_on(f"{self.said}\n{self.code}")
 
     @property
     def is_foreseen(self) -> bool:
@@ -121,7 +135,7 @@ def advice_on(said: str) -> str:
 def unusable(error: BaseException, file: str, warned: str) -> str:
     """For an error of the checking code's, which met a wrong kind of thing in what a learner gave it."""
     crash = read_error(error, file)
-    if "coroutine" in crash.said:
+    if UNAWAITED.search(crash.said):
         return missing_await(f"{crash.said}\n{warned}", file, is_certain=True)
     if "'Message' object" in crash.said:
         return NOT_A_MESSAGE
@@ -132,12 +146,14 @@ def read_traceback(text: str, files: Collection[str]) -> Crash | None:
     """The last real error in some output. The groups that the SDKs wrap round it only say where it passed."""
     own = set(map(os.path.realpath, files))
     crash: Crash | None = None
-    place, in_frames = Crash("", ""), text.startswith("SyntaxError")
+    place, in_frames, is_effect = Crash("", ""), text.startswith("SyntaxError"), False
     printed = text.splitlines()
     lines = [GROUP_MARGIN.sub("", line) for line in printed] + [""]
     for n, line in enumerate(lines[:-1]):
         if printed[n].startswith("Traceback"):
             place = Crash("", "")
+        elif line.endswith(("following exception:", "another exception occurred:")):
+            is_effect = "direct cause" in line
         elif frame := FRAME.fullmatch(line):
             in_frames, function = True, frame[3] or ""
             if os.path.realpath(frame[1]) in own:
@@ -148,6 +164,8 @@ def read_traceback(text: str, files: Collection[str]) -> Crash | None:
             in_frames, kind, said = False, error[1], error[2] or ""
             if kind == "ValidationError":  # pydantic names the field below
                 said = ": ".join([said, *(more.partition("[")[0].strip() for more in lines[n + 1 : n + 3])])
+            if crash and is_effect and not crash.line:
+                said += f" It came from {crash.error}"
             if not kind.endswith(("Group", "CancelledError")) and (place.line or not (crash and crash.line)):
                 crash = replace(place, kind=kind, said=said)
     return crash
@@ -185,6 +203,8 @@ def missing_await(evidence: str, file: str, *, is_certain: bool = False) -> str:
     if len(calls) != 1:
         return "An async function was called without `await`, so it never ran." * bool(is_certain or calls)
     name, line = name_of(calls[0]), calls[0].lineno
+    if name == "main":
+        return f"`main` is async, so line {line} runs nothing. Write it as `asyncio.run(main(...))`."
     if any(isinstance(node, ast.Attribute) and node.value is calls[0] for node in ast.walk(tree)):
         return f"`{name}` is async. On line {line}, `await` it before the dot: `(await {name}(...)).field`."
     return f"`{name}` is async, so it needs an `await` on line {line}."

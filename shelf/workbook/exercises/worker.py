@@ -23,8 +23,8 @@ from typing import Any, NoReturn
 from shelf.errors import ShelfError
 from shelf.launch import run_quickly
 from shelf.text import shelf_command
-from shelf.workbook.course import BY_ID, Exercise
 from shelf.workbook import crashes
+from shelf.workbook.course import BY_ID, Exercise
 from shelf.workbook.crashes import LONGEST_QUOTE, read_error, shortened
 from shelf.workbook.exercises.expect import Mistake, NotWritten, Subject
 from shelf.workbook.exercises.loading import home_module, load_file
@@ -73,6 +73,7 @@ class Worker:
 
     def judge(self, exercise: Exercise, file: str | None) -> Mistake | None:
         self.subject = None
+        warned: list[str] = []
         sys.stdin = NoKeyboard()
         sys.stdout = sys.stderr = self.printed = Printed()
         try:
@@ -91,7 +92,7 @@ class Worker:
             advice = crashes.code_under_raise(str(file))
             return Mistake(advice, "Its code is under the starter's `raise`.") if advice else mistake
         except Mistake as mistake:
-            advice = self.subject and crashes.missing_await("\n".join(warned), self.subject.path)
+            advice = crashes.missing_await("\n".join(warned), str(file))
             if self.subject and advice and "`await`" not in str(mistake):  # the check's own reason misleads
                 return Mistake(f"{self.subject.latest} went wrong.\n{advice}", "It lacks an `await`.")
             return mistake

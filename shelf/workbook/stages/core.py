@@ -118,7 +118,7 @@ def play_thinking(trial: Trial) -> None:
         require(
             kinds == kinds_back and all(a.items() <= b.items() for a, b in zip(sent, back, strict=True)),
             f"The model's reply held the blocks {kinds}. It came back changed, as {kinds_back}.",
-            "Claude goes on from its own thinking. Append the reply's content as it came, whole and in order.",
+            "Claude goes on from its own thinking. Append the reply's content whole, just as it came.",
         )
     start = f"In short: {fresh_word()}.\n"
     answer = steps.send_answer(trial, after=[trial.thinking("Now I can answer."), text(start)])
@@ -290,7 +290,7 @@ def play_sleeping(trial: Trial) -> None:
         steps.finish(trial)
         steps.expect_reported(trial, silent, healthy)
         steps.expect_reported(trial, unlisted, healthy)
-        if was_in_time and "tools/list" in unlisted.methods:  # else the machine was too busy to show it all
+        if was_in_time and "tools/list" in unlisted.heard:  # else the machine was too busy to show it all
             break
     # Whatever fixed deadline the program may have, this server takes longer.
     longer = min(waited, program.IDLE_SECONDS + 2) + 0.3

@@ -66,7 +66,7 @@ class FakeServer:
 
     def __post_init__(self) -> None:
         self.starts = 0
-        self.methods: set[str] = set()
+        self.heard: set[str] = set()  # the same as `before` is told
         self.token: str | None = None  # from its environment
         self.calls: list[tuple[object, object]] = []  # the name and arguments of each
         self.copies_called: set[int] = set()  # by which start they came after
@@ -84,6 +84,7 @@ class FakeServer:
                 self.starts += 1
             else:
                 log(f"host -> {self.id}", "closed its stdin")
+            self.heard.add(event)
             self.before(event)
             return NO_REPLY
         except Exit as words:
@@ -96,7 +97,7 @@ class FakeServer:
         method, params = message["method"], message.get("params") or {}
         shown = {key: params[key] for key in ("name", "arguments", "cursor") if key in params}
         log(f"host -> {self.id}", f"{method} {json.dumps(shown) if shown else ''}")
-        self.methods.add(method)
+        self.heard.add(method)
         if method == "tools/call":
             self.calls.append((params.get("name"), params.get("arguments")))
             self.copies_called.add(self.starts)

@@ -82,7 +82,7 @@ def expect_offer(trial: Trial, server: FakeServer, tool: FakeTool) -> Json:
         return offer
     seen, offers = f"The model was not offered {server.id}'s {tool.name}.", trial.request.get("tools")
     require(server.starts or server.over_http, f"{seen} The program never started that server.")
-    require("tools/list" in server.methods, f"{seen} The program never asked that server for its tools.")
+    require("tools/list" in server.heard, f"{seen} The program never asked that server for its tools.")
     require(offers, f"{seen} That server listed its tools, but the request has no `tools`.")
     require(
         any(find_offer(trial, other) for each in trial.servers for other in each.tools),
@@ -107,7 +107,7 @@ def plan_call(trial: Trial, server: FakeServer, tool: FakeTool) -> ToolUse:
 def send_calls(trial: Trial, *calls: ToolUse, after: Sequence[Json] = ()) -> list[Json]:
     """The model makes these calls, after any other blocks, and the program asks it again. Gives the reply."""
     sent = trial.reply(*after, *(call.block for call in calls))
-    expect_request(trial, "sending the model its results")
+    expect_request(trial, 'answering a reply whose stop_reason is "tool_use"')
     return sent
 
 
@@ -142,9 +142,12 @@ def expect_called(trial: Trial, call: ToolUse, server: FakeServer, tool: FakeToo
     got = [(each, *made) for each in trial.servers for made in each.calls if call.input["key"] in str(made)]
     if not got and server.calls and server.calls[-1][0] == tool.name:
         got = [(server, *server.calls[-1])] if "key" not in str(server.calls[-1][1]) else []
-    told = f" The model was told: {json.dumps(results(trial).get(call.id, {}).get('content'))}"
-    seen = f"The call to {call.name} never reached {server.id}."
-    require(got, seen + shortened(told) * (call.id in results(trial)))
+    if not got:
+        seen, result = f"The call to {call.name} never reached {server.id}.", results(trial).get(call.id)
+        told = f" The model was told: {shortened(json.dumps(result.get('content')))}" if result else ""
+        closed = "The program had closed that connection. A client works only inside its `async with`."
+        trial.program.wait(0.1)  # it may be closing it now
+        raise Failure(seen + told, closed * ("stdin-closed" in server.heard and bool(trial.arguments)))
     for reached, name, arguments in got:
         require(
             reached is server,
@@ -216,11 +219,11 @@ def send_answer(trial: Trial, after: Sequence[Json] = ()) -> str:
 
 def expect_exit(trial: Trial) -> None:
     trial.program.close_input()
-    waiting = "It is waiting for something that never ends, such as a task that nothing has told to stop."
+    leave = 'Leave the loop when stop_reason is not "tool_use".'
     require(
-        not trial.next_request("exiting, though the model had finished", waiting),
+        not trial.next_request("exiting, though the model had finished", is_wanted=False),
         "The model had finished, and the program asked it again.",
-        'Leave the loop when stop_reason is not "tool_use".' * bool(trial.arguments),
+        leave if trial.arguments else "A blank line is no request, and nor is the end of input.",
     )
 
 
@@ -229,6 +232,7 @@ def expect_printed(trial: Trial, *answers: str) -> None:
     status, stdout = trial.program.status, trial.program.stdout.text
     require(status == 0, f"The model finished, but the program exited with status {status}.")
     for line in "\n".join(answers).splitlines():
+        require(stdout.strip(), f"The model answered {line!r}, but the program printed nothing on stdout.")
         require(line in stdout, f"The model's answer has the line {line!r}, which is not on stdout.")
         require(
             re.search(re.escape(line) + r"(?!\\)", stdout),

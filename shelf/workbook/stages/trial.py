@@ -95,8 +95,8 @@ class Trial:
         self._note("person -> host", json.dumps(line))
         self.program.write_line(line)
 
-    def next_request(self, purpose: str, mistake: str = "") -> bool:
-        """Wait for the program to ask the model, or to exit. True if it asked. `mistake` is for a hang."""
+    def next_request(self, purpose: str, *, is_wanted: bool = True) -> bool:
+        """Wait for the program to ask the model, or to exit. True if it asked. What is wanted is checked."""
         while True:
             has_exited = self.program.status is not None
             with suppress(queue.Empty):
@@ -107,9 +107,12 @@ class Trial:
             if self._cancelled.is_set():
                 raise Cancelled
             if reason := self.program.why_stuck():
-                raise Failure(f"The program {reason} before {purpose}, and was stopped.", mistake)
+                raise Failure(
+                    f"The program {reason} before {purpose}, and was stopped. {self._progress(is_wanted)}"
+                )
         try:
-            self._check_request()
+            if is_wanted:
+                self._check_request()
         except rules.BadRequest as broken:
             seen = f"The API would refuse this request with a 400: {broken}"
             raise Failure(f"{seen}\n{quote(self.request, str(broken))}", advice_on(str(broken))) from None
@@ -136,6 +139,18 @@ class Trial:
         """A block for the next reply, signed so that it can come back only after this very request."""
         self._signed[signature := secrets.token_hex(24)] = text, context(self.request, None)
         return {"type": "thinking", "thinking": text, "signature": signature}
+
+    def _progress(self, is_request_wanted: bool) -> str:
+        """How far a program that hangs has got."""
+        if not is_request_wanted:
+            return "It waits for something that never ends, such as a task that nothing has told to stop."
+        started = sum(bool(server.heard) for server in self.servers)
+        listed = sum("tools/list" in server.heard for server in self.servers)
+        if not started:
+            return "No server had been started, which takes both the `command` and the `args` of its entry."
+        if listed == len(self.servers):
+            return "Every server was up, so it waits for something else, such as an Event that is never set."
+        return f"Of {len(self.servers)} servers, it had started {started} and asked {listed} for their tools."
 
     def _check_request(self) -> None:
         rules.check(self.request)

@@ -23,7 +23,8 @@ def note_errors(frame: "FrameType", event: str, details: "Any") -> "Any":
     if frame.f_globals.get("__name__") != "__main__" or noted > MOST_ERRORS:
         return None
     frame.f_trace_lines = False
-    if event == "exception" and not issubclass(details[0], StopIteration | StopAsyncIteration):
+    error = details[1] if event == "exception" else None
+    if isinstance(error, Exception) and not isinstance(error, StopIteration | StopAsyncIteration):
         import traceback
 
         noted += 1
