@@ -24,7 +24,7 @@ SDK_COROUTINES = {"gather", "call_tool", "list_tools", "create", "enter_async_co
 TAKE_COROUTINES = {"run", "gather", "create_task", "ensure_future", "wait_for", "start_soon"}
 IMPORTED = {"asyncio", "hashlib", "json", "os", "re", "sys", "AsyncExitStack", "Client", "Path"}
 NOT_A_MESSAGE = 'A reply is not a message. Send it back as `{"role": "assistant", "content": reply.content}`.'
-# Each pattern is all the evidence for its advice: the error's words and, on a second line, the learner's code.
+# Each pattern is all the evidence for its advice: the error's words, and on a second line the learner's code.
 # An error that says enough by itself has no entry.
 ADVICE = {
     r"'(?!None)([A-Z]\w+)' object (?:is not subscriptable|has no attribute 'get')": (
@@ -37,7 +37,7 @@ ADVICE = {
     r"'(?!List)(\w+(?:Block|Content|Link|Resource))' object has no attribute '(text|name|input|id)'": (
         "Not every item has `{1}`: this one is a {0}. Check its `type` first."
     ),
-    r"string indices must be integers": "That is a string, not a dict. A loop over a dict gives only its keys.",
+    r"string indices must be integers": "That is a string, not a dict. A loop over a dict gives its keys.",
     r"values to unpack \(expected 2.*\nfor \w+, \w+ in [\w\[\]\"']+:": (
         "A loop over a dict gives only its keys. For the values too, loop over its `.items()`."
     ),

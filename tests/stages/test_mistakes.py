@@ -1,82 +1,165 @@
 """A host with one mistake fails at that mistake's stage, and is told which mistake it was."""
 
 import os
+import sys
 
 import pytest
 
-from shelf.workbook.stages import STAGES, many_servers, program
+from shelf.workbook.stages import STAGES, core, program
 
+PYTHON = sys.executable  # before `forked` replaces it
 CALLS = 'calls = [block for block in reply.content if block.type == "tool_use"]'
-ENTER_ELSEWHERE = "client = await asyncio.create_task(make_client(entry).__aenter__())"
+ANSWER = 'print("".join(block.text for block in reply.content if block.type == "text"))'
+IN_TURN = "[await answer_call(call, routes) for call in calls]"
+REPLY = '"content": reply.content}'
+DEADLINE = 'entry.get("connectTimeout", CONNECT_SECONDS)'
 
 # The stage, words of the explanation, and the patches that put the mistake into the plain host.
 PLAIN = [
-    ("ask", "Print the text of each", {'print("".join(block.text': 'print("".join(block.type'}),
-    ("list", "Pass it on whole", {'"input_schema": tool.input_schema': '"input_schema": {"type": "object"}'}),
-    ("call", "the block's input as the arguments", {"tool.name, call.input": "tool.name, {}"}),
-    ("parallel", "Answer every tool_use block", {CALLS: CALLS + "[:1]"}),
+    ("ask", "dump of the object", {ANSWER: "print(reply)"}),
+    ("ask", "nothing has told to stop", {"stop.set()": "pass"}),
+    ("list", "Pass it on whole", {"route.tool.input_schema": '{"type": "object"}'}),
+    ("call", "Pass it on as it is", {"tool.name, call.input": "tool.name, {}"}),
+    ("call", "had closed that connection", {"await stop.wait()": "pass"}),
+    ("call", "A reply is not a message", {'{"role": "assistant", ' + REPLY: "reply"}),
+    ("parallel", "must answer every tool_use block", {CALLS: CALLS + "[:1]"}),
     ("chain", "Loop until the model stops", {"MAX_TURNS = 20": "MAX_TURNS = 2"}),
     ("tool-error", "takes the words of a failure for an answer", {', "is_error": result.is_error': ""}),
-    ("turn-limit", "The loop has no limit", {"for _ in range(MAX_TURNS)": "while True"}),
-    ("collision", "Both servers have a tool", {"{offered_name(server_id, tool.name):": "{tool.name:"}),
-    ("separator", "Split only at the first", {"call_tool(tool.name": 'call_tool(call.name.split("__")[1]'}),
-    ("legal-names", "cleaning can make two names equal", {' + "-" + digest': ""}),
-    ("dead", "Catch each server's failure", {"if not ready.done():": "raise\n        if False:"}),
-    ("sleeping", "Give each its own deadline", {"asyncio.timeout(seconds)": "asyncio.timeout(None)"}),
-    ("sleeping", "Once a server is up, lift it", {"deadline.reschedule(None)": "pass"}),
-    ("ask", "never exited", {"stop.set()": "pass"}),
-    ("together", "before it starts the next", {"id], stop))": "id], stop)); await ready[server_id]"}),
+    ("turn-limit", "asked for turn 26", {"for _ in range(MAX_TURNS)": "while True"}),
+    ("thinking", "'ThinkingBlock' object has no attribute 'text'", {ANSWER: "print(reply.content[0].text)"}),
+    (
+        "thinking",
+        "came back changed",
+        {REPLY: '"content": [b for b in reply.content if b.type != "thinking"]}'},
+    ),
+    ("content", "held only structured content", {"if not blocks and": "if False and"}),
+    ("content", "media_type", {" and part.mime_type in IMAGE_TYPES": ""}),
+    ("content", "must be non-empty", {' if part.text.strip() else "(blank)"': ""}),
+    ("in-order", "one would be lost", {IN_TURN: f"await asyncio.gather(*{IN_TURN.replace('await ', '')})"}),
+    (
+        "follow-up",
+        "no longer hold",
+        {"await converse(messages, routes)": "await converse(messages[-1:], routes)"},
+    ),
+    ("collision", "It was offered: read_", {"{offered_name(server_id, tool.name):": "{tool.name:"}),
+    ("separator", "own name for it, whole", {"(route.tool.name, call": '(call.name.split("__")[1], call'}),
+    ("legal-names", "keep them different", {' + "-" + digest': ""}),
+    ("dead", "Catch each failure by itself", {"Exception as error:  # not": "OSError as error:  # not"}),
+    ("sleeping", "hung before asking the model", {DEADLINE: "None"}),
+    ("sleeping", "One deadline does not fit all", {DEADLINE: "1.5"}),
+    ("together", "it had started 1", {"id], stop))": "id], stop)); await ready[server_id].wait()"}),
     ("dies-in-call", "call_tool raises", {"Exception as error:  # the server": "KeyError as error:  #"}),
-    ("clean-exit", "Not every server exits", {"stop.set()": "os._exit(0)"}),
-    ("hidden", "Leave out each tool", {'entry.get("excludeTools", [])': "[]"}),
+    ("clean-exit", "left a server running", {"stop.set()": "os._exit(0)"}),
+    ("hidden", "The model was offered read_", {'entry.get("excludeTools", [])': "[]"}),
     (
         "hidden-called",
         "does not stop a call",
         {
-            "tools = [tool for tool in tools if not any(": "HIDE.extend(t.description for t in tools if any(",
-            "tool.name, glob) for glob in hidden)]": "t.name, glob) for glob in hidden))",
-            "in routes.items()": "in routes.items() if tool.description not in HIDE",
+            "tools = [tool for tool in tools if not": "HIDE.extend([tool.description for tool in tools if",
+            "(tool.name, entry)]": "(tool.name, entry)])",
+            "in sorted(routes.items())": "in routes.items() if route.tool.description not in HIDE",
             "Json = dict": "HIDE = []\nJson = dict",
         },
     ),
-    ("env", "Pass its entry's env", {", env=env": ""}),
-    ("pages", "comes in pages", {"while page.next_cursor is not None": "while False"}),
+    ("include", '{"includeTools": []}', {'get("includeTools", ["*"])': 'get("includeTools") or ["*"]'}),
+    ("merged", "with just those servers", {" if route.tool.name == name": ""}),
+    ("which-server", "is on three servers", {"len(holders) > 1": "False"}),
+    ("env", "started without its STAGE_TOKEN", {", env=env": ""}),
+    ("pages", "even an empty one", {"page.next_cursor is not None": "page.next_cursor"}),
     ("http", "has no command to start", {'if "url" in entry': "if False"}),
-    (
-        "ask",  # the first stage to close a connection
-        "entered in one task and left in another",
-        {
-            " as deadline, make_client(entry) as client:": f" as deadline:\n            {ENTER_ELSEWHERE}",
-            "await stop.wait()": "await stop.wait(); await client.__aexit__(None, None, None)",
-            "if not ready.done():": "raise\n        if False:",
-        },
-    ),
 ]
+
+CALL = 'result = server.request("tools/call", name=tool["name"], arguments=call["input"])'
+IN_ORDER = 'results = [answer(block, routes) for block in content if block["type"] == "tool_use"]'
+OMITTED = 'else "[1 part omitted]"'
 # More mistakes, in the host that starts at once.
 BARE = [
-    ("ask", "slip in the program", {"print(converse(": "print(conversee("}),
-    ("ask", "must go to messages.create", {'"max_tokens": 1, ': ""}),
-    ("ask", "asked it again", {"if not results:": "messages *= 2; continue\n        if not results:"}),
-    ("ask", "after the answer had come", {"main(*sys.argv[1:])": "main(*sys.argv[1:]); sys.exit(3)"}),
-    ("list", "Every request needs `tools`", {" {tool['description']}": ""}),
-    ("call", "A model runs nothing", {'{"role": "assistant", "content": content}, ': ""}),
-    ("call", "in the blocks of its `content`", {'"content": result["content"]': '"content": "done"'}),
+    ("ask", "max_tokens: Field required", {'"max_tokens": 1, ': ""}),
+    ("ask", "asked it again", {"if not results:": "if False:"}),
+    ("ask", "exited with status 3", {"main(*sys.argv[1:])": "main(*sys.argv[1:]); sys.exit(3)"}),
+    ("ask", "dump of the object", {"return said": "return json.dumps(content)"}),
+    ("list", "chooses a tool by its description", {" {tool['description']}": ""}),
+    ("ask", "inputSchema: Extra inputs", {'"name": name,': '**tool, "name": name,'}),
+    ("call", "the model's own reply", {'{"role": "assistant", "content": content}, ': ""}),
+    ("call", "in the parts of its `content`", {'"content": words(result)': '"content": "done"'}),
     ("call", "Copy is_error", {'"is_error": result["isError"]': '"is_error": True'}),
-    (
-        "call",
-        "each of them once",
-        {"[answer(block, routes) for": "[answer(block, routes) and answer(block, routes) for"},
-    ),
+    ("call", "Send each call once", {CALL: f"{CALL}; {CALL}"}),
     ("chain", "remembers nothing", {"messages += [": "messages[1:] = ["}),
-    ("turn-limit", "Allow at least 10", {"range(10)": "range(9)"}),
-    ("turn-limit", "Stop by turn 25", {"range(10)": "range(26)"}),
+    ("parallel", "started again between two calls", {CALL: f"server.process.kill(); server.start(); {CALL}"}),
+    ("tool-error", "even if it fails", {CALL: f'{CALL}\n        if result["isError"]: {CALL}'}),
+    ("turn-limit", "gave up after 9 turns", {"range(10)": "range(9)"}),
+    ("turn-limit", "asked for turn 26", {"range(10)": "range(26)"}),
     (
-        "collision",
-        "lead back to one server",
-        {'server, tool = routes[call["name"]]': "server, tool = routes['t0']"},
+        "turn-limit",
+        "without a word",
+        {'sys.exit("too many turns")': "return ''", '"waiting for", server.id, ': ""},
     ),
-    ("dead", "was swallowed", {"if server.failure:": "if False:"}),
+    ("thinking", "which is not on stdout", {"for block in content)": "for block in content[-1:])"}),
+    (
+        "thinking",
+        "came back changed",
+        {'"content": content}': '"content": [b for b in content if "data" not in b]}'},
+    ),
+    (
+        "thinking",
+        "Invalid `signature`",
+        {"        if not results:": "        content[0]['signature'] = 'x'\n        if not results:"},
+    ),
+    ("thinking", "`system` has changed", {'"model": "any"': '"model": "any", "system": f"Turn {_}"'}),
+    ("content", "held an image", {OMITTED: 'else ""'}),
+    ("content", "base64 inside a text block", {OMITTED: "else json.dumps(part)"}),
+    ("content", "held a resource link", {OMITTED: 'else "[image]" * (part["type"] == "image")'}),
+    ("content", "was lost", {'part in result["content"]]': 'part in result["content"][:1]]'}),
+    ("in-order", "another order", {IN_ORDER: IN_ORDER.replace("in content", "in content[::-1]")}),
+    ("follow-up", "no longer hold 'What do", {"converse(line, messages,": "converse(line, [],"}),
+    (
+        "follow-up",
+        "no longer hold 'The records",
+        {'messages.append({"role": "assistant", "content": said})': "pass"},
+    ),
+    ("follow-up", "A blank line is no request", {"elif line.strip():": "else:"}),
+    (
+        "follow-up",
+        "too many turns",
+        {"in range(10)": "in TURNS", "def fits": "TURNS = iter(range(25))\ndef fits"},
+    ),
+    ("collision", "lead back to its own server", {'routes[call["name"]]': "routes['t0']"}),
+    ("dead", "says the same of it", {"if server.failure:": "if False:"}),
+    (
+        "dead",
+        "only stdout names it",
+        {"server.failure, file=sys.stderr": "1", '"waiting for", server.id, ': ""},
+    ),
+    ("sleeping", "One deadline does not fit all", {'entry.get("connectTimeout", 60)': "1.2"}),
+    (
+        "dies-in-call",
+        "got the same call 2 times",
+        {CALL: f"try: {CALL}\n        except ValueError: server.start(); {CALL}"},
+    ),
+    (
+        "dies-in-call",
+        "other tools than before",
+        {'"tools": tools,': '"tools": tools[bool(_) and len(servers[-1].tools) > 1 :],'},
+    ),
     ("clean-exit", "left a server running", {"server.process.kill()": "server.process.stdin.close()"}),
+    ("include", "offered write_", {"fits(name, glob) for glob in self": "name == glob for glob in self"}),
+    ("include", "rewrite_", {"re.fullmatch": "re.search"}),
+    ("include", "offered read_keys_", {"if any(fits(": "if 'includeTools' not in self.entry and any(fits("}),
+    ("merged", "was sent to the model", {'if line.startswith("/"):': "if False:"}),
+    ("merged", "by that name", {"join(name + ": 'join("x__" + name + '}),
+    ("merged", "with just those servers", {"for s in holders[name])": "for s in holders[name][:1])"}),
+    ("which-server", "is on three servers", {"len(found) != 1": "not found"}),
+    (
+        "which-server",
+        "is not on that server",
+        {'if wanted in ("", server.id)]': "if len(holders[name]) == 1 or wanted == server.id]"},
+    ),
+    (
+        "which-server",
+        "which servers to choose from",
+        {" {[server.id for server in found]}": "", '"waiting for", server.id, ': ""},
+    ),
+    ("which-server", "never saw", {"return words(found[0]": "return bool(found[0]"}),
     (
         "env",
         "for that server alone",
@@ -84,6 +167,7 @@ BARE = [
     ),
 ]
 in_ci = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=1 to run it")
+pytestmark = pytest.mark.usefixtures("forked")
 
 
 @pytest.mark.parametrize(
@@ -92,27 +176,43 @@ in_ci = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=1 to r
     + [pytest.param("bare", *case, id=f"bare-{case[0]}") for case in BARE],
 )
 def test_a_mistake_is_caught_and_explained(host, failures, monkeypatch, source, stage, words, patches):
-    monkeypatch.setattr(program, "IDLE_SECONDS", many_servers.BUSY_CONNECT_SECONDS + 2)
+    monkeypatch.setattr(program, "IDLE_SECONDS", core.DEADLINES[-1] + 2)
     order = list(STAGES)
-    before = order[: order.index(stage)][-1:]
-    failed = failures(host(source, patches), *before, stage)
+    before = [id for id in order[: order.index(stage)] if id != "sleeping"][-1:]  # which takes seconds
+    python, file = host(source, patches)
+    failed = failures([PYTHON if source == "bare" else python, file], *before, stage)
     assert list(failed) == [stage], failed
-    assert words in failed[stage].partition("What went wrong:")[2]
-    assert f"reread: {STAGES[stage].lesson}. For a hint: shelf hint {stage}" in failed[stage]
+    assert words in failed[stage]
+    assert f"Next: shelf hint {stage}. The lesson is {STAGES[stage].lesson}." in failed[stage]
 
 
+@in_ci
 def test_a_deadline_that_is_never_lifted_is_caught_even_if_servers_start_slowly(host, failures):
     miss_the_first_deadline = "if self.entry.get('connectTimeout') == 1: return"
     patches = {
         "def start(self):": f"def start(self):\n        {miss_the_first_deadline}",
         "message = {": "if time.monotonic() > self.deadline: raise OSError\n        message = {",
     }
-    assert "Once a server is up, lift it" in failures(host("bare", patches), "sleeping")["sleeping"]
+    assert "must not end it later" in failures(host("bare", patches), "sleeping")["sleeping"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who is waiting for the CPU")
+def test_writes_that_overlap_are_caught_however_long_the_host_takes_between_them(host, failures):
+    """It works between two writes, as any host seems to on a busy machine."""
+    send = """
+        calls = [block for block in content if block["type"] == "tool_use"]
+        for call in calls:
+            server, tool = routes[call["name"]]
+            params = {"name": tool["name"], "arguments": call["input"]}
+            message = {"id": 1, "method": "tools/call", "params": params}
+            server.process.stdin.write(json.dumps(message).encode() + b"\\n")
+            until = time.process_time() + 0.3
+            while time.process_time() < until: pass
+        said = "".join(servers[0].process.stdout.readline().decode() for _ in calls)
+        results = [{"type": "tool_result", "tool_use_id": call["id"], "content": said} for call in calls]"""
+    command = [PYTHON, host("bare", {IN_ORDER: send})[1]]
+    assert "one would be lost" in failures(command, "in-order")["in-order"]
 
 
 def test_every_stage_has_its_mistake():
     assert {stage for stage, _, _ in PLAIN} == set(STAGES)
-
-
-def test_25_turns_are_not_too_many(host, failures):
-    assert failures(host("bare", {"range(10)": "range(25)"}), "turn-limit") == {}

@@ -3,51 +3,77 @@
 import os
 import re
 import sys
+from itertools import pairwise
+from pathlib import Path
 
 import pytest
-from shelf.workbook.stages.solutions import solution_lines
 
-from shelf.workbook.course import PROJECTS
-from shelf.workbook.stages import STAGES, TRACK
+from shelf.workbook.course import NOTEBOOKS, PROJECTS
+from shelf.workbook.stages import CORE, STAGES, STARTER, TRACK
 from shelf.workbook.stages.grading import SCRIPTS
 
 pytestmark = pytest.mark.usefixtures("forked")
 
 in_ci = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=1 to run it")
 PYTHON = sys.executable  # before `forked` replaces it
-GLUE = """
+ORDER = list(STAGES)
+FINISHED = Path(__file__).with_name("finished_host.py").read_text(encoding="utf-8")
+SHELF_CHAT = """
 import os, sys
 from shelf.cli.main import main
 
-config, question, url = *sys.argv[1:], os.environ["ANTHROPIC_BASE_URL"]
-sys.argv[1:] = ["ask", question, "--config", config, "--allow", "*", "--base-url", url]
+options = ["--config", sys.argv[1], "--allow", "*", "--base-url", os.environ["ANTHROPIC_BASE_URL"]]
+sys.argv[1:] = ["ask", sys.argv[2], *options] if sys.argv[2:] else ["chat", *options]
 main()
 """
-CREATE = "reply = await model.messages.create(model=MODEL, max_tokens=4096, tools=tools, messages=messages)"
+CREATE = "reply = await model.messages.create(model=MODEL, max_tokens=8192, tools=tools, messages=messages)"
+ROW = "print(name, sorted(route.server_id for route in routes.values() if route.tool.name == name))"
+SERVERS = "sorted(route.server_id for route in routes.values() if route.tool.name == name)"
+# Patches to the plain host, and the stages that they bear on.
 DESIGNS = {
-    "streaming, one call at a time, on the older protocol": {
-        CREATE: "stream = model.messages.stream(model='x', max_tokens=99, tools=tools, messages=messages)\n"
-        "            async with stream as s:\n"
-        "                reply = await s.get_final_message()",
-        "await asyncio.gather(*(answer_call(call, routes) for call in calls))": (
-            "[await answer_call(call, routes) for call in calls]"
-        ),
-        "env=env))": "env=env), mode='legacy')",
-        "keep_open_on_network_error=True": "mode='legacy'",
-    },
-    "a split in place of the table": {
-        "from fnmatch": "from shelf.host import names\nCLIENTS = {}\nfrom fnmatch",
-        "{offered_name(": "{names.offered_name(",
-        "hidden = entry": "CLIENTS[names.server_half(server_id)] = client; hidden = entry",
-        "client, tool = routes[call.name]": (
-            "client, tool = CLIENTS[names.split_name(call.name)[0]], routes[call.name][1]"
-        ),
-    },
+    "streaming, on the older protocol": (
+        ["thinking", "follow-up", "dies-in-call", "http"],
+        {
+            CREATE: "it = model.messages.stream(model='x', max_tokens=9, tools=tools, messages=messages)\n"
+            "        async with it as s:\n"
+            "            reply = await s.get_final_message()",
+            "env=env))": "env=env), mode='legacy')",
+            "keep_open_on_network_error=True": "mode='legacy'",
+        },
+    ),
+    "calls together, with a lock for each server": (
+        ["in-order", "parallel", "collision"],
+        {
+            "[await answer_call(call, routes) for call in calls]": (
+                "await asyncio.gather(*(in_turn(call, routes) for call in calls))"
+            ),
+            "async def converse": "LOCKS = {}\nasync def in_turn(call, routes):\n"
+            "    async with LOCKS.setdefault(routes[call.name].server_id, asyncio.Lock()):\n"
+            "        return await answer_call(call, routes)\nasync def converse",
+        },
+    ),
+    "dumped blocks, a system prompt, a cache mark that moves, and a debugging print": (
+        ["thinking", "follow-up"],
+        {
+            CREATE: "last = messages[-1]['content']\n"
+            "        last = [{'type': 'text', 'text': last}] if isinstance(last, str) else last\n"
+            "        marked = [*last[:-1], last[-1] | {'cache_control': {'type': 'ephemeral'}}]\n"
+            "        sent = [*messages[:-1], {'role': 'user', 'content': marked}]\n"
+            f"        {CREATE.replace('messages=messages', 'messages=sent, system=MODEL')}; print(reply)",
+            '"content": reply.content}': '"content": [block.model_dump() for block in reply.content]}',
+        },
+    ),
+    "the servers before the name": (["merged"], {ROW: f"print(*{SERVERS}, '|', name)"}),
+    "the rows as one line of JSON": (["merged"], {ROW: f"print(json.dumps({{name: {SERVERS}}}), end='')"}),
+    "one line on all the servers": (
+        ["dead"],
+        {
+            'print(f"{server_id} is unavailable: {explain(error)}", file=sys.stderr)': "pass",
+            "        if question:": "        up = [id for id in servers if id not in unavailable]\n"
+            "        print('up:', up, 'failed:', unavailable, file=sys.stderr)\n        if question:",
+        },
+    ),
 }
-
-
-def solution(stage):
-    return "".join(line + "\n" for line, _ in solution_lines(STAGES[stage]))
 
 
 def test_the_plain_host_passes(host, failures):
@@ -59,40 +85,72 @@ def test_the_plain_host_passes_on_a_new_interpreter(host, failures):
 
 
 def test_a_host_with_no_sdk_and_numbered_tools_passes(host, failures):
-    assert failures(host("bare")) == {}
+    assert failures([PYTHON, host("bare")[1]]) == {}
 
 
-@pytest.mark.parametrize("stages", [["hidden-called"], pytest.param([], marks=in_ci)])
-def test_shelf_ask_passes(host, failures, stages):
-    assert failures(host(GLUE), *stages) == {}
+def test_25_turns_are_not_too_many(host, failures):
+    assert failures(host("bare", {"range(10)": "range(25)"}), "turn-limit") == {}
 
 
-@pytest.mark.parametrize("stages", [["parallel"], pytest.param([], marks=in_ci)])
+@pytest.mark.parametrize("stages", [["in-order", "which-server"], pytest.param([], marks=in_ci)])
+def test_the_finished_host_passes(host, failures, stages):
+    assert failures(host(FINISHED), *stages) == {}
+
+
+@pytest.mark.parametrize("stages", [["follow-up"], pytest.param(["thinking", "dead"], marks=in_ci)])
+def test_shelf_ask_and_shelf_chat_pass(host, failures, stages):
+    assert failures(host(SHELF_CHAT), *stages) == {}
+
+
 @pytest.mark.parametrize("design", DESIGNS)
-def test_other_designs_pass(host, failures, design, stages):
-    assert failures(host("plain", DESIGNS[design]), *stages) == {}
+def test_other_designs_pass(host, failures, design):
+    stages, patches = DESIGNS[design]
+    assert failures(host("plain", patches), *stages[: None if os.environ.get("CI") else 1]) == {}
 
 
-@pytest.mark.parametrize(
-    "stage", [s if s == "list" else pytest.param(s, marks=in_ci) for s in list(STAGES)[:-1]]
-)
-def test_a_solution_passes_its_stages_and_no_more(host, failures, stage):
-    order = list(STAGES)
-    so_far, following = order[: order.index(stage) + 1], order[order.index(stage) + 1]
-    failed = failures(host(solution(stage)), *so_far, following)
-    # A few stages catch mistakes that this design can't make.
-    assert list(failed) == [following] * (solution(following) != solution(stage)), failed
+@pytest.mark.parametrize("stage", [s if s == "list" else pytest.param(s, marks=in_ci) for s in ORDER[:-1]])
+def test_a_solution_passes_its_stage_and_not_the_next(host, failures, solution, stage):
+    """Each later edit is to a line that these four run, so they show whether it broke an earlier stage."""
+    so_far, following = ORDER[: ORDER.index(stage) + 1], ORDER[ORDER.index(stage) + 1]
+    earlier = [id for id in ("tool-error", "content", "follow-up", "dead") if id in so_far]
+    failed = failures(host(stage), *earlier, stage, following)
+    # Some stages catch mistakes that this design never makes.
+    needs_nothing = following in ("chain", "thinking", "in-order", "separator", "clean-exit")
+    assert list(failed) == [following] * (not needs_nothing), failed
 
 
-def test_the_last_solution_is_the_plain_host():
+@in_ci
+def test_a_workshop_can_skip_stages(host, failures, solution):
+    taught = [*ORDER[:7], "collision", "hidden", "hidden-called", "include"]
+    assert "TaskGroup" not in solution(taught)
+    assert failures(host(solution(taught)), *taught[5:]) == {}
+
+
+def test_each_step_keeps_nearly_all_that_came_before(solution):
+    for before, stage in pairwise(ORDER):
+        kept = {line.strip() for line in solution(stage).splitlines()}
+        gone = [line for line in solution(before).splitlines() if line.strip() not in kept]
+        assert len(gone) <= (15 if stage == "collision" else 4), (stage, gone)
+        compile(solution(stage), stage, "exec")
+
+
+def test_a_solution_of_the_core_has_no_later_project_in_it(solution):
+    assert not any(word in solution(CORE[-1].id) for word in ('"env"', "next_cursor", '"url"'))
+
+
+def test_the_starter_and_the_plain_host_come_from_the_one_source(solution):
     plain = (TRACK / "plain_host.py").read_text(encoding="utf-8")
-    assert solution(list(STAGES)[-1]) == plain, "Make the same edit in shelf/workbook/stages/solutions.txt."
+    assert solution("http") == plain, "Make the same edit in shelf/workbook/stages/solutions.txt."
+    assert solution([]) == STARTER.read_text(encoding="utf-8")
     packages = set(re.findall(r"^(?:from|import) (\w+)", plain, re.MULTILINE))
     assert packages - sys.stdlib_module_names == {"anthropic", "mcp"}
 
 
 def test_the_stages_are_listed_alike_everywhere():
-    guide = (TRACK / "README.md").read_text(encoding="utf-8")
-    assert list(STAGES) == list(SCRIPTS) == re.findall(r"^\| `([\w-]+)` \|", guide, re.MULTILINE)
-    assert len(STAGES) == 20
-    assert all(stage.project in PROJECTS and len(stage.hints) >= 2 for stage in STAGES.values())
+    for page in TRACK / "README.md", TRACK.parents[1] / "docs/exercises.md":
+        listed = re.findall(r"^\| `([a-z-]+)` \|", page.read_text(encoding="utf-8"), re.MULTILINE)
+        assert ORDER == list(SCRIPTS) == listed
+    assert len(CORE) == 24
+    for stage in STAGES.values():
+        assert stage.project in PROJECTS and stage.lesson in NOTEBOOKS and len(stage.hints) >= 2
+        assert SCRIPTS[stage.id].__doc__

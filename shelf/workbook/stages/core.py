@@ -132,10 +132,14 @@ def play_content(trial: Trial) -> None:
     def told(*parts: Json, **more: Json) -> list[Json]:
         """What the model is sent for this result."""
         tool.result = {"content": list(parts), **more}
-        steps.send_calls(trial, call := steps.plan_call(trial, server, tool))
+        call = steps.plan_call(trial, server, tool)
+        steps.send_calls(trial, call, *([] if server.calls else [steps.plan_call(trial, server, blank)]))
         steps.expect_called(trial, call, server, tool)
         beside = [block for block in blocks(trial.request["messages"][-1]) if block["type"] != "tool_result"]
-        return blocks(steps.expect_result(trial, call)) + beside
+        sent = blocks(steps.expect_result(trial, call)) + beside
+        for words in (part["text"] for part in parts if "text" in part):
+            require(words in str(sent), f"A result had {len(parts)} parts, and the text {words!r} was lost.")
+        return sent
 
     def expect_more(what: str, sent: list[Json], without: list[Json]) -> None:
         shown, other = ("".join(str(b.get("text", b["type"])) for b in each) for each in (sent, without))
@@ -149,26 +153,23 @@ def play_content(trial: Trial) -> None:
             "A model can't see that, and pays for every letter. Send an image block, or say it was left out.",
         )
 
-    trial.start(server := FakeServer([tool := FakeTool()]))
+    blank = FakeTool(result={"content": [text("")]})  # as from an empty file. The API refuses blank text
+    trial.start(server := FakeServer([tool := FakeTool(), blank]))
     steps.expect_request(trial)
-    first, second, uri = fresh_word(), fresh_word(), f"file:///{fresh_word()}"
-    both = json.dumps(told(text(first), text(second)))
-    require(first in both and second in both, f"A result had two text parts, but the model was told {both}.")
-    caption_alone, data = told(text(first)), base64.b64encode(b"<svg/>").decode()
+    word, uri, data = fresh_word(), f"file:///{fresh_word()}", base64.b64encode(b"<svg/>").decode()
+    captions = [text(fresh_word()), text(fresh_word())]
+    captions_alone = told(*captions)
     parts: dict[str, Json] = {
         "an image": {"type": "image", "mimeType": "image/png", "data": PNG},
-        "a resource link": {"type": "resource_link", "uri": uri, "name": second},
-        "an embedded resource": {"type": "resource", "resource": {"uri": uri, "text": second}},
+        "a resource link": {"type": "resource_link", "uri": uri, "name": word},
+        "an embedded resource": {"type": "resource", "resource": {"uri": uri, "text": word}},
         "an embedded file": {"type": "resource", "resource": {"uri": uri, "blob": data}},
         "audio": {"type": "audio", "mimeType": "audio/wav", "data": data},
         "an SVG image": {"type": "image", "mimeType": "image/svg+xml", "data": data},
     }
     for what, part in parts.items():
-        sent = told(part, text(first))
-        require(first in json.dumps(sent), f"A result held {what} and a caption. The caption was lost.")
-        expect_more(what, sent, caption_alone)
-    expect_more("only structured content", told(structuredContent={"count": second}), told())
-    told(text(""))  # as from an empty file. The API refuses a blank text block
+        expect_more(what, told(captions[0], part, captions[1]), captions_alone)
+    expect_more("only structured content", told(structuredContent={"count": word}), told())
     steps.finish(trial)
 
 
