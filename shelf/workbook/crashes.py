@@ -45,7 +45,7 @@ ADVICE = {
         "Something there is None. That comes from a function with no `return`, from `append`, and from a"
         " `get` with no default."
     ),
-    r"unhashable type: 'list'\n.*gather\(": "`gather` takes its calls one by one. Put a `*` before the list.",
+    r"unhashable type: 'list'\n.*gather\([^*]": "`gather` takes no list. Put a `*` before it.",
     r"dict' object does not support the asynchronous context": (
         "An entry is only a dict. A Client takes `StdioServerParameters(command=..., args=...)`, or a URL."
     ),

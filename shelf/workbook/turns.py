@@ -70,7 +70,7 @@ def explain(error: BaseException, cell: str, warned: str) -> str:
 def verdict(mistake: str | None) -> Output:
     heading, colour = ("Right.", "#2e9e5b") if mistake is None else ("Not yet.", "#d9901a")
     words = re.sub("`([^`]+)`", r"<code>\1</code>", escaped(mistake or ""))
-    words = words.replace("\n", "<br>").replace("$", "<span>$</span>")
+    words = words.replace("\n    ", "\n&emsp;").replace("\n", "<br>").replace("$", "<span>$</span>")
     style = f"border-left:4px solid {colour};padding:0.3em 0.8em"
     page = f'<div style="{style}"><b>{heading}</b> {words}</div>'
     return Output(f"{heading} {mistake or ''}".rstrip(), "text/html", page)

@@ -143,7 +143,7 @@ def test_what_is_chosen():
         return [[task.id for task in tasks] for tasks in chosen(which, core)]
 
     assert chosen((), False) == (EXERCISES, list(STAGES.values()))
-    assert ids("3", core=True) == [["is_hidden", "route"], ["hidden", "hidden-called"]]
+    assert ids("3", core=True) == [["is_hidden", "route"], ["hidden", "hidden-called", "include"]]
     assert ids("route") == [["route"], []]
     assert ids("dead", "ask") == [[], ["ask", "dead"]]
     assert ids(core=True)[1] == [stage.id for stage in STAGES.values() if stage.project < "05"]

@@ -63,6 +63,8 @@ def test_choosing_exercises(workbook, shelf, words, ids):
     [
         (["check", "spilt_name"], "Did you mean 'split_name'?"),
         (["hint", "setle_all"], "Did you mean 'settle_all'?"),
+        (["hint", "colision"], "Did you mean 'collision'?"),
+        (["reset", "ask"], "Only an exercise can be reset"),
         (["solution", "2"], "join_name, split_name"),
         (["check", "99"], "are numbered 1 to"),
         (["run", "0"], "are numbered 1 to"),
@@ -88,17 +90,22 @@ def test_outside_a_workbook(tmp_path, shelf, monkeypatch):
     assert not snapshot(tmp_path)
 
 
-def test_progress_follows_the_learner(workbook, shelf, write):
-    out = shelf()[1]
-    assert "Shelf: 0 of " in out and out.index("notebook 01_one_client") < out.index("exercise secret_code")
+def test_solved_exercises_are_an_aside(workbook, shelf, write):
+    assert "exercises. 0 of " in shelf()[1]
     assert not (workbook / "mine").exists()
     write("join_name")
     assert shelf("check", "join_name")[0] == 0
     out = shelf()[1]
-    assert "Shelf: 1 of " in out and "notebook 02b_namespacing" in out
+    assert "exercises. 1 of " in out and "check split_name" in out and "Next, the stage ask" in out
+    assert "for ask" in shelf("hint")[1]
     write("join_name", "return tool")  # broken since it was last checked
     out = shelf()[1]
-    assert "Shelf: 0 of " in out and "check join_name" in out
+    assert "exercises. 0 of " in out and "check join_name" in out
+
+
+def test_the_pieces_of_connect_are_not_passed_off_as_the_finished_hosts(shelf):
+    assert "part of the lessons' `connect`" in shelf("solution", "own_connection")[1]
+    assert "part of the finished host" in shelf("solution", "route")[1]
 
 
 def test_hints_come_one_at_a_time(workbook, shelf):
@@ -165,7 +172,7 @@ def test_a_wrong_type_anywhere_in_stored_progress(workbook, shelf, write, junk):
     for stored in damaged if junk is True else [*damaged, good | inside]:
         state.write_text(json.dumps(stored), encoding="utf-8")
         status, out, _ = shelf()
-        assert status == 0 and "Shelf: 0 of " in out
+        assert status == 0 and "exercises. 0 of " in out
         assert "Hint 1 of 3" in shelf("hint", "split_name")[1]
 
 
@@ -177,10 +184,9 @@ def test_an_answer_written_into_a_clones_starter_counts(workbook, shelf, write, 
 
 
 def test_side_trips_come_last_and_still_count(workbook, shelf, write):
-    assert "optional: caesar" in shelf()[1]
     assert "secret_code.py and save" in shelf("check", "1")[1]
     assert "optional side trip" in shelf("check", "caesar")[1] and "for caesar" in shelf("hint")[1]
-    assert "exercise secret_code" in shelf()[1]
+    assert "check secret_code" in shelf()[1]
     for exercise in EXERCISES:
         if exercise.project == "01_one_client" and not exercise.side_trip:
             write(exercise.id)
@@ -189,7 +195,7 @@ def test_side_trips_come_last_and_still_count(workbook, shelf, write):
     for exercise in EXERCISES:
         if not exercise.side_trip:
             write(exercise.id)
-    assert "Only optional side trips are left" in shelf()[1]
+    assert "check caesar" in shelf()[1]
 
 
 def test_no_notebook_is_skipped_for_having_only_side_trips():

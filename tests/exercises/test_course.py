@@ -4,7 +4,7 @@ import pytest
 
 from shelf.paths import lesson_folder
 from shelf.workbook import course
-from shelf.workbook.stages import STAGES
+from shelf.workbook.stages import CORE, STAGES
 
 
 def test_course_toml_lists_every_project_and_notebook():
@@ -52,9 +52,9 @@ def test_a_readme_ends_with_questions_and_folded_answers(project):
     assert [question for question in questions if not re.fullmatch(form, question, re.DOTALL)] == []
 
 
-def test_the_core_fits_a_working_day():
-    readmes = lesson_folder("projects").glob("0[1-4]_*/README.md")
-    assert sum(map(stated_minutes, readmes)) <= 7.25 * 60
+def test_the_core_takes_at_most_six_hours():
+    lessons = {lesson_folder("notebooks") / f"{stage.lesson}.ipynb" for stage in CORE}
+    assert sum(map(stated_minutes, lessons)) + sum(stage.minutes for stage in CORE) <= 6 * 60
 
 
 def test_the_agendas_keep_to_the_lessons_minutes_with_a_fifth_spare():

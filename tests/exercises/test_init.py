@@ -46,7 +46,7 @@ def test_the_next_steps_run_as_pasted_far_from_the_clone(tmp_path, shelf, monkey
     monkeypatch.setenv("UV_RUN_RECURSION_DEPTH", "1")
     steps = shelf("init", tmp_path / "my shelf é")[1].partition("Next:")[2]
     ran = subprocess.run(["sh", "-ec", steps], env={"PATH": os.defpath}, capture_output=True, check=True)
-    assert b"Shelf: 0 of " in ran.stdout
+    assert b"Next, the stage ask" in ran.stdout
 
 
 def test_below_the_clone_uv_is_enough(tmp_path, monkeypatch):

@@ -13,15 +13,15 @@ SPLIT = BY_ID["split_name"]
 @pytest.mark.parametrize(
     ("id", "body", "after", "said"),
     [
-        ("split_name", "return (name", "", "Python can't read line 16"),
-        ("split_name", "return nmae", "", "NameError: name 'nmae' is not defined on line 16"),
+        ("split_name", "return (name", "", "line 16:\n    return (name\nSyntaxError"),
+        ("split_name", "return nmae", "", "line 16, in split_name:\n    return nmae\nNameError"),
         ("split_name", "name.split('__')", "", "without `return`"),
         ("split_name", "return split_name(name)", "", "RecursionError"),
         ("split_name", "return 'x' * 10**6", "", "xxx..."),
         ("split_name", "return input()", "", "keyboard"),
         ("split_name", None, "input('Name? ')", "keyboard"),
-        ("split_name", "exit()", "", "called exit() on line 16"),
-        ("split_name", None, "import sys; sys.exit(0)", "called exit()"),
+        ("split_name", "exit()", "", "exit()\nSystemExit"),
+        ("split_name", None, "import sys; sys.exit(0)", "as your file was loaded"),
         ("split_name", "import os; os._exit(0)", "", "Python stopped"),
         ("split_name", None, "import no_such_module", "No module named 'no_such_module'"),
         ("split_name", None, "del split_name", "no function called split_name"),
@@ -37,7 +37,7 @@ SPLIT = BY_ID["split_name"]
         ("settle_all", "while True: pass", "", "never finished. It was on line"),
         ("settle_all", "while True: await asyncio.sleep(0)", "", "never finished"),
         ("settle_all", "await asyncio.Event().wait()", "", "never finished"),
-        ("settle_all", "raise SystemExit", "", "called exit()"),
+        ("settle_all", "raise SystemExit", "", "SystemExit"),
         ("settle_all", "def settle_all(attempts, timeout): return {}", "", "with `async def`"),
         ("deferred", "return 3 if tools else [SEARCH]", "", "the check can't use"),
     ],
@@ -48,6 +48,36 @@ def test_a_slip(checker, write, id, body, after, said):
     assert said in verdict.message
     assert len(verdict.message + verdict.printed) < 700
     assert checker.check(SPLIT, write("split_name")).passed
+
+
+PAGES = "page = await client.list_tools()\nreturn page.tools + (page.nextCursor or [])"
+UNAWAITED = "return [tool_result(block, run_tool(block)) for block in content if 'id' in block]"
+
+
+@pytest.mark.parametrize(
+    ("id", "body", "said", "unsaid"),
+    [
+        ("list_tools", PAGES, "In Python it is `next_cursor`", "Follow"),
+        ("list_tools", "return client.list_tools().tools", "`await` it before the dot", "as a list"),
+        ("call_tool", "return client.call_tool(name, arguments)", "needs an `await` on line", "as it is"),
+        ("answer_calls", UNAWAITED, "without `await`", "this check is about"),
+        (
+            "split_name",
+            "raise NotImplementedError\nreturn name, name",
+            "Delete the `raise` on line 16",
+            "ends at",
+        ),
+        (
+            "own_connection",
+            "raise NotImplementedError\nawait stop.wait()",
+            "Delete the `raise`",
+            "not written",
+        ),
+    ],
+)
+def test_a_slip_gets_no_advice_on_the_idea(checker, write, id, body, said, unsaid):
+    verdict = checker.check(BY_ID[id], write(id, body))
+    assert verdict.state == "failed" and said in verdict.message and unsaid not in verdict.message
 
 
 def test_a_print_is_shown_and_fails_nothing(checker, write):

@@ -49,6 +49,7 @@ def fold(code):
     return new_markdown_cell(f"<details><summary>Answer</summary>\n\n```python\n{code}\n```\n\n</details>")
 
 
+CRASH = "Not yet. Your cell, line 2, in double:\n    return 1 / 0\nZeroDivisionError: division by zero"
 # Each cell, and all that it must show.
 CELLS = {
     "first": (FIRST, ""),
@@ -56,12 +57,9 @@ CELLS = {
     "hold again": ('host = await lesson.hold("host", thing("b"))', "closed a"),
     "from the top": (FIRST, "closed b"),
     "wrong": (turn("return n"), "Not yet. Twice 2 is `4`."),
-    "raising": (turn("return 1 / 0"), "Not yet. That raised ZeroDivisionError: division by zero"),
+    "raising": (turn("return 1 / 0"), CRASH),
     "answer": ('await lesson.check_answer("double")', ""),
-    "the answer is kept apart": (
-        'await lesson.verdict("double")',
-        "Not yet. That raised ZeroDivisionError: division by zero",
-    ),
+    "the answer is kept apart": ('await lesson.verdict("double")', CRASH),
     "right": (turn("return n + n"), "Right."),
     "solved already": (
         'await lesson.check_answer("double")',

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from shelf.cli.main import run_command
-from shelf.workbook.course import EXERCISES
-from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.folder import lay_out
-from shelf.workbook.stages import STAGES, TRACK
+from shelf.workbook.stages import CORE, STAGES, TRACK, grading
+from shelf.workbook.stages.grading import StageVerdict
 
 BARE = Path(__file__).with_name("bare_host.py").read_text(encoding="utf-8")
+FIRST = "--stage=parallel", "--stage=call", "--stage=ask"
 ONE_CALL_ONLY = BARE.replace('== "tool_use"]', '== "tool_use"][:1]')
 
 
@@ -35,20 +35,22 @@ def my_host(tmp_path, monkeypatch):
 def test_the_first_run_copies_the_starter_and_none_overwrites(shelf, my_host):
     status, out, err = shelf("grade")
     assert (status, my_host.read_bytes()) == (1, (TRACK / "starter.py").read_bytes())
-    assert "Made " in err and out.startswith("failed  ask") and "0 of 20" in out
-    my_host.write_bytes(b"print('mine')")
+    assert "Made " in err and out.startswith("failed  ask") and "0 of 24" in out
+    for path in my_host, my_host.with_name("mcp.json"):
+        assert path.exists()
+        path.write_bytes(b"print('mine')")
     assert "Made " not in shelf("grade")[2]
-    assert my_host.read_bytes() == b"print('mine')"
+    assert my_host.read_bytes() == my_host.with_name("mcp.json").read_bytes() == b"print('mine')"
 
 
 def test_it_stops_at_the_first_failure_and_shows_the_evidence(shelf, my_host):
     my_host.write_text("import sys; print('\\x1b[2Jhello', file=sys.stderr)\n" + ONE_CALL_ONLY, "utf-8")
-    status, out, _ = shelf("grade")
+    status, out, _ = shelf("grade", "--verbose")
     heads = [line.split()[:2] for line in out.splitlines() if line.startswith(("passed", "failed"))]
     assert (status, heads[2:]) == (1, [["passed", "call"], ["failed", "parallel"]])
-    for shown in ("What do the records", "tools/call {", "model -> host", "\\x1b[2Jhello", "3 of 20"):
+    for shown in ("What do the records", "tools/call {", "model -> host", "\\x1b[2Jhello", "3 of 24"):
         assert shown in out
-    assert "###................." in shelf()[1]
+    assert "###........ " in shelf()[1]
     assert "Hint 1 of 2 for parallel" in shelf("hint")[1]
     assert "Hint 2 of 2 for parallel" in shelf("hint", "parallel")[1]
     shelf("check", "split_name")
@@ -56,10 +58,10 @@ def test_it_stops_at_the_first_failure_and_shows_the_evidence(shelf, my_host):
 
 
 def test_json_runs_every_chosen_stage_of_any_command(shelf, host, tmp_path):
-    status, out, _ = shelf("grade", "--json", "--stage", "env", "--stage", "1", "--", *host(ONE_CALL_ONLY))
+    status, out, _ = shelf("grade", "--json", "--stage", "http", *FIRST, "--", *host(ONE_CALL_ONLY))
     rows = json.loads(out)["stages"]
-    assert (status, [row["id"] for row in rows]) == (1, [*list(STAGES)[:7], "env"])
-    assert [row["id"] for row in rows if not row["passed"]] == ["parallel", "env"]
+    assert (status, [row["id"] for row in rows]) == (1, ["ask", "call", "parallel", "http"])
+    assert [row["id"] for row in rows if not row["passed"]] == ["parallel", "http"]
     assert all(
         row.keys() == {"id", "passed", "message"} and row["passed"] != bool(row["message"]) for row in rows
     )
@@ -71,7 +73,8 @@ def test_json_runs_every_chosen_stage_of_any_command(shelf, host, tmp_path):
     [
         ([], "not in a One Shelf workbook"),
         (["--stage", "colision"], "Did you mean 'collision'?"),
-        (["--stage", "4"], "no stage in project '4'"),
+        (["--stage", "5"], "no stage in project '5'"),
+        (["--stage", "1", "--all"], "Choose one of"),
         (["--", "no-such-program"], "no program 'no-such-program'"),
     ],
 )
@@ -81,7 +84,7 @@ def test_wrong_use(shelf, words, said):
 
 
 def test_watch_grades_each_save_until_all_pass(my_host):
-    command = [sys.executable, "-m", "shelf", "grade", "--watch", "--json", "--stage", "1"]
+    command = [sys.executable, "-m", "shelf", "grade", "--watch", "--json", *FIRST]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as watching:
 
         def passed():
@@ -91,19 +94,44 @@ def test_watch_grades_each_save_until_all_pass(my_host):
             assert passed() == 0
             my_host.with_name("draft").write_text(BARE, encoding="utf-8")
             my_host.with_name("draft").replace(my_host)
-            assert (passed(), watching.wait(60)) == (7, 0)
+            assert (passed(), watching.wait(60)) == (3, 0)
         finally:
             watching.kill()
 
 
-def test_a_projects_stages_come_next_once_its_exercises_are_solved(shelf, my_host, monkeypatch):
-    assert "shelf grade" not in shelf()[1]
-    monkeypatch.setattr(Progress, "is_solved", lambda _, exercise: exercise.project == EXERCISES[0].project)
-    assert "Next, your own host's stage ask" in shelf()[1]
-    my_host.write_text(BARE, encoding="utf-8")
-    assert shelf("grade", "--stage", "1")[0] == 0
+@pytest.fixture
+def graded(shelf, monkeypatch):
+    """The stages that a command would grade. The core's pass, and no others."""
+    monkeypatch.setattr(grading, "grade_stage", lambda _, stage, __: StageVerdict(stage, stage in CORE))
+    return lambda *words: [row["id"] for row in json.loads(shelf("grade", "--json", *words)[1])["stages"]]
+
+
+def test_a_later_project_is_graded_once_it_is_begun(shelf, graded, my_host):
+    core = [stage.id for stage in CORE]
+    assert graded() == core
+    assert graded("--all") == list(STAGES)
+    assert graded() == core and "Your own shelf " not in shelf()[1] and "grade --stage 8" in shelf()[1]
+    assert graded("--stage", "pages") == ["pages"]
+    assert graded() == [*core, "env", "pages", "http"] and "Next, the stage env" in shelf()[1]
+    assert graded("--", sys.executable) == core
+
+
+def test_a_newcomer_gets_the_core_and_one_step(shelf, my_host):
     out = shelf()[1]
-    assert "7 of 20 stages" in out and "shelf grade" not in out
+    assert out.count("Next") == 1 and "Ask first" not in out
+    assert out.index("lesson 01_one_client") < out.index("shelf grade") < out.index("Optional")
+    assert "Hint 1 of 2 for ask" in shelf("hint")[1]
+    assert shelf("solution")[0] == 2
+
+
+def test_stages_that_version_0_2_0_stored_are_kept(shelf, graded, my_host):
+    new = "thinking", "content", "in-order", "follow-up", "include", "merged", "which-server"
+    stored = {f"stage {id}": True for id in STAGES if id not in new} | {"current stage": None, "version": 1}
+    my_host.with_name(".progress.json").write_text(json.dumps(stored), encoding="utf-8")
+    out = shelf()[1]
+    assert "17 of the core's 24" in out and "3 of 3" in out and "Next, the stage thinking" in out
+    assert "for thinking" in shelf("hint")[1]
+    assert graded() == list(STAGES)
 
 
 def test_an_early_solution_has_nothing_of_the_later_stages(shelf):

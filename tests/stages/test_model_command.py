@@ -1,13 +1,14 @@
 import json
-import os
 import subprocess
 import sys
 from http.client import HTTPConnection
 
 import pytest
+from support.ollama import Ollama
 
 from shelf.cli.main import run_command
-from shelf.paths import lesson_folder
+from shelf.workbook.folder import lay_out
+from shelf.workbook.stages import start_host
 
 REQUEST = {"model": "any", "max_tokens": 99, "messages": [{"role": "user", "content": "Hello."}]}
 
@@ -52,12 +53,54 @@ def test_a_port_in_use(url, capsys):
     assert "Choose another port" in capsys.readouterr().err
 
 
-def test_the_plain_host_works_against_it(url, host, tmp_path, forking_python):
-    jar = {"command": forking_python, "args": [str(lesson_folder("servers") / "cookie_jar.py")]}
-    config = tmp_path / "mcp.json"
-    config.write_text(json.dumps({"mcpServers": {"jar": jar, "off": jar | {"disabled": True}}}), "utf-8-sig")
-    env = os.environ | {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "fake", "no_proxy": "127.0.0.1"}
-    command = [forking_python, host("plain")[1], str(config), "Add 3 cookies to the jar."]
-    done = subprocess.run(command, env=env, capture_output=True, encoding="utf-8", check=True)
-    assert "The jar holds 3 cookies." in done.stdout
-    assert "off is unavailable: this host does not understand ['disabled']" in done.stderr
+ASKS = """
+import json, os, sys, urllib.error, urllib.request
+request = {"model": "practice", "max_tokens": 99, "messages": [{"role": "user", "content": "Hello. " * 99}]}
+try:
+    url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
+    print(urllib.request.urlopen(url, json.dumps(request).encode()).read())
+except urllib.error.HTTPError as refusal:
+    print(refusal.read(), os.environ.get("ANTHROPIC_AUTH_TOKEN"), os.environ["ANTHROPIC_API_KEY"])
+    sys.exit(3)
+"""
+
+
+def shelf_model(*words, **options):
+    command = [sys.executable, "-m", "shelf", "model", *words]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def test_one_command_runs_a_host_on_the_config_that_comes_with_it(host, tmp_path):
+    lay_out(tmp_path)
+    start_host(tmp_path / "mine/host.py")
+    typed = 'Add 3 cookies to the jar.\n/call cookie_jar {"action": "eat", "count": 1}\n'
+    done = shelf_model("--", "python", host("plain")[1], "mine/mcp.json", cwd=tmp_path, input=typed)
+    assert done.returncode == 0 and "not Claude" in done.stderr
+    assert "The jar holds 3 cookies." in done.stdout and "The jar holds 2 cookies." in done.stdout
+
+
+def test_a_window_and_no_key_of_the_users(host, monkeypatch):
+    for name in "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN":
+        monkeypatch.setenv(name, "made-up-secret")
+    done = shelf_model("--window", "50", "--", *host(ASKS))
+    assert done.returncode == 3 and "> 50 maximum" in done.stdout and "None no-key" in done.stdout
+
+
+@pytest.mark.parametrize(("window", "said"), [(4096, "Yes"), (100, "too long for a window of 100")])
+def test_a_local_model_answers_whichever_was_asked_for(host, monkeypatch, window, said):
+    with Ollama(window=window) as ollama:
+        monkeypatch.setenv("OLLAMA_HOST", ollama.url)
+        assert said in shelf_model("--model", "ollama:tiny", "--", *host(ASKS)).stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--window", "0"], "1 or more"),
+        (["--model", "claude"], "Claude needs no `shelf model`"),
+        (["--", "host.py"], "put `python` before it"),
+    ],
+)
+def test_wrong_use(capsys, words, said):
+    assert run_command(["model", *words]) == 2
+    assert said in capsys.readouterr().err

@@ -36,11 +36,11 @@ def survivors(folder):
 @pytest.mark.parametrize(
     ("ending", "said"),
     [
-        ("print('so far'); time.sleep(600)", "so far Its stderr: (empty) What went wrong: The program hung"),
+        ("print('so far'); time.sleep(600)", "Its stdout ends: so far"),
         ("while True: pass", "ran on and on"),
         ("while True: os.write(1, b'x' * 99999)", "printed more than 20 MB"),
         ("while True: os.write(2, b'\\xff\\n' * 99999)", "printed more than 20 MB"),
-        ("sys.exit('my last words')", "my last words What went wrong: The program exited with status 1"),
+        ("sys.exit('my last words')", "Its stderr ends: my last words"),
     ],
 )
 def test_it_is_stopped_with_all_that_it_started(host, failures, monkeypatch, tmp_path, ending, said):

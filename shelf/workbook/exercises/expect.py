@@ -72,14 +72,16 @@ class Observation:
         if self.error:
             crash = read_error(self.error, self.path)
             # A slip says nothing about the idea that this check is after.
-            is_slip = crash.advice() or isinstance(self.error, NameError | SystemExit)
-            reason = "" if is_slip else reason or f"What this check is about: {why}"
+            if "`await`" in crash.advice() or isinstance(self.error, NameError | SystemExit):
+                reason = reason if "await" in reason else ""
+            elif crash.advice() or not reason:
+                reason = f"What this check is about: {why}"
             lines = [
                 crash.describe(Path(self.path).name),
                 f"That was in {self.call}",
                 f"  expected {expected}",
             ]
-            summary = " ".join(reason.split()) or f"It raises {crash.kind}."
+            summary = " ".join((crash.advice() or reason).split()) or f"It raises {crash.kind}."
             raise Mistake("\n".join([*lines, reason]).strip(), summary)
         if self.value is None and self.verb == "gave":
             why = f"{why}\nA function that ends without `return` gives None."

@@ -147,6 +147,9 @@ def play_content(trial: Trial) -> None:
             re.findall(r"\w", shown) != re.findall(r"\w", other),
             f"A result held {what}. The model was told {shown!r}, just as if it had not.",
         )
+        for source in (block["source"] for block in sent if block["type"] == "image"):
+            is_whole = source.get("type") == "base64" and source.get("data")
+            require(is_whole, f'An image\'s source needs "type": "base64" and its data, but has {[*source]}.')
         require(
             PNG not in shown,
             "An image reached the model as base64 inside a text block.",

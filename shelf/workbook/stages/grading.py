@@ -26,8 +26,6 @@ SCRIPTS: dict[str, Callable[[Trial], None]] = {
     if name.startswith("play_")
 }
 WIDTH = 100
-# The SDK says this because the grader hides saved profiles. It is no doing of the program's.
-PROFILE_NOTICE = re.compile(r"(?m)^ANTHROPIC_API_KEY is set and takes precedence.*\n")
 # No server or model causes these, so one that a program caught is still a slip of its own.
 SLIPS = {"NameError", "UnboundLocalError", "AttributeError", "TypeError"}
 MAYBE_SLIPS = {"KeyError", "IndexError", "ValueError", "ValidationError"}
@@ -74,7 +72,7 @@ def grade_stage(
 
 def report(stage: Stage, trial: Trial, failure: Failure) -> StageVerdict:
     """A crash comes first, and takes the place of the step's own idea of the mistake."""
-    stdout, stderr = trial.program.stdout.text, PROFILE_NOTICE.sub("", trial.program.stderr.text)
+    stdout, stderr = trial.program.stdout.text, trial.program.stderr.text
     words = [word for word in trial.command[1:] if not word.startswith("-")]
     files = [os.path.join(trial.cwd or os.getcwd(), word) for word in words]
     if crash := find_crash(trial, failure, stderr, files):

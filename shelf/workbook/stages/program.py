@@ -30,6 +30,8 @@ SAMPLE_SECONDS = 0.025
 TAG = "SHELF_GRADE_RUN"
 ERRORS = "errors.txt"  # where sitecustomize notes the errors that reach the program's own file
 STARTUP = Path(__file__).with_name("startup")
+# The SDK says this because the grader hides saved profiles. It is no doing of the program's.
+PROFILE_NOTICE = re.compile(r"(?m)^ANTHROPIC_API_KEY is set and takes precedence.*\n")
 WITHHELD = re.compile(
     r"^ANTHROPIC_|^AWS_|_PROXY$|(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)($|_)"
 )
@@ -87,7 +89,7 @@ class PipeReader(threading.Thread):
 
     @property
     def text(self) -> str:
-        return bytes(self._kept).decode("utf-8", "replace")
+        return PROFILE_NOTICE.sub("", bytes(self._kept).decode("utf-8", "replace"))
 
 
 class Program:

@@ -150,7 +150,7 @@ class Trial:
             return "No server had been started, which takes both the `command` and the `args` of its entry."
         if listed == len(self.servers):
             return "Every server was up, so it waits for something else, such as an Event that is never set."
-        return f"Of {len(self.servers)} servers, it had started {started} and asked {listed} for their tools."
+        return f"It had started {started} of the {len(self.servers)} in CONFIG, and asked {listed} for tools."
 
     def _check_request(self) -> None:
         rules.check(self.request)
