@@ -35,7 +35,7 @@ def graded(*options: str) -> tuple[float, float, float]:
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    for stage in ("ask", "chain", "together", "http"):
+    for stage in ("ask", "chain", "content", "follow-up", "together", "include", "which-server"):
         whole, own, _ = map(
             statistics.median, zip(*(graded("--stage", stage) for _ in range(rounds)), strict=True)
         )
@@ -44,7 +44,7 @@ def rows(rounds: int) -> Iterator[Row]:
     cores = os.cpu_count() or 1
     if cpu:  # Windows does not report a child's CPU time
         yield Row(
-            "`shelf grade`, all 20 stages",
+            "`shelf grade`, the whole core",
             whole,
             f"their CPU time, shared by {cores} cores",
             cpu / cores,
