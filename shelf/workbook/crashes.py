@@ -5,6 +5,7 @@ it, since that is all that the grader gets from a program.
 """
 
 import ast
+import inspect
 import linecache
 import os
 import re
@@ -22,6 +23,7 @@ COROUTINE = re.compile(r"coroutine '\S*?(\w+)' was never awaited|<coroutine obje
 UNAWAITED = re.compile(r"'coroutine'|type.coroutine|not coroutine|<coroutine object|_GatheringFuture")
 SDK_COROUTINES = {"gather", "call_tool", "list_tools", "create", "enter_async_context"}
 TAKE_COROUTINES = {"run", "gather", "create_task", "ensure_future", "wait_for", "start_soon"}
+WIRE_NAMES = "inputSchema|nextCursor|isError|structuredContent|mimeType|stopReason|listTools|callTool"
 IMPORTED = {"asyncio", "hashlib", "json", "os", "re", "sys", "AsyncExitStack", "Client", "Path"}
 NOT_A_MESSAGE = 'A reply is not a message. Send it back as `{"role": "assistant", "content": reply.content}`.'
 # Each pattern is all the evidence for its advice: the error's words, and on a second line the learner's code.
@@ -65,6 +67,7 @@ ADVICE = {
         "A Client was entered in one task and left in another, or out of order. Give each connection one"
         " task that enters it, waits, and leaves it."
     ),
+    r"EOF when reading a line": "Stdin has ended. In a chat that means stop, and a QUESTION is an argument.",
     r"Non-UTF-8 code|cannot contain null bytes": "Python can't read the file's encoding. Save it as UTF-8.",
     # The Messages API's refusals.
     r"messages\.\d+\.(?:id|model|type|usage|stop_reason): Extra inputs": NOT_A_MESSAGE,
@@ -105,9 +108,9 @@ class Crash:
         """What to do about it, or nothing. `warned` is what else Python said, which may name a coroutine."""
         if UNAWAITED.search(self.said):
             return missing_await(f"{self.said}\n{warned}", self.file, is_certain=True)
-        if camel := re.search(r"has no attribute '([a-z]+[A-Z]\w*)'", self.said):
+        if camel := re.search(f"has no attribute '({WIRE_NAMES})'", self.said):
             snake = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), camel[1])
-            return f"That is its name on the wire. In Python it is `{snake}`."
+            return f"That is how JSON and JavaScript spell it. In Python it is `{snake}`."
         if (name := re.match(r"name '(\w+)' is not defined", self.said)) and name[1] in IMPORTED:
             return f"Nothing has imported `{name[1]}`."
         return advice_on(f"{self.said}\n{self.code}")
@@ -121,15 +124,17 @@ class Crash:
     def describe(self, name: str, warned: str = "") -> str:
         """In a few lines. `name` is what the learner calls the file."""
         inside = f", in {self.function}" if self.function else ""
-        place = [f"{name}, line {self.line}{inside}:", self.code and f"    {shortened(self.code)}"]
-        return "\n".join(filter(None, [*place * bool(self.line), self.error, self.advice(warned)]))
+        place = f"{name}, line {self.line}{inside}:" if self.line else ""
+        code = f"    {shortened(self.code)}" if self.code else ""
+        return "\n".join(filter(None, [place, code, self.error, self.advice(warned)]))
 
 
 def advice_on(said: str) -> str:
     """For the words of an error, or of the API's refusal."""
-    found = ((re.search(sign, said), advice) for sign, advice in ADVICE.items())
-    match, advice = next((pair for pair in found if pair[0]), (None, ""))
-    return advice.format(*match.groups()) if match and match.groups() else advice
+    for sign, advice in ADVICE.items():
+        if match := re.search(sign, said):
+            return advice.format(*match.groups()) if match.groups() else advice
+    return ""
 
 
 def unusable(error: BaseException, file: str, warned: str) -> str:
@@ -187,7 +192,11 @@ def noting_warnings() -> Iterator[list[str]]:
         try:
             yield noted
         except BaseException as error:
-            traceback.clear_frames(error.__traceback__)  # the warning comes only once nothing holds it
+            # Python warns of a coroutine only once nothing holds it, and a traceback does.
+            for frame, _ in traceback.walk_tb(error.__traceback__):
+                for held in filter(inspect.iscoroutine, frame.f_locals.values()):
+                    if inspect.getcoroutinestate(held) == inspect.CORO_CREATED:
+                        noted.append(f"coroutine '{held.__name__}' was never awaited")
             raise
 
 
@@ -197,11 +206,11 @@ def missing_await(evidence: str, file: str, *, is_certain: bool = False) -> str:
     is_certain = is_certain or "<coroutine object" in evidence
     tree = parsed(file)
     known = SDK_COROUTINES | {node.name for node in ast.walk(tree) if isinstance(node, ast.AsyncFunctionDef)}
-    calls = [
-        call for call in unawaited_calls(tree) if name_of(call) in (named or (known if is_certain else ()))
-    ]
+    calls = [call for call in unawaited_calls(tree) if name_of(call) in (named or known)]
+    if not is_certain and not (named and calls):
+        return ""
     if len(calls) != 1:
-        return "An async function was called without `await`, so it never ran." * bool(is_certain or calls)
+        return "An async function was called without `await`, so it never ran."
     name, line = name_of(calls[0]), calls[0].lineno
     if name == "main":
         return f"`main` is async, so line {line} runs nothing. Write it as `asyncio.run(main(...))`."
@@ -233,6 +242,7 @@ def name_of(call: ast.Call) -> str:
 
 
 def unawaited_calls(node: ast.AST) -> Iterator[ast.Call]:
+    """Every call that is neither awaited nor handed to something that will run it."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.Call):
             if name_of(child) in TAKE_COROUTINES:

@@ -60,7 +60,7 @@ UNAWAITED = "return [tool_result(block, run_tool(block)) for block in content if
         ("list_tools", PAGES, "In Python it is `next_cursor`", "Follow"),
         ("list_tools", "return client.list_tools().tools", "`await` it before the dot", "as a list"),
         ("call_tool", "return client.call_tool(name, arguments)", "needs an `await` on line", "as it is"),
-        ("answer_calls", UNAWAITED, "without `await`", "this check is about"),
+        ("answer_calls", UNAWAITED, "without `await`", "this check is"),
         (
             "split_name",
             "raise NotImplementedError\nreturn name, name",

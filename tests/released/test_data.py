@@ -72,7 +72,7 @@ async def test_an_approval_holds_until_its_tool_changes(data, server_id, monkeyp
 def test_progress_keeps_the_solved_exercises_and_the_hints(workbook, capsys):
     assert run_command([]) == run_command(["hint", "route"]) == 0
     said = capsys.readouterr().out
-    assert "Shelf: 29 of " in said and "Hint 2 of" in said and "Hint 3 of" not in said
+    assert "exercises. 29 of " in said and "Hint 2 of" in said and "Hint 3 of" not in said
 
 
 def test_every_solved_exercise_still_passes(capsys):

@@ -73,7 +73,7 @@ class Observation:
             crash = read_error(self.error, self.path)
             # A slip says nothing about the idea that this check is after.
             if "`await`" in crash.advice() or isinstance(self.error, NameError | SystemExit):
-                reason = reason if "await" in reason else ""
+                reason = next((said for said in (reason, why) if "coroutine" in said), "")
             elif crash.advice() or not reason:
                 reason = f"What this check is about: {why}"
             lines = [

@@ -45,8 +45,7 @@ def expect_request(trial: Trial, purpose: str = "asking the model") -> None:
     require(
         trial.question in json.dumps(trial.request["messages"]),
         f"The request does not hold the question, {trial.question!r}",
-        "The question is the program's last argument. It goes in the first message of every request."
-        * bool(trial.arguments),
+        "It is the program's last argument, and belongs in every request." if trial.arguments else "",
     )
 
 
@@ -147,7 +146,7 @@ def expect_called(trial: Trial, call: ToolUse, server: FakeServer, tool: FakeToo
         told = f" The model was told: {shortened(json.dumps(result.get('content')))}" if result else ""
         closed = "The program had closed that connection. A client works only inside its `async with`."
         trial.program.wait(0.1)  # it may be closing it now
-        raise Failure(seen + told, closed * ("stdin-closed" in server.heard and bool(trial.arguments)))
+        raise Failure(seen + told, closed if trial.arguments and "stdin-closed" in server.heard else "")
     for reached, name, arguments in got:
         require(
             reached is server,
