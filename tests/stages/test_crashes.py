@@ -62,7 +62,10 @@ def test_a_slip_that_the_host_catches(host, stage, patches, line, words):
     assert_named(command, report(command, stage), line, words)
 
 
-@pytest.mark.parametrize(("stage", "patches", "line", "words"), CRASHES)
+@pytest.mark.parametrize(
+    ("stage", "patches", "line", "words"),
+    [*CRASHES[:3], *(pytest.param(*c, marks=in_ci) for c in CRASHES[3:])],
+)
 def test_a_crash(host, forking_python, stage, patches, line, words):
     command = [forking_python, host(stage, patches)[1]]
     assert_named(command, report(command, "ask" if stage == "collision" else stage), line, words)

@@ -168,6 +168,8 @@ BARE = [
         {"self.id, self.entry,": "os.environ |= entry.get('env', {}); self.id, self.entry,"},
     ),
 ]
+# By default, the first for each stage that has no long wait.
+QUICK = {case[0]: case for case in reversed(BARE) if case[0] not in ("sleeping", "clean-exit")}.values()
 in_ci = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=1 to run it")
 pytestmark = pytest.mark.usefixtures("forked")
 
@@ -175,7 +177,10 @@ pytestmark = pytest.mark.usefixtures("forked")
 @pytest.mark.parametrize(
     ("source", "stage", "words", "patches"),
     [pytest.param("plain", *case, marks=in_ci, id=f"plain-{case[0]}") for case in PLAIN]
-    + [pytest.param("bare", *case, id=f"bare-{case[0]}") for case in BARE],
+    + [
+        pytest.param("bare", *case, marks=() if case in QUICK else in_ci, id=f"bare-{case[0]}")
+        for case in BARE
+    ],
 )
 def test_a_mistake_is_caught_and_explained(host, failures, monkeypatch, source, stage, words, patches):
     monkeypatch.setattr(program, "IDLE_SECONDS", core.DEADLINES[-1] + 2)

@@ -84,8 +84,9 @@ def test_the_plain_host_passes_on_a_new_interpreter(host, failures):
     assert failures([PYTHON, host("plain")[1]], "clean-exit") == {}
 
 
-def test_a_host_with_no_sdk_and_numbered_tools_passes(host, failures):
-    assert failures([PYTHON, host("bare")[1]]) == {}
+@pytest.mark.parametrize("stages", [["1", "dead", "3", "4", "8"], pytest.param(["2"], marks=in_ci)])
+def test_a_host_with_no_sdk_and_numbered_tools_passes(host, failures, stages):
+    assert failures([PYTHON, host("bare")[1]], *stages) == {}
 
 
 def test_25_turns_are_not_too_many(host, failures):
@@ -97,15 +98,16 @@ def test_the_finished_host_passes(host, failures, stages):
     assert failures(host(FINISHED), *stages) == {}
 
 
-@pytest.mark.parametrize("stages", [["follow-up"], pytest.param(["thinking", "dead"], marks=in_ci)])
-def test_shelf_ask_and_shelf_chat_pass(host, failures, stages):
-    assert failures(host(SHELF_CHAT), *stages) == {}
+@in_ci
+def test_shelf_ask_and_shelf_chat_pass(host, failures):
+    assert failures(host(SHELF_CHAT), "thinking", "follow-up", "dead") == {}
 
 
+@in_ci
 @pytest.mark.parametrize("design", DESIGNS)
 def test_other_designs_pass(host, failures, design):
     stages, patches = DESIGNS[design]
-    assert failures(host("plain", patches), *stages[: None if os.environ.get("CI") else 1]) == {}
+    assert failures(host("plain", patches), *stages) == {}
 
 
 @pytest.mark.parametrize("stage", [s if s == "list" else pytest.param(s, marks=in_ci) for s in ORDER[:-1]])
@@ -148,7 +150,8 @@ def test_the_starter_and_the_plain_host_come_from_the_one_source(solution):
 
 def test_the_stages_are_listed_alike_everywhere():
     for page in TRACK / "README.md", TRACK.parents[1] / "docs/exercises.md":
-        listed = re.findall(r"^\| `([a-z-]+)` \|", page.read_text(encoding="utf-8"), re.MULTILINE)
+        text = page.read_text(encoding="utf-8").partition("\n## The exercises")[0]
+        listed = re.findall(r"^\| `([a-z-]+)` \|", text, re.MULTILINE)
         assert ORDER == list(SCRIPTS) == listed
     assert len(CORE) == 24
     for stage in STAGES.values():
