@@ -14,7 +14,7 @@ from shelf.cli.output import err, out
 from shelf.errors import ShelfError, UsageError
 from shelf.host.tool import Json
 from shelf.ports import LOOPBACK, listen
-from shelf.practice.responses import Response
+from shelf.practice.endpoint import Response
 from shelf.workbook.local_server import LocalServer, error_response
 
 

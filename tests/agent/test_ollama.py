@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.endpoint import Endpoint, reply, say, use
-from support.ollama import Ollama
+from support.ollama import Ollama, as_the_model_sees
 from support.scripted import scripted
 
 from shelf import Host
@@ -16,7 +16,8 @@ from shelf.agent.cost import shelf_cost
 from shelf.agent.events import Notice
 from shelf.agent.loop import tool_result
 from shelf.agent.models import ModelError, open_model
-from shelf.agent.ollama_transport import OllamaTransport
+from shelf.agent.ollama import OllamaTransport
+from shelf.agent.replies import build_request, fetch_reply
 from shelf.cli.main import run_command
 from shelf.errors import UsageError
 from shelf.host.results import Result
@@ -24,8 +25,12 @@ from shelf.workbook.asking import ask
 
 pytestmark = pytest.mark.anyio
 
-PDF = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBE"}}
-IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBO" * 50_000}}
+HELLO = [{"role": "user", "content": "Hi"}]
+PDF = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0x"}}
+IMAGE = {
+    "type": "image",
+    "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0K" * 25_000},
+}
 
 
 @pytest.fixture
@@ -114,9 +119,11 @@ async def test_it_is_sent_no_key(server, host, monkeypatch):
     assert server.requests[0]["model"] == "eyes:2b" and "fake-private" not in str(server.headers)
 
 
-@pytest.mark.parametrize("by_url", [False, True])
-async def test_a_long_chat_is_trimmed_by_the_host_and_never_by_ollama(server, host, by_url):
-    events = []
+@pytest.mark.parametrize(("by_url", "counts_cache_apart"), [(False, False), (True, False), (False, True)])
+async def test_a_long_chat_is_trimmed_by_the_host_and_never_by_ollama(
+    server, host, by_url, counts_cache_apart
+):
+    events, server.counts_cache_apart = [], counts_cache_apart
     async with open_model("tiny", server.url) if by_url else open_model("ollama:tiny") as model:
         conversation = Conversation(host, model, on_event=events.append)
         for _ in range(12):
@@ -154,9 +161,12 @@ async def test_one_line_that_is_too_long_says_how_to_widen_the_window(server, ho
     st.lists(st.lists(st.integers(1, 700), min_size=1, max_size=3), max_size=12),
     st.integers(1, 6),
     st.booleans(),
+    st.booleans(),
 )
-async def test_no_reply_is_ever_written_from_part_of_a_prompt(turns, bytes_per_token, cuts_to_half):
-    server = Ollama(window=512, bytes_per_token=bytes_per_token, cuts_to_half=cuts_to_half)
+async def test_no_reply_is_ever_written_from_part_of_a_prompt(turns, bytes_per_token, cuts_to_half, is_newer):
+    server = Ollama(
+        window=512, bytes_per_token=bytes_per_token, cuts_to_half=cuts_to_half, counts_cache_apart=is_newer
+    )
 
     def answer(request):
         loaded = {"models": [{"name": "tiny", "context_length": server.window}]}
@@ -201,6 +211,88 @@ async def test_the_apis_rules_hold_but_for_signed_thinking(server, host):
             await ask(model, "Echo.", host.tools() * 2, None)
 
 
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"tool_choice": {"type": "any"}}, "tool_choice"),  # which Ollama would ignore
+        ({"messages": [*HELLO, {"role": "assistant", "content": "{"}]}, "prefill"),
+    ],
+)
+async def test_what_claude_would_refuse_never_reaches_it(server, changes, complaint):
+    async with open_model("ollama:tiny") as model:
+        with pytest.raises(anthropic.BadRequestError, match=complaint):
+            await model.client.messages.create(model="tiny", max_tokens=9, **{"messages": HELLO} | changes)
+
+
+async def test_a_count_includes_what_was_cached(server):
+    server.counts_cache_apart = True
+    async with open_model("ollama:tiny") as model:
+        counts = [await model.client.messages.count_tokens(model="tiny", messages=HELLO) for _ in range(2)]
+    assert counts[0] == counts[1]
+
+
+def ref(name, **more):
+    return {"$ref": f"#/$defs/{name}", **more}
+
+
+UNIT = {"type": "string", "enum": ["c", "f"]}
+DEFINITIONS = {
+    "Unit": UNIT | {"title": "Unit"},
+    "Reading": {"type": "object", "properties": {"unit": ref("Unit")}, "required": ["unit"]},
+    "Chain": {"type": "object", "properties": {"next": ref("Chain")}},
+}
+READING = {"type": "object", "properties": {"unit": UNIT}, "required": ["unit"]}
+
+
+async def sent_tool(server, schema):
+    tool = {"name": "t", "input_schema": {"type": "object", **schema}}
+    async with open_model("ollama:tiny") as model:
+        await fetch_reply(model, build_request(model, HELLO, [tool]))
+    return server.requests[0]["tools"][0]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "seen"),
+    [
+        (ref("Unit"), UNIT),
+        (ref("Unit", description="Which."), UNIT | {"description": "Which."}),
+        ({"allOf": [ref("Unit")]}, UNIT),
+        ({"oneOf": [ref("Unit"), {"type": "null"}]}, {"anyOf": [UNIT, {"type": "null"}]}),
+        ({"type": "array", "items": ref("Reading")}, {"type": "array", "items": READING}),
+        (
+            {"allOf": [ref("Reading"), {"properties": {"at": UNIT}, "required": ["at"]}]},
+            {"type": "object", "properties": {"unit": UNIT, "at": UNIT}, "required": ["unit", "at"]},
+        ),
+        ({"const": "v1"}, {"enum": ["v1"]}),
+        (
+            {"type": "integer", "description": "How many.", "maximum": 9, "default": 1},
+            {"type": "integer", "description": 'How many. {"maximum": 9, "default": 1}'},
+        ),
+        ({"additionalProperties": ref("Unit")}, {"description": json.dumps({"additionalProperties": UNIT})}),
+        (ref("Chain"), {"type": "object", "properties": {"next": {"type": "object"}}}),
+        (True, {}),
+    ],
+)
+async def test_all_that_a_schema_says_reaches_the_model(server, parameter, seen):
+    tool = await sent_tool(server, {"properties": {"p": parameter}, "$defs": DEFINITIONS})
+    schema = tool["input_schema"]
+    assert as_the_model_sees(schema) == schema == {"type": "object", "properties": {"p": seen}}
+
+
+async def test_what_is_said_of_all_the_arguments_joins_the_tools_description(server):
+    tool = await sent_tool(server, {"description": "Give a or b.", "additionalProperties": False})
+    assert (tool["description"], tool["input_schema"]) == ("Give a or b.", {"type": "object"})
+
+
+async def test_definitions_that_multiply_are_written_out_only_so_far(server):
+    server.window = 100_000
+    doubling = {f"D{n}": {"properties": {"a": ref(f"D{n + 1}"), "b": ref(f"D{n + 1}")}} for n in range(40)}
+    properties = {"big": ref("D0"), "unit": ref("Unit")}
+    tool = await sent_tool(server, {"properties": properties, "$defs": doubling | DEFINITIONS})
+    schema = tool["input_schema"]
+    assert schema["properties"]["unit"] == UNIT and len(json.dumps(schema)) < 20_000
+
+
 async def test_search_mode_sends_only_the_tools_that_were_found(server, host):
     server.replies = [reply(use("search_tools", query="weigh"))]
     async with open_model("ollama:tiny") as model:
@@ -224,5 +316,4 @@ async def test_the_lessons_loop_asks_once_more_too(host, capsys):
 async def test_a_bare_loop_gets_no_null_and_no_blank_text(server, content):
     server.unstreamed = content
     async with open_model("ollama:tiny") as model:
-        hello = [{"role": "user", "content": "Hi"}]
-        assert (await model.client.messages.create(model="tiny", max_tokens=9, messages=hello)).content == []
+        assert (await model.client.messages.create(model="tiny", max_tokens=9, messages=HELLO)).content == []

@@ -10,7 +10,7 @@ import pytest
 
 from shelf import practice
 from shelf.ports import listen
-from shelf.practice import responses
+from shelf.practice import endpoint
 from shelf.workbook.local_server import LocalServer
 from shelf.workbook.stages import TRACK
 
@@ -24,7 +24,7 @@ def one_reply(tmp_path):
 
         def respond(path, body):
             if len(body["messages"]) == 1:
-                return responses.json_response(responses.message(body, list(calls)))
+                return endpoint.json_response(endpoint.message(body, list(calls)))
             results.extend(body["messages"][-1]["content"])
             return practice.respond(path, body)  # which refuses what the API would
 

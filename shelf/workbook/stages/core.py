@@ -11,7 +11,7 @@ import threading
 import time
 
 from shelf.host.tool import Json
-from shelf.practice.conversation import blocks
+from shelf.practice.messages import blocks
 from shelf.workbook.stages import program, steps
 from shelf.workbook.stages.servers import EVENTS, SCHEMA, FakeServer, FakeTool, crash_at, fresh_word
 from shelf.workbook.stages.steps import ToolUse, require, text

@@ -15,9 +15,9 @@ from typing import Any
 from shelf import practice
 from shelf.host.tool import Json
 from shelf.ports import listen
-from shelf.practice import rules
-from shelf.practice.conversation import blocks
-from shelf.practice.responses import Response, json_response, streamed
+from shelf.practice import validation
+from shelf.practice.endpoint import Response, json_response, streamed
+from shelf.practice.messages import blocks
 from shelf.workbook.crashes import advice_on, shortened
 from shelf.workbook.local_server import LocalServer, error_response
 from shelf.workbook.stages import relay
@@ -113,7 +113,7 @@ class Trial:
         try:
             if is_wanted:
                 self._check_request()
-        except rules.BadRequest as broken:
+        except validation.BadRequest as broken:
             seen = f"The API would refuse this request with a 400: {broken}"
             raise Failure(f"{seen}\n{quote(self.request, str(broken))}", advice_on(str(broken))) from None
         return True
@@ -153,18 +153,22 @@ class Trial:
         return f"It had started {started} of the {len(self.servers)} in CONFIG, and asked {listed} for tools."
 
     def _check_request(self) -> None:
-        rules.check(self.request)
+        validation.check(self.request)
         for field, keys in EXTRA_INPUTS.items():
             for n, item in enumerate(self.request.get(field) or []):
                 for key in keys:
-                    rules.require(key not in item, f"{field}.{n}.{key}", "Extra inputs are not permitted")
+                    validation.require(
+                        key not in item, f"{field}.{n}.{key}", "Extra inputs are not permitted"
+                    )
         for n, message in enumerate(self.request["messages"]):
             for block in blocks(message, "thinking"):
                 text, before = self._signed.get(block["signature"], (None, {}))
-                rules.require(text == block["thinking"], f"messages.{n}", "Invalid `signature` in `thinking`")
+                validation.require(
+                    text == block["thinking"], f"messages.{n}", "Invalid `signature` in `thinking`"
+                )
                 for field, now in context(self.request, n).items():
                     said = f"This thinking is bound to a different conversation: `{field}` has changed since."
-                    rules.require(now == before[field], f"messages.{n}", said)
+                    validation.require(now == before[field], f"messages.{n}", said)
 
     def _entry(self, server: FakeServer) -> Json:
         path = f"/{self._tag}/{self.servers.index(server)}"
