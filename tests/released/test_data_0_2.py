@@ -158,7 +158,7 @@ def test_progress_keeps_the_exercises_the_stages_and_the_hints(workbook):
     progress = Progress(workbook / "mine")
     assert [id for id in BY_ID if progress.is_solved(BY_ID[id])] == ["join_name", "split_name"]
     assert [id for id in STAGES if progress.has_passed(STAGES[id])] == ["ask", "list"]
-    assert progress.current_stage() is STAGES["call"]
+    assert progress.in_hand() is STAGES["call"]
     assert progress.hints_seen(BY_ID["route"]) == progress.hints_seen(STAGES["call"]) == 1
 
 

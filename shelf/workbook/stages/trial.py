@@ -18,6 +18,7 @@ from shelf.ports import listen
 from shelf.practice import validation
 from shelf.practice.endpoint import Response, json_response, streamed
 from shelf.practice.messages import blocks
+from shelf.practice.validation import require
 from shelf.workbook.crashes import advice_on, shortened
 from shelf.workbook.local_server import LocalServer, error_response
 from shelf.workbook.stages import relay
@@ -157,18 +158,14 @@ class Trial:
         for field, keys in EXTRA_INPUTS.items():
             for n, item in enumerate(self.request.get(field) or []):
                 for key in keys:
-                    validation.require(
-                        key not in item, f"{field}.{n}.{key}", "Extra inputs are not permitted"
-                    )
+                    require(key not in item, f"{field}.{n}.{key}", "Extra inputs are not permitted")
         for n, message in enumerate(self.request["messages"]):
             for block in blocks(message, "thinking"):
                 text, before = self._signed.get(block["signature"], (None, {}))
-                validation.require(
-                    text == block["thinking"], f"messages.{n}", "Invalid `signature` in `thinking`"
-                )
+                require(text == block["thinking"], f"messages.{n}", "Invalid `signature` in `thinking`")
                 for field, now in context(self.request, n).items():
                     said = f"This thinking is bound to a different conversation: `{field}` has changed since."
-                    validation.require(now == before[field], f"messages.{n}", said)
+                    require(now == before[field], f"messages.{n}", said)
 
     def _entry(self, server: FakeServer) -> Json:
         path = f"/{self._tag}/{self.servers.index(server)}"
