@@ -20,8 +20,7 @@ from shelf.errors import ShelfError, UsageError
 from shelf.text import shown_name
 from shelf.workbook.course import BY_ID, PROJECTS, Exercise
 from shelf.workbook.exercises.checking import Checker
-from shelf.workbook.exercises.copies import is_started
-from shelf.workbook.exercises.loading import read_source
+from shelf.workbook.exercises.loading import is_started, read_source
 from shelf.workbook.exercises.wording import explanation
 from shelf.workbook.folder import lay_out
 from shelf.workbook.stages import STAGES, STARTER, Stage
