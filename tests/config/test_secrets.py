@@ -65,7 +65,18 @@ def test_a_setting_is_no_secret(server, tmp_path):
         **{"TOKEN_URL": "https://example.com/token", "MODEL": "hf_Llama-3-8B-Instruct"},
         **{"GIT_AUTHOR_NAME": "Some Body", "KEY_DIR": tmp_path, "APPLICATION_CREDENTIALS": tmp_path},
     }
-    args = ["-y", "@scope/server-memory", tmp_path / "server.py", "--port", 8080, "ssh://git@example.com"]
+    args = [
+        "-y",
+        "@scope/server-memory",
+        tmp_path / "server.py",
+        "--port",
+        8080,
+        "--no-token",
+        "serve.js",
+        "--auth",
+        "oauth2",
+        "ssh://git@example.com",
+    ]
     assert (
         server({"command": sys.executable, "args": [*args, f"{URL}?project=garden"], "env": env}).secrets
         == ()

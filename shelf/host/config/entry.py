@@ -14,9 +14,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from shelf.host.config.dialects import Dialect
-from shelf.host.config.oauth import read_oauth
 from shelf.host.config.secrets import secrets_in
-from shelf.host.config.spec import ServerSpec, Transport
+from shelf.host.config.spec import OAuth, ServerSpec, Transport
 from shelf.host.config.values import (
     BadEntry,
     Variables,
@@ -47,6 +46,12 @@ NO_WEBSOCKET = (
 )
 SHELL_OPERATORS = ("&&", "||", "|", ";", ">", "<", "2>", "2>&1", "&")
 MAX_COMMAND_CHARACTERS = 100_000
+OAUTH_KEYS = [
+    *("enabled", "clientId", "clientSecret", "clientMetadataUrl"),
+    *("scopes", "scope", "redirectUri", "callbackPort"),
+]
+REDIRECT_URI = re.compile(r"http://(127\.0\.0\.1|localhost|\[::1\]):(?P<port>[0-9]{1,5})(/[\w./~-]*)?")
+METADATA_URL = re.compile(r"https://[\w.-]+(:[0-9]+)?(/(?!\.\.?(/|$))[\w.~+=-]+)+", re.ASCII)
 
 
 def read_entry(spec: ServerSpec, entry: Any, dialect: Dialect, workspace: Path) -> ServerSpec:
@@ -66,9 +71,10 @@ def read_entry(spec: ServerSpec, entry: Any, dialect: Dialect, workspace: Path) 
     except BadEntry as error:
         spec = replace(spec, problem=spec.problem or str(error))
     # The entry as written counts too: a server that stays off still has its token in the file.
+    written = dict(items_named(entry, *URL_KEYS, "command", "args", "env", "headers", "oauth"))
     expanded = [spec.url, spec.env, spec.headers, [spec.command, *spec.args], spec.oauth and vars(spec.oauth)]
     used = [{name: value} for name, value in [*variables.own.items(), *variables.used]]
-    spec = replace(spec, secrets=tuple(dict.fromkeys(secrets_in([entry, *expanded, *used]))))
+    spec = replace(spec, secrets=tuple(dict.fromkeys(secrets_in([written, *expanded, *used]))))
     if spec.disabled:
         return replace(spec, problem=None, notes=())
     spec = replace(spec, read_again=read_again if variables.has_read_files else None)
@@ -261,7 +267,7 @@ def _with_url(spec: ServerSpec, entry: Any, variables: Variables) -> ServerSpec:
     if not readable:
         raise BadEntry("The URL's host or port can't be read. Write it like https://example.com:8000/mcp.")
     spec = replace(spec, url=url, headers=_headers(entry, variables))
-    return replace(spec, oauth=read_oauth(spec, entry, variables))
+    return replace(spec, oauth=_oauth(spec, entry, variables))
 
 
 def _headers(entry: Any, variables: Variables) -> dict[str, str]:
@@ -287,3 +293,38 @@ def _headers(entry: Any, variables: Variables) -> dict[str, str]:
         if re.search(r"[^\t -~]", value):
             raise BadEntry(f"The header '{name}' holds a line break or non-ASCII text. Copy its value again.")
     return {name: value.strip() for name, value in headers.items()}
+
+
+def _oauth(spec: ServerSpec, entry: Any, variables: Variables) -> OAuth | None:
+    """None where the host must not sign in: the entry says so, or has credentials of its own."""
+    written = setting(entry, "oauth")
+    table = {"enabled": written} if isinstance(written, bool) else as_table("oauth", written)
+    if (enabled := setting(table, "enabled")) is not None and not as_flag("enabled", enabled):
+        return None
+    if "authorization" in map(str.lower, spec.headers) or "@" in urlsplit(spec.url).netloc:
+        if table:
+            variables.notes.append("'oauth' is not used, since the entry has credentials of its own.")
+        return None
+    for key in table:
+        if plain_key(key) not in map(plain_key, OAUTH_KEYS):
+            variables.notes.append(f"'{key}' in 'oauth' is not used.{did_you_mean(str(key), OAUTH_KEYS)}")
+
+    def text(key: str) -> str | None:
+        value = setting(table, key)
+        return None if value is None else variables.expand(key, value).strip() or None
+
+    client_id, secret, metadata_url = text("clientId"), text("clientSecret"), text("clientMetadataUrl")
+    if secret and not client_id:
+        raise BadEntry("'oauth' has a 'clientSecret' but no 'clientId'. Add that.")
+    if metadata_url and not METADATA_URL.fullmatch(metadata_url):
+        raise BadEntry("'clientMetadataUrl' must be like https://example.com/client.json.")
+    port = text("callbackPort")
+    redirect_uri = text("redirectUri") or (port and f"http://localhost:{port}/callback")
+    if redirect_uri and not ((found := REDIRECT_URI.fullmatch(redirect_uri)) and int(found["port"]) < 2**16):
+        raise BadEntry(
+            "The redirect in 'oauth' must be to this machine, like http://127.0.0.1:8123/callback."
+        )
+    scopes = setting(table, "scopes", "scope")
+    if scopes is not None:  # OAuth itself writes them with spaces between
+        scopes = (scopes if isinstance(scopes, str) else " ".join(as_names("scopes", scopes))).split()
+    return OAuth(client_id, secret, metadata_url, scopes, redirect_uri)

@@ -12,11 +12,13 @@ from shelf.host.secrets import KEY, Secret
 # Names are matched in snake_case. The last word says what a value is: TOKEN_URL and PASS_RATE are settings.
 SECRET_WORD = (
     r"token|secret|passw(or)?d|passphrase|credentials?|cookie|authorization|_pwd"
-    r"|(^|_)(pass|pat|pin|auth|bearer)|(api|access|private|secret|license|signing|encryption)_?key"
+    r"|(^|_)(pass|pat|pin|bearer)|(api|access|private|secret|license|signing|encryption)_?key"
 )
 SECRET_NAME = re.compile(rf"({SECRET_WORD})(_?\d+)?$")
 # Under these, such as STRIPE_KEY, SORT_KEY and GITHUB_TOKEN_WORK, it depends on the value.
-DOUBTFUL_NAME = re.compile(rf"key$|({SECRET_WORD})_(?!(\w+_)?(file|path|dir|url|uri|id|name|user|host)$)")
+DOUBTFUL_NAME = re.compile(
+    rf"(key|auth)$|({SECRET_WORD})_(?!(\w+_)?(file|path|dir|url|uri|id|name|user|host|env|var)$)"
+)
 LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=~-]{8,}|[\w+/=.~-]{24,}")
 NO_VALUE = re.compile(r"true|false|yes|no|on|off|none|null|bearer|.{0,2}|\$[A-Z_]+|.*\{.*\}", re.I)
 
@@ -24,7 +26,7 @@ URL = re.compile(r"(?P<web>https?)?://(?P<authority>[^/?#\s]*)(?P<path>[^?#\s]*)
 # --token=abc, TOKEN=abc, "token": "abc" and Authorization: Bearer abc
 SETTING = re.compile(r"""(?<![\w-])([\w-]++)["']?\s?[=:]\s?["']?(?!//)((?:Bearer |Basic )?[^\s"',;&]+)""")
 WITH_SCHEME = re.compile(r"(?:(Bearer|Basic|token) +(?=\S+$))?(.*)", re.I)
-FLAG = re.compile(r"-[\w-]+")
+FLAG = re.compile(r"-(?!-no-)[\w-]+")  # that may take a value
 
 
 def secrets_in(value: Any, name: str = "") -> Iterator[Secret]:
@@ -49,7 +51,7 @@ def under_name(name: str, value: str) -> Iterator[Secret]:
         if NO_VALUE.fullmatch(line) or line.startswith("-----"):
             continue
         is_named = SECRET_NAME.search(words) or (DOUBTFUL_NAME.search(words) and LIKE_A_KEY.fullmatch(line))
-        if (is_named or looks_random(line)) and not (os.sep in line and os.path.exists(line)):
+        if (is_named or looks_random(line)) and not os.path.exists(line):
             yield Secret(line, scheme or name, is_sure=bool(is_named or scheme))
 
 
