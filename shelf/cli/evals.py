@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from shelf.agent.models import Model
     from shelf.host.host import Host
     from shelf.workbook.evals.cases import Suite
-    from shelf.workbook.evals.scores import CaseRun, Score
+    from shelf.workbook.evals.judging import CaseRun, Score
 
 MAX_REPEATS = 1_000
 

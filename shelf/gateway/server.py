@@ -18,10 +18,9 @@ from shelf import __version__
 from shelf.agent.instructions import system_prompt
 from shelf.errors import ServerUnavailable, ShelfError, UnknownTool, UsageError
 from shelf.gateway import FIRST_LISTING_SECONDS
-from shelf.gateway.changes import Changes
 from shelf.gateway.clients import Caller, ClientState, Context, is_newer
 from shelf.gateway.rounds import RoundResult, Rounds, Send
-from shelf.gateway.sessions import Sessions
+from shelf.gateway.sessions import Changes, Sessions
 from shelf.gateway.translate import (
     about_uri,
     call_result,

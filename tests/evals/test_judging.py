@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from shelf.host.secrets import MASK, Secret, Secrets
 from shelf.workbook.evals.cases import Case
-from shelf.workbook.evals.judging import ObservedCall, difference, judge_calls
-from shelf.workbook.evals.scores import wilson
+from shelf.workbook.evals.judging import ObservedCall, difference, judge_calls, wilson
 
 SHELF = {"a::x", "b::x"}
 WANTED = {"tool": "a::x", "arguments": {"n": 1}, "result": "fine"}

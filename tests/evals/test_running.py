@@ -9,8 +9,8 @@ from shelf.agent.models import ModelError
 from shelf.errors import UsageError
 from shelf.paths import data_home
 from shelf.workbook.evals import SHELVES, load_suite, run_suite
+from shelf.workbook.evals.judging import wilson
 from shelf.workbook.evals.running import forecast
-from shelf.workbook.evals.scores import wilson
 from shelf.workbook.evals.toy_host import own_jars
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]

@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import product
+from itertools import count, product
 
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Conversation
 from shelf.agent.delegation import DELEGATE
+from shelf.agent.events import CallStarted, Event, Notice, TextArrived, TurnStarted
 from shelf.agent.models import Model, ModelError
+from shelf.agent.replies import STILL_WAITING
 from shelf.errors import ShelfError, UsageError, root_cause
 from shelf.host.host import Host
 from shelf.host.names import offered_name
@@ -17,12 +19,10 @@ from shelf.host.schemas import restore_names
 from shelf.host.search import SEARCH
 from shelf.host.tool import Tool, registry_key
 from shelf.ports import is_loopback
-from shelf.text import did_you_mean
+from shelf.text import did_you_mean, shown_name
 from shelf.workbook.evals.cases import CASE_SECONDS, CallPattern, Case, Suite
-from shelf.workbook.evals.judging import judge
-from shelf.workbook.evals.scores import CaseRun, Score
+from shelf.workbook.evals.judging import CaseRun, Score, judge
 from shelf.workbook.evals.toy_host import DURABLE, ToyHost, own_jars
-from shelf.workbook.evals.watching import Watcher
 from shelf.workbook.flat import flat_shelf
 
 CURATED = "curated"
@@ -31,6 +31,8 @@ USELESS = "A handy tool."
 TOYS_ONLY = "it is for the toy servers. Remove it, or leave out --config and --server."
 TOYS_AT_ONCE = 8
 MOST_FAILED_IN_A_ROW = 3
+
+REPORT_SECONDS = 20.0
 
 
 async def run_suite(
@@ -218,3 +220,34 @@ def no_such_argument(call: CallPattern, tool: Tool) -> str | None:
             advice = did_you_mean(name, taken) or f" It takes: {', '.join(taken)}."
             return f"{tool.key} takes no '{name}'.{advice}"
     return None
+
+
+class Watcher:
+    def __init__(self, case_id: str, say: Callable[[str], None]) -> None:
+        self._case_id, self._say = case_id, say
+        self.activity = "waiting for the servers"
+        self.notices: list[str] = []
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case TurnStarted():
+                self.activity = "waiting for the model"
+            case TextArrived():
+                self.activity = "the model is still writing"
+            case CallStarted(call):
+                self.activity = f"waiting for {shown_name(call.name)}"
+            case Notice(text=text) if not text.startswith(STILL_WAITING):  # that is our own news
+                self.notices.append(text)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        async def report() -> None:
+            for n in count(1):
+                await asyncio.sleep(REPORT_SECONDS)
+                self._say(f"{self._case_id}, after {n * REPORT_SECONDS:g} s: {self.activity}.")
+
+        task = asyncio.create_task(report())
+        try:
+            yield
+        finally:
+            task.cancel()
