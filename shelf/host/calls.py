@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import secrets
+import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class Call:
     arguments: Json
     agent: str = "main"
     parent: str | None = None  # the id of the `delegate` call that started this agent
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    id: str = field(default_factory=lambda: os.urandom(8).hex())
     tool: Tool | None = None  # None for the host's own tools, and for a name that means nothing
     started: bool = False  # whether it was allowed
     result: Result | None = None
@@ -41,7 +41,9 @@ class Call:
 
     def updated(self, **changes: Any) -> "Call":
         """Like `dataclasses.replace`, which is slow enough to show in the time of every call."""
-        return Call(**vars(self) | changes)
+        copy = object.__new__(Call)
+        vars(copy).update(vars(self), **changes)
+        return copy
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 import pytest
 
-from shelf.agent.conversation import Conversation
-from shelf.agent.events import Notice
+from shelf import Conversation, Notice
 
 
 @pytest.fixture

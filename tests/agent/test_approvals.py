@@ -6,16 +6,11 @@ from support.endpoint import Endpoint, reply, say, use
 from support.scripted import journal, scripted
 from support.waiting import until
 
-from shelf import Host
-from shelf.agent.approvals import Gate, is_allowed
-from shelf.agent.budgets import Limits
-from shelf.agent.conversation import Conversation
+from shelf import ApprovalNeeded, Conversation, Gate, Host, Limits, ShelfError, Tool
+from shelf.agent.approvals import is_allowed
 from shelf.agent.pins import Pins, identity
-from shelf.errors import ShelfError
-from shelf.host.calls import ApprovalNeeded
 from shelf.host.config.spec import ServerSpec
 from shelf.host.secrets import Secret
-from shelf.host.tool import Tool
 
 pytestmark = pytest.mark.anyio
 

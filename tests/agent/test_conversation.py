@@ -6,12 +6,7 @@ from support.endpoint import Endpoint, failure, reply, say, use
 from support.scripted import journal, read_only, scripted
 from support.waiting import until
 
-from shelf import Host
-from shelf.agent.approvals import Gate
-from shelf.agent.budgets import Limits
-from shelf.agent.conversation import Conversation
-from shelf.agent.events import CallFinished, TextArrived, as_json
-from shelf.agent.models import ModelError, open_model
+from shelf import CallFinished, Conversation, Gate, Host, Limits, ModelError, TextArrived, as_json, open_model
 
 pytestmark = pytest.mark.anyio
 THOUGHT = {"type": "thinking", "thinking": "", "signature": "signed"}

@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.scripted import scripted
 
-from shelf.agent.cost import estimate, shelf_cost
+from shelf import Model, ModelError, Tool, open_model, shelf_cost
+from shelf.agent.cost import estimate
 from shelf.agent.finding import SEARCH, deferred
-from shelf.agent.models import Model, ModelError, open_model
 from shelf.cli.cost import cost
 from shelf.cli.options import ModelOptions, ShelfOptions
-from shelf.host.tool import Tool, api_tool
+from shelf.host.tool import api_tool
 
 pytestmark = pytest.mark.anyio
 

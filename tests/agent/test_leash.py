@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from support.endpoint import Endpoint, reply, say, use
 from support.scripted import journal, scripted
 
-from shelf import Host
-from shelf.agent.budgets import Budget, Limits
-from shelf.agent.conversation import Conversation
+from shelf import Conversation, Host, Limits
+from shelf.agent.budgets import Budget
 
 pytestmark = pytest.mark.anyio
 TOOLS = ["open", "other", "hidden", "denied", "unapproved", "stall"]

@@ -10,10 +10,8 @@ from hypothesis import strategies as st
 from support.endpoint import Endpoint, failure, reply, say, use
 from support.scripted import scripted
 
-from shelf import Host
-from shelf.agent.budgets import Limits
+from shelf import Host, Limits, ModelError
 from shelf.agent.history import History, files_in, is_thinking, size
-from shelf.agent.models import ModelError
 from shelf.host.names import digest
 from shelf.practice.validation import check_messages
 

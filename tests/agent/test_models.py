@@ -4,7 +4,8 @@ import socket
 import pytest
 from support.endpoint import Endpoint, failure
 
-from shelf.agent.models import CLAUDE, ModelError, open_model
+from shelf import ModelError, open_model
+from shelf.agent.models import CLAUDE
 from shelf.agent.replies import build_request, fetch_reply
 from shelf.errors import UsageError
 from shelf.paths import PACKAGE

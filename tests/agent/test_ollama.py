@@ -9,18 +9,13 @@ from support.endpoint import Endpoint, reply, say, use
 from support.ollama import Ollama, as_the_model_sees
 from support.scripted import scripted
 
-from shelf import Host
+from shelf import Conversation, Host, ModelError, Notice, Result, open_model, shelf_cost
 from shelf.agent import ollama
-from shelf.agent.conversation import Conversation
-from shelf.agent.cost import shelf_cost
-from shelf.agent.events import Notice
 from shelf.agent.loop import tool_result
-from shelf.agent.models import ModelError, open_model
 from shelf.agent.ollama import OllamaTransport
 from shelf.agent.replies import build_request, fetch_reply
 from shelf.cli.main import run_command
 from shelf.errors import UsageError
-from shelf.host.results import Result
 from shelf.workbook.asking import ask
 
 pytestmark = pytest.mark.anyio

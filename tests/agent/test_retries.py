@@ -8,10 +8,8 @@ from support.endpoint import Endpoint, failure, reply, say, use
 from support.scripted import scripted
 from support.waiting import wait_until
 
-from shelf import Host
+from shelf import Conversation, Host, ModelError, open_model
 from shelf.agent import replies
-from shelf.agent.conversation import Conversation
-from shelf.agent.models import ModelError, open_model
 from shelf.workbook.asking import ask
 
 pytestmark = pytest.mark.anyio

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from shelf.errors import ConfigError
-from shelf.host.config import load_config
+from shelf import ConfigError, load_config
 
 
 @pytest.fixture

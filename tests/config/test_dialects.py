@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shelf.host.config import load_config
+from shelf import load_config
 from shelf.host.curation import is_hidden, matches
 
 RUN = {"command": "x"}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from shelf.host.config import load_config
+from shelf import load_config
 
 URL = "https://example.com/mcp"
 

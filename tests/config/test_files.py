@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shelf.errors import ConfigError
-from shelf.host.config import files, load_config
+from shelf import ConfigError, load_config
+from shelf.host.config import files
 
 ENTRY = {"command": "run", "args": ["café", "http://x/*y*/,]"]}
 SERVERS = {"a": ENTRY}

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shelf import server_from_text
 from shelf.errors import UsageError
-from shelf.host.config import server_from_text
 from shelf.host.config.load import derived_id
 from shelf.host.names import server_half
 

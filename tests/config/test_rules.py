@@ -1,7 +1,6 @@
 import pytest
 
-from shelf.host.config import load_config
-from shelf.host.rulebook import Rulebook
+from shelf import Rulebook, load_config
 
 RUN = {"command": "x"}
 DENY = [{"tool": "wipe", "then": "deny"}]

@@ -1,6 +1,6 @@
 import pytest
 
-from shelf.host.config import load_config
+from shelf import load_config
 
 RUN = {"command": "x"}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from shelf.agent.models import open_model
+from shelf import open_model
 from shelf.workbook.evals import ToyHost, load_suite
 
 

@@ -4,8 +4,8 @@ import pytest
 from support.endpoint import Endpoint, failure, reply, say, use
 from support.waiting import take, until
 
+from shelf import ModelError
 from shelf.agent import replies
-from shelf.agent.models import ModelError
 from shelf.errors import UsageError
 from shelf.paths import data_home
 from shelf.workbook.evals import SHELVES, load_suite, run_suite

@@ -2,9 +2,9 @@
 
 import pytest
 
+from shelf import Rulebook
 from shelf.agent import delegation
 from shelf.agent.budgets import Budget
-from shelf.host.rulebook import Rulebook
 from shelf.paths import lesson_folder
 from shelf.workbook.evals import ToyHost, load_suite, run_suite
 

@@ -5,8 +5,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, StdioServerParameters, types
 
-from shelf import Host
-from shelf.gateway.server import Gateway
+from shelf import Gateway, Host
 
 
 @pytest.fixture(params=["legacy", "auto"], ids=["older-protocol", "newer-protocol"])

@@ -9,10 +9,10 @@ from support.gateway import names
 from support.scripted import offering, scripted
 from support.waiting import PATIENCE, take
 
-from shelf import Gateway, Host
+from shelf import Gateway, Host, Result
 from shelf.gateway.translate import call_result, listing, tool_entry
 from shelf.host.client.catalogue import read_tool
-from shelf.host.results import Result, json_of
+from shelf.host.results import json_of
 
 pytestmark = pytest.mark.anyio
 OBJECT = {"type": "object", "properties": {}}

@@ -10,9 +10,8 @@ from support.either_era import speaking
 from support.scripted import journal, read_only, scripted
 from support.waiting import until
 
-from shelf import Host
+from shelf import Host, toy
 from shelf.gateway import rounds
-from shelf.toys import toy
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]
 newer_only = pytest.mark.parametrize("mode", ["auto"])

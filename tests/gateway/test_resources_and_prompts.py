@@ -13,8 +13,7 @@ from support.either_era import speaking
 from support.scripted import journal, offering
 from support.waiting import until
 
-from shelf import Host
-from shelf.gateway.server import Gateway
+from shelf import Gateway, Host
 from shelf.gateway.uris import join_uri, split_uri
 
 pytestmark = pytest.mark.anyio

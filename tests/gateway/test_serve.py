@@ -16,11 +16,10 @@ from mcp import Client, types
 from support.scripted import journal, scripted
 from support.waiting import PATIENCE, is_running, until, wait_until
 
-from shelf import Host
-from shelf.errors import ShelfError, UsageError
+from shelf import Host, ShelfError, load_config
+from shelf.errors import UsageError
 from shelf.gateway import loops
 from shelf.gateway.transports import TOKEN, Port
-from shelf.host.config import load_config
 
 pytestmark = pytest.mark.anyio
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signal")

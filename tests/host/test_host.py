@@ -5,9 +5,8 @@ import pytest
 from support.scripted import journal, offering, scripted
 from support.waiting import until
 
-from shelf import Host
-from shelf.errors import AmbiguousTool, HiddenTool, UnknownTool, UsageError
-from shelf.host.calls import Call
+from shelf import AmbiguousTool, Call, HiddenTool, Host, UnknownTool
+from shelf.errors import UsageError
 from shelf.host.secrets import MASK
 
 pytestmark = pytest.mark.anyio

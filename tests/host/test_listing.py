@@ -5,8 +5,7 @@ from mcp import Client
 from support.scripted import journal, scripted
 from support.waiting import until
 
-from shelf import Host
-from shelf.gateway.server import Gateway
+from shelf import Gateway, Host
 from shelf.host import curation
 from shelf.host.client import catalogue
 from shelf.host.curation import matches

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shelf import Tool
 from shelf.host.client.catalogue import Catalogue
 from shelf.host.config.spec import ServerSpec
 from shelf.host.names import offered_name, server_half, split_name
 from shelf.host.registry import Registry
-from shelf.host.tool import Tool, registry_key
+from shelf.host.tool import registry_key
 
 names = st.one_of(st.text("ab_:.- %", min_size=1, max_size=5), st.text(min_size=1), st.text("x", min_size=60))
 shelves = st.dictionaries(names, st.lists(names, unique=True, max_size=5), max_size=5)

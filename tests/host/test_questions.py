@@ -5,10 +5,7 @@ import pytest
 from support.scripted import journal, read_only, scripted
 from support.waiting import skip_ahead, take, until
 
-from shelf import Host
-from shelf.host.calls import CallProgressed, MessagePassed, QuestionAnswered
-from shelf.host.questions import QuestionCancelled
-from shelf.toys import toy
+from shelf import CallProgressed, Host, MessagePassed, QuestionAnswered, QuestionCancelled, toy
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]
 

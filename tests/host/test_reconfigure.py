@@ -5,10 +5,7 @@ import asyncio
 import pytest
 from support.scripted import journal, scripted
 
-from shelf import Host
-from shelf.agent.approvals import Gate
-from shelf.errors import ConfigError
-from shelf.host.config import load_config
+from shelf import ConfigError, Gate, Host, load_config
 
 pytestmark = pytest.mark.anyio
 DENY = {"server": "a", "tool": "x", "then": "deny"}

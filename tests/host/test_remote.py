@@ -10,12 +10,11 @@ from support.scripted import said, scripted
 from support.waiting import until
 from support.web import ScriptedWeb
 
-from shelf import Host
+from shelf import Host, over_http
 from shelf.host.client import connection, http
 from shelf.host.client.faults import explain
 from shelf.host.config.spec import ServerSpec
 from shelf.host.secrets import Secrets
-from shelf.toys import over_http
 
 pytestmark = pytest.mark.anyio
 WAYS = [("/mcp", {}), ("/mcp", {"type": "http"}), ("/sse", {}), ("/sse", {"type": "sse"})]

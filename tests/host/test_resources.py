@@ -14,10 +14,8 @@ from support.endpoint import Endpoint, reply, say, use
 from support.scripted import journal, offering, scripted
 from support.waiting import PATIENCE, until
 
-from shelf import Host, ShelfError, toy
-from shelf.agent.approvals import Gate
-from shelf.agent.conversation import Conversation
-from shelf.errors import AmbiguousTool, HiddenTool, UnknownTool, UsageError
+from shelf import AmbiguousTool, Conversation, Gate, HiddenTool, Host, ShelfError, UnknownTool, toy
+from shelf.errors import UsageError
 
 pytestmark = pytest.mark.anyio
 README, KEY = "file:///readme.txt", "file:///secret/key"

@@ -5,8 +5,8 @@ import pytest
 from mcp import types
 from support.scripted import scripted
 
-from shelf import Host
-from shelf.host.results import MAX_RESULT_CHARS, Result
+from shelf import Host, Result
+from shelf.host.results import MAX_RESULT_CHARS
 from shelf.host.secrets import MASK
 from shelf.practice.validation import check_content
 

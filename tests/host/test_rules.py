@@ -5,12 +5,9 @@ import sys
 import pytest
 from support.scripted import journal, scripted
 
-from shelf import Host
-from shelf.errors import ConfigError, ShelfError
+from shelf import ConfigError, Host, Rulebook, ShelfError, Tool
 from shelf.host.config.spec import ServerSpec
-from shelf.host.rulebook import Rulebook
 from shelf.host.secrets import MASK
-from shelf.host.tool import Tool
 from shelf.host.uris import hides_uri
 
 JAR = Tool("jar", "cookies", input_schema={"properties": {"count": {"default": 1}}})

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
 
+from shelf import Rulebook, Tool
 from shelf.host.client import schema_drafts
 from shelf.host.client.repair import repair_schema
-from shelf.host.rulebook import Rulebook
 from shelf.host.schemas import follow, restore_names
-from shelf.host.tool import Tool, Unusable
+from shelf.host.tool import Unusable
 from shelf.practice.validation import check_tool
 
 keywords = st.sampled_from(

@@ -13,8 +13,7 @@ from support.scripted import scripted
 from support.sign_in import Browser, GuardedWeb
 from support.waiting import take, until
 
-from shelf import Host
-from shelf.agent.budgets import Limits
+from shelf import Host, Limits
 from shelf.app.state import AppState
 from shelf.host.client import connection, sign_in
 from shelf.host.client.faults import how_to_sign_in

@@ -6,11 +6,10 @@ from support.sign_in import GuardedWeb
 from support.waiting import until
 from support.web import ScriptedWeb
 
-from shelf import Host
+from shelf import Host, load_config
 from shelf.gateway.loops import CHAIN, without_loops
 from shelf.host.client import connection
 from shelf.host.client.authorizer import Authorizer
-from shelf.host.config import load_config
 from shelf.host.secrets import MASK, Secrets
 
 pytestmark = pytest.mark.anyio

@@ -10,11 +10,8 @@ import httpx2
 import pytest
 from support.scripted import journal, scripted
 
-from shelf import Host
+from shelf import Conversation, Host, ModelError, Notice, open_model
 from shelf.agent import ollama
-from shelf.agent.conversation import Conversation
-from shelf.agent.events import Notice
-from shelf.agent.models import ModelError, open_model
 from shelf.cli.main import run_command
 
 NAME = os.environ.get("SHELF_OLLAMA_MODEL")

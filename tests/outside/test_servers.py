@@ -13,8 +13,7 @@ import pytest
 from mcp import Client, types
 from support.interfaces import INTERFACES
 
-from shelf import Gateway, Host
-from shelf.errors import AmbiguousTool
+from shelf import AmbiguousTool, Gateway, Host
 from shelf.practice import validation
 
 pytestmark = pytest.mark.anyio

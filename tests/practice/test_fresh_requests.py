@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from shelf.agent.conversation import Conversation
-from shelf.agent.models import open_model
+from shelf import Conversation, open_model
 from shelf.workbook.evals import ToyHost, load_suite
 from shelf.workbook.evals.cases import ToyEntry
 from shelf.workbook.evals.judging import ObservedCall

@@ -2,12 +2,7 @@ import pytest
 from support.saving import SECRET, Planner
 from support.scripted import journal, read_only, scripted
 
-from shelf import Host
-from shelf.agent.approvals import Gate
-from shelf.agent.conversation import Conversation
-from shelf.agent.events import Notice
-from shelf.agent.saved.saver import Saver
-from shelf.agent.saved.store import Store
+from shelf import Conversation, Gate, Host, Notice, Saver, Store
 
 
 @pytest.fixture(scope="module")

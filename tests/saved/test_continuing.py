@@ -11,11 +11,8 @@ import pytest
 from support.endpoint import Endpoint, failure, say
 from support.saving import Planner, sql, x
 
-from shelf.agent.events import ReplyFinished, TurnStarted
-from shelf.agent.models import ModelError
-from shelf.agent.saved.store import Store
-from shelf.errors import ShelfError, UsageError
-from shelf.host.calls import CallDecided, CallFinished
+from shelf import CallDecided, CallFinished, ModelError, ReplyFinished, ShelfError, Store, TurnStarted
+from shelf.errors import UsageError
 
 pytestmark = pytest.mark.anyio
 

@@ -10,13 +10,9 @@ from hypothesis import strategies as st
 from support.endpoint import Endpoint, failure, reply, say
 from support.saving import SECRET, Planner, sql, x
 
-from shelf.agent.conversation import Conversation
-from shelf.agent.events import TextArrived
-from shelf.agent.models import Model, open_model
-from shelf.agent.saved.saver import Saver
-from shelf.agent.saved.store import Store, shelf_name
+from shelf import Conversation, Model, Saver, ShelfError, Store, TextArrived, open_model
+from shelf.agent.saved.store import shelf_name
 from shelf.cli.options import ShelfOptions
-from shelf.errors import ShelfError
 from shelf.host.secrets import NOT_SAVED
 from shelf.paths import data_home
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
-from shelf.toys import toy
+from shelf import toy
 
 pytestmark = pytest.mark.anyio
 

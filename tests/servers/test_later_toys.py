@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 from mcp import Client, types
 from support.waiting import PATIENCE
 
-from shelf.toys import toy
+from shelf import toy
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]
 both_eras = pytest.mark.parametrize("mode", ["auto", "legacy"])

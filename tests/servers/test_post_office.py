@@ -2,8 +2,7 @@ import httpx2
 import pytest
 from mcp import Client
 
-from shelf import Gateway, Host
-from shelf.toys import over_http
+from shelf import Gateway, Host, over_http
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]
 

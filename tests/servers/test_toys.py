@@ -10,9 +10,10 @@ import psutil
 import pytest
 from mcp import Client
 
-from shelf.errors import ShelfError, UsageError
+from shelf import ShelfError, over_http, toy
+from shelf.errors import UsageError
 from shelf.paths import data_home
-from shelf.toys import bundled, over_http, temporary_jar, toy
+from shelf.toys import bundled, temporary_jar
 
 pytestmark = pytest.mark.anyio
 

@@ -10,8 +10,7 @@ import json
 
 from support.web import Web
 
-from shelf import practice
-from shelf.agent.models import Model
+from shelf import Model, practice
 from shelf.practice.endpoint import error
 
 IDS = itertools.count()
