@@ -4,13 +4,20 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
+from shelf.errors import UsageError
 from shelf.host.merged import type_name
 from shelf.host.schemas import alternatives, resolve
 from shelf.host.tool import Json
 
 YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False}
+OPENS = {"[": "array", "{": "object"}
+
+
+class WrongType(UsageError):
+    """A field does not take what was typed."""
 
 
 class Field:
@@ -43,26 +50,26 @@ class Field:
         return f"any of {hint}, with commas between" if self.control == "several" else hint
 
     def parse(self, text: str) -> Any:
-        """`007` stays text where the schema takes a string. Elsewhere it is read as JSON if it is JSON."""
+        """Read typed text as this field's value. Only its type is checked here."""
         if self.control == "choice" and text in self.choices:
             return self.choices[text][1]
         if self.control == "several" and set(picked := re.split(r"\s*,\s*", text)) <= self.choices.keys():
             return [self.choices[each][1] for each in picked]
         if self.type == "boolean" and text.lower() in YES_OR_NO:
             return YES_OR_NO[text.lower()]
-        if "string" not in self.type:
-            with suppress(ValueError, RecursionError):
-                json.dumps(value := json.loads(text), allow_nan=False)  # Python would take NaN, too
-                return value
-        return text
-
-    def wrong_type(self, value: Any) -> str | None:
-        """A quick check, for a call: the server checks the rest, and the call can be made again."""
-        if self.control == "choice":
-            return None if as_typed(value) in (*self.choices, "null") else f"'{self.name}' takes {self.hint}."
-        if isinstance(value, str) and not re.search("string|any", self.type):
-            return f"'{self.name}' takes {'a number' if self.control == 'number' else f'a JSON {self.type}'}."
-        return None
+        if self.control == "choice" and text != "null":
+            raise WrongType(f"'{self.name}' takes {self.hint}.")
+        types = self.type.split(" or ")
+        # Where a string will do, `007` and `null` stay text. Only a whole array or object is read as JSON.
+        if "string" in types and OPENS.get(text.lstrip()[:1]) not in types:
+            return text
+        try:
+            return exact_json(text)
+        except ValueError as error:
+            if "string" in types or "any" in types:
+                return text
+            wanted = "a number" if self.control == "number" else f"JSON. {error}"
+            raise WrongType(f"'{self.name}' takes {wanted}.") from None
 
     def problem(self, answer: Json) -> str | None:
         """The full check, for a question: a server asks only once."""
@@ -107,3 +114,42 @@ def choices_of(branches: list[Json]) -> dict[str, tuple[str, Any]]:
 
 def as_typed(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def parse_object(text: str) -> Json:
+    """Read all the arguments of a call, typed as JSON."""
+    try:
+        arguments = exact_json(text)
+    except ValueError as error:
+        raise UsageError(f"The arguments are not valid JSON. {error}.") from None
+    if not isinstance(arguments, dict):
+        raise UsageError('The arguments are not a JSON object, such as {"text": ""}.')
+    return arguments
+
+
+def exact_json(text: str) -> Any:
+    """Raises ValueError if it is not JSON, and UsageError if something else would be sent in its place."""
+    try:
+        return json.loads(text, parse_float=exact_float, parse_constant=not_json, object_pairs_hook=each_once)
+    except RecursionError:
+        raise UsageError("That JSON is nested too deeply to send.") from None
+
+
+def exact_float(text: str) -> float:
+    with suppress(ArithmeticError):  # an exponent too large even for a Decimal
+        if Decimal(repr(float(text))) == Decimal(text):
+            return float(text)
+    raise UsageError(f"{text} can't be sent exactly: it would become {float(text)}.")
+
+
+def not_json(constant: str) -> None:
+    raise ValueError(f"JSON has no {constant}")
+
+
+def each_once(pairs: list[tuple[str, Any]]) -> Json:
+    found: Json = {}
+    for name, value in pairs:
+        if name in found:
+            raise UsageError(f"'{name}' is given twice.")
+        found[name] = value
+    return found

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from shelf.agent.forms import Field, fields_of
-from shelf.app.forms import find_field, read_form, read_object
+from shelf.agent.forms import Field, fields_of, parse_object
+from shelf.app.forms import find_field, read_form
 from shelf.app.masking import Mask
 from shelf.app.tab import Tab
 from shelf.app.templates import filled_uri
@@ -40,7 +40,7 @@ def form_fields(tools: list[Tool]) -> list[Field]:
 def read_arguments(entry: MergedTool, server_id: str | None, typed: object) -> Json:
     """`typed` is the text in each field, or else all the arguments as JSON."""
     if not isinstance(typed, dict):
-        return read_object(str(typed))
+        return parse_object(str(typed))
     tools = chosen_tools(entry, server_id)
     values = read_form(form_fields(tools), typed)
     if tools[0].method == "resources/read":

@@ -39,7 +39,7 @@ async def call(
         except ServerUnavailable as error:
             result = Result.of(str(error), is_error=True)
         else:
-            arguments |= typed_arguments(found, typed, host.secrets)
+            arguments |= typed_arguments(found, typed)
             result = await host.call(found.name, arguments, server_id=found.server_id, **at_terminal(host))
         structured = result.raw and result.raw.structured_content
         more = {} if structured is None else {"structured_content": structured}

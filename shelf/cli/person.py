@@ -103,7 +103,11 @@ class Person:
         empty = f", or Enter for {as_typed(kept[field.name])}" if kept else empty
         prompt = f"  {self._name(field.name)} ({self._name(field.hint + empty, 1000)}): "
         while (typed := await self._ask(prompt)) not in (None, "/cancel"):
-            given = {} if typed == "/clear" else {field.name: field.parse(typed)} if typed else kept
+            try:
+                given = {} if typed == "/clear" else {field.name: field.parse(typed)} if typed else kept
+            except UsageError as error:
+                err(self._quoted(str(error)))
+                continue
             # A default is the server's own, so it is not checked.
             if (problem := field.problem({} if given is field.default else given)) is None:
                 answer |= field.default | given

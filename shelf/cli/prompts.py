@@ -107,7 +107,7 @@ async def prompt(
 
 
 async def fill_in(host: "Host", prompt: "Tool", typed: dict[str, str], **options: Any) -> "Result":
-    typed_arguments(prompt, typed, host.secrets)  # for its warnings: a prompt takes only text
+    typed_arguments(prompt, typed)  # for its warnings: a prompt takes only text
     if missing := [key for key in prompt.input_schema["required"] if key not in typed]:
         raise UsageError(f"Prompt '{prompt.name}' needs {' '.join(f'{key}=VALUE' for key in missing)}.")
     return await host.prompts.fill(prompt, typed, **options)

@@ -1,25 +1,20 @@
 """Turning what a person types into arguments and addresses."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
+from shelf.agent.forms import Field, WrongType, fields_of, parse_object
 from shelf.cli.output import err
 from shelf.errors import UsageError
-from shelf.host.secrets import Secrets
 from shelf.host.tool import Tool, registry_key
 from shelf.text import did_you_mean
 
 
 def read_json_arguments(text: str) -> dict[str, Any]:
-    how = 'Give an object such as \'{"message": "hi"}\', or use KEY=VALUE, which needs no quotes.'
     try:
-        arguments = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"--args is not valid JSON: {error}.\n{how}") from None
-    if not isinstance(arguments, dict):
-        raise UsageError(f"--args is not a JSON object.\n{how}")
-    return arguments
+        return parse_object(text)
+    except UsageError as error:
+        raise UsageError(f"--args: {error}\nKEY=VALUE does the same, and needs no quotes.") from None
 
 
 def read_pairs(pairs: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
@@ -36,20 +31,19 @@ def read_pairs(pairs: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str
     return typed
 
 
-def typed_arguments(tool: Tool, typed: dict[str, str], secrets: Secrets) -> dict[str, Any]:
+def typed_arguments(tool: Tool, typed: dict[str, str]) -> dict[str, Any]:
     """Each value in the type that the schema asks for. A likely slip gets a warning, and is sent."""
-    from shelf.agent.forms import Field, fields_of
-
     both_names = [*fields_of(tool.input_schema), *fields_of(tool.input_schema, tool.renamed)]
     fields = {field.name: field for field in both_names}
     arguments = {}
     for key, text in typed.items():
         if key not in fields and (nearest := did_you_mean(key, fields)):
             err(f"{tool.name} has no parameter called '{key}'.{nearest}", "yellow")
-        field = fields.get(key) or Field(key, {}, {})
-        arguments[key] = field.parse(text)
-        if problem := field.wrong_type(arguments[key]):
-            err(secrets.mask_error(f"{problem} '{text}' is sent anyway."), "yellow")
+        try:
+            arguments[key] = fields.get(key, Field(key, {}, {})).parse(text)
+        except WrongType as problem:
+            arguments[key] = text
+            err(f"{problem} What you typed is sent anyway, as text.", "yellow")
     return arguments
 
 

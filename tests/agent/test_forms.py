@@ -1,6 +1,6 @@
 import pytest
 
-from shelf.agent.forms import fields_of
+from shelf.agent.forms import WrongType, fields_of
 from shelf.host.client.repair import repair_schema
 
 COLOUR = {"$ref": "#/$defs/Colour"}
@@ -20,7 +20,8 @@ def field_for(schema):
 def test_an_enum_behind_a_reference_shows_its_choices(schema):
     field = field_for(schema)
     assert (field.control, field.hint, field.parse("7")) == ("choice", "red/7", "7")
-    assert field.wrong_type("blue") == "'$x' takes red/7."
+    with pytest.raises(WrongType, match=r"'\$x' takes red/7"):
+        field.parse("blue")
     assert field.problem({"$x": "blue"}) and not field.problem({"$x": "red"})
 
 
@@ -29,7 +30,9 @@ def test_an_enum_behind_a_reference_shows_its_choices(schema):
     [
         ({"type": ["string", "null"]}, "007", "007"),
         ({"anyOf": [{"type": "string"}, {}]}, "7", "7"),
-        ({"type": "number"}, "NaN", "NaN"),
+        ({}, "NaN", "NaN"),
+        ({"type": ["string", "array"]}, '["a"]', ["a"]),
+        ({"type": "string"}, '["a"]', '["a"]'),
         ({"type": "boolean"}, "Y", True),
         ({"type": "boolean"}, "false", False),
         ({"type": "array", "items": COLOUR}, '["red"]', ["red"]),

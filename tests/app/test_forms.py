@@ -59,7 +59,7 @@ def test_a_field_is_read_by_its_schema(schema, text, value):
         ('{"x": 1e-99999999999999999999}', "can't be sent exactly"),
         ('{"x": NaN}', "JSON has no NaN"),
         ('{"x": 1, "x": 2}', "'x' is given twice"),
-        ("[]", "one JSON object"),
+        ("[]", "not a JSON object"),
         ("", "not valid JSON"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
     ],

@@ -88,6 +88,9 @@ def test_call_types_each_value_by_the_schema(shelf):
         ("tools wipe", "hidden"),
         ("call a__echo --args {text:1}", "not valid JSON"),
         ("call a__echo --args [1]", "not a JSON object"),
+        ("call a__echo count=9007199254740993.5", "can't be sent exactly"),
+        ("""call a__echo --args '{"count": 0.10000000000000000001}'""", "can't be sent exactly"),
+        ("""call a__echo --args '{"text": "a", "text": "b"}'""", "given twice"),
         ("call a__echo hello", "not KEY=VALUE"),
         ("call a__echo text=1 text=2", "given twice"),
         ("tools --config mpc.json", "mcp.json"),
@@ -131,8 +134,8 @@ def test_the_person_sees_the_exact_arguments_and_decides(shelf, typed, ran):
 
 
 def test_a_question_is_asked_until_the_answer_fits(shelf):
-    _, out, err = shelf("call question", typed="y\nbig\n4\ny\n", terminal=True)
-    assert "'big' is not of type 'integer'" in err
+    _, out, err = shelf("call question", typed="y\nbig\n4.00000000000000001\n4\ny\n", terminal=True)
+    assert "'size' takes a number" in err and "can't be sent exactly" in err
     assert json.loads(out) == {"action": "accept", "content": {"size": 4}}
 
 
@@ -177,7 +180,7 @@ def test_a_wrong_choice_is_told_the_right_ones_from_behind_a_reference(shelf, tm
     schema = {"properties": {"ink": {"$ref": "#/$defs/Ink"}}, "$defs": {"Ink": {"enum": ["red", "blue"]}}}
     config = {"a": scripted(tools=[{"name": "x", "inputSchema": schema}])}
     (tmp_path / "mcp.json").write_text(json.dumps(config), encoding="utf-8")
-    assert shelf("call x ink=rde")[2] == "'ink' takes red/blue. 'rde' is sent anyway.\n"
+    assert shelf("call x ink=rde")[2] == "'ink' takes red/blue. What you typed is sent anyway, as text.\n"
 
 
 def test_a_form_shows_titles_choices_and_defaults(monkeypatch, capsys):
