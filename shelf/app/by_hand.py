@@ -36,7 +36,7 @@ async def run_shelf_command(tab: Tab, command: Json) -> Any:
             arguments = read_arguments(entry, chosen, typed)
             if do == "preview":
                 return preview(arguments, app.mask)
-            return call_by_hand(tab, kind, entry.name, chosen, arguments, attach=do == "attach")
+            return await call_by_hand(tab, kind, entry.name, chosen, arguments, attach=do == "attach")
         case {
             "do": "suggest",
             "tool": str(id),

@@ -1,7 +1,9 @@
 """A call, a read or a prompt by hand. What the form previews and what is sent come from one function."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 
 from shelf.agent.forms import Field, fields_of, parse_object
 from shelf.app.forms import find_field, read_form
@@ -9,13 +11,12 @@ from shelf.app.masking import Mask
 from shelf.app.tab import Tab
 from shelf.app.templates import filled_uri
 from shelf.errors import ShelfError, UsageError
-from shelf.host.calls import PERSON, Call, CallEvent, CallFinished
+from shelf.host.calls import CallEvent, CallFinished, CallStarted
 from shelf.host.client.repair import as_json
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool
-from shelf.host.prompts import getter
-from shelf.host.resources import reader
-from shelf.host.results import text_block
+from shelf.host.prompts import with_roles
+from shelf.host.results import Result
 from shelf.host.schemas import restore_names
 from shelf.host.tool import Json, Tool, registry_key
 from shelf.text import visible
@@ -65,61 +66,43 @@ async def suggest(
     return [value for value in values if not tab.app.mask.alters(value)]
 
 
-def call_by_hand(
+async def call_by_hand(
     tab: Tab, kind: str, name: str, server_id: str | None, arguments: Json, *, attach: bool
 ) -> int | None:
-    """Returns the id of the call's entry."""
-
-    async def run() -> None:
-        host = await tab.app.open_host()
-        with suppress(ShelfError), context:  # the context makes the error the call's result
-            tool = await resolve(host, kind, name, server_id)
-            result = await host.run(tool, context)
-            if attach and not result.is_error:
-                tab.attach(registry_key(tool.server_id, name), result)
+    """Start a call, a read or a prompt. Returns the id of its card."""
+    title, send = await find_request(tab.app.host, kind, name, server_id, arguments)
+    started: asyncio.Queue[int | None] = asyncio.Queue()
 
     def on_event(event: CallEvent) -> None:
-        is_prompt = kind == "prompts" and isinstance(event, CallFinished)
-        tab.on_event(CallFinished(with_roles(event.call)) if is_prompt else event)
+        if isinstance(event, CallFinished) and event.call.result:
+            event = CallFinished(event.call.updated(result=with_roles(event.call.result)))
+        tab.on_event(event)
+        if isinstance(event, CallStarted):
+            started.put_nowait(tab.recorder.cards.entry_id(event.call.id))
 
-    def ended(_: object) -> None:
-        context.close()
-        tab.feed.changed.set()  # there is nothing to stop now
+    async def run() -> None:
+        with suppress(ShelfError):  # its card shows the error
+            result = await send(ask_person=tab.asker.answer, on_event=on_event)
+            if attach and not result.is_error:
+                tab.attach(title, result)
 
     tab.require_room()
-    call = call_for(kind, name, arguments)
-    name = arguments["uri"] if kind == "resources" else name
-    context = tab.app.host.begin(call, ask_person=tab.asker.answer, on_event=on_event)
-    tab.start(run()).add_done_callback(ended)
-    return tab.recorder.cards.entry_id(call.id)
+    tab.start(run()).add_done_callback(lambda _: tab.feed.changed.set())  # there is nothing to stop now
+    return await started.get()
 
 
-def call_for(kind: str, name: str, arguments: Json) -> Call:
+async def find_request(
+    host: Host, kind: str, name: str, server_id: str | None, arguments: Json
+) -> tuple[str, Callable[..., Awaitable[Result]]]:
+    """A title for its result, and the host's method that sends it."""
     if kind == "tools":
-        return Call(name, arguments, PERSON)
+        return name, partial(host.call, name, arguments, server_id=server_id)
     if not all(isinstance(value, str) for value in arguments.values()):
         raise UsageError(f"MCP's {kind} take only strings. Put each value in double quotes.")
     if kind == "prompts":
-        return Call("prompts/get", {"name": name, "arguments": arguments}, PERSON)
+        prompt = await host.prompts.resolve(name, server_id)
+        return prompt.key, partial(host.prompts.fill, prompt, arguments)
     if list(arguments) != ["uri"]:
         raise UsageError('A read takes a "uri", and nothing else.')
-    return Call("resources/read", arguments, PERSON)
-
-
-async def resolve(host: Host, kind: str, name: str, server_id: str | None) -> Tool:
-    if kind == "tools":
-        return await host.resolve(name, server_id)
-    if kind == "resources":
-        return reader(await host.resources.resolve(name, server_id))
-    return getter((await host.prompts.resolve(name, server_id)).server_id)
-
-
-def with_roles(call: Call) -> Call:
-    """For its card: a prompt may put words in the model's mouth, and the person should see which."""
-    assert call.result
-    roles = [message.role for message in getattr(call.result.raw, "messages", ())]
-    if roles in ([], ["user"]):
-        return call
-    turns = zip(roles, call.result.content, strict=False)
-    content = [block for role, said in turns for block in (text_block(f"[{role}]"), said)]
-    return replace(call, result=replace(call.result, content=content))
+    server_id = await host.resources.resolve(uri := arguments["uri"], server_id)
+    return registry_key(server_id, uri), partial(host.resources.read, uri, server_id=server_id)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from shelf.errors import UsageError
+from shelf.host.resources import Resource
 from shelf.host.tool import Json, Tool
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ def resource_as_tool(server_id: str, uri: str, definition: Json) -> Tool:
         blanks = template.variable_names
         required = [name for name in blanks if name not in template.query_variable_names]
     schema = {"properties": {name: {"type": "string"} for name in blanks}, "required": required}
-    about = next(filter(None, map(definition.get, ("description", "title", "name"))), "")
-    return Tool(server_id, uri, str(about), schema, definition, method="resources/read")
+    about = Resource(server_id, uri, definition).description
+    return Tool(server_id, uri, about, schema, definition, method="resources/read")
 
 
 def filled_uri(resource: Tool, values: Json) -> str:

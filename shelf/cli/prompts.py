@@ -1,6 +1,5 @@
 """The `shelf prompts`, `shelf prompt` and `shelf complete` commands."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from shelf.cli.direct import at_terminal, open_for, show_result
@@ -91,7 +90,8 @@ async def prompt(
     pairs
         The arguments.
     """
-    from shelf.host.results import as_text, json_of, text_block
+    from shelf.host.prompts import with_roles
+    from shelf.host.results import json_of
 
     typed = read_pairs(pairs)
     prepare_folder(save)
@@ -99,11 +99,8 @@ async def prompt(
         found = await host.prompts.resolve(name, server_id)
         result = await fill_in(host, found, typed, **at_terminal(host))
         messages = result.raw.messages if result.raw else []
-        if messages and [message.role for message in messages] != ["user"]:
-            turns = zip(messages, result.content, strict=True)
-            result = replace(result, content=[text_block(f"{m.role}: {as_text(said)}") for m, said in turns])
         more = {"server_id": found.server_id, "prompt": found.name, "messages": list(map(json_of, messages))}
-        return show_result(result, as_json=as_json, save=save, more=more)
+        return show_result(with_roles(result), as_json=as_json, save=save, more=more)
 
 
 async def fill_in(host: "Host", prompt: "Tool", typed: dict[str, str], **options: Any) -> "Result":

@@ -46,10 +46,7 @@ def resource_as_json(resource: "Resource", key: str) -> dict[str, Any]:
 
 
 def resource_table(listed: "list[Resource]") -> str:
-    def about(resource: "Resource") -> str:
-        return str(next(filter(None, map(resource.definition.get, ("description", "title", "name"))), ""))
-
-    return columns([(each.server_id, each.uri, about(each)) for each in listed])
+    return columns([(each.server_id, each.uri, each.description) for each in listed])
 
 
 async def read(

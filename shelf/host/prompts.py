@@ -11,7 +11,7 @@ from shelf.host.client.catalogue import Catalogue, Status
 from shelf.host.config.spec import ServerSpec
 from shelf.host.registry import Registry, visible_names
 from shelf.host.resources import Listings, values_of
-from shelf.host.results import Result
+from shelf.host.results import Result, text_block
 from shelf.host.tool import Json, Tool
 
 NOT_ASKED = Status("failed", "it could not be asked for its prompts.")
@@ -41,6 +41,18 @@ def for_prompts(spec: ServerSpec) -> ServerSpec:
 def getter(server_id: str) -> Tool:
     """Filling in a prompt, as a tool of that server, so that rules and the log apply to it too."""
     return Tool(server_id, "prompts/get", method="prompts/get")
+
+
+def with_roles(result: Result) -> Result:
+    """Label a prompt's messages for a person, since some may put words in the model's mouth."""
+    roles = [message.role for message in getattr(result.raw, "messages", ())]
+    if roles in ([], ["user"]):
+        return result
+    content = []
+    for role, said in zip(roles, result.content, strict=False):
+        is_text = said["type"] == "text"
+        content += [text_block(f"{role}: {said['text']}")] if is_text else [text_block(f"{role}:"), said]
+    return replace(result, content=content)
 
 
 @contextmanager

@@ -51,6 +51,10 @@ class Resource:
     uri: str  # or a template, such as file:///notes/{name}
     definition: Json  # as the server listed it
 
+    @property
+    def description(self) -> str:
+        return str(next(filter(None, map(self.definition.get, ("description", "title", "name"))), ""))
+
 
 def reader(server_id: str) -> Tool:
     """Reading, as a tool of that server, so that rules, approvals and the log apply to it too."""

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shelf.app.calling import call_for, form_fields, preview, read_arguments
+from shelf.app.calling import find_request, form_fields, preview, read_arguments
 from shelf.app.masking import Mask, handle
 from shelf.app.shapes import MAX_CHARS, shapes_of
 from shelf.app.templates import resource_as_tool
@@ -136,7 +136,8 @@ def test_a_template_is_filled_in_as_its_standard_says(template, typed, uri):
         sent(resource, {})
 
 
+@pytest.mark.anyio
 @pytest.mark.parametrize(("kind", "arguments"), [("prompts", {"n": 1}), ("resources", {"url": "a://b"})])
-def test_a_prompt_or_a_read_takes_only_what_the_protocol_does(kind, arguments):
+async def test_a_prompt_or_a_read_takes_only_what_the_protocol_does(kind, arguments):
     with pytest.raises(UsageError):
-        call_for(kind, "name", arguments)
+        await find_request(None, kind, "name", None, arguments)
