@@ -10,7 +10,7 @@ from shelf.agent.forms import fields_of
 from shelf.app.call_cards import APPROVAL, CallCards
 from shelf.app.feed import Feed
 from shelf.app.forms import field_view, read_form
-from shelf.app.masking import Mask, handle
+from shelf.app.masking import approval_pieces, handle
 from shelf.errors import ServerUnavailable, UsageError
 from shelf.host.client.repair import repair_schema
 from shelf.host.host import Host
@@ -22,11 +22,10 @@ Read = Callable[[object], tuple[str, Any]]  # what the page sent -> the entry's 
 
 
 class Asker:
-    def __init__(self, host: Host, feed: Feed, cards: CallCards, mask: Mask) -> None:
+    def __init__(self, host: Host, feed: Feed, cards: CallCards) -> None:
         self._host = host
         self._feed = feed
         self._cards = cards
-        self._mask = mask
         self._waiting: dict[int, tuple[Json, Read, asyncio.Future[Any]]] = {}  # by entry id
 
     async def approve(self, approval: Approval) -> Choice:
@@ -46,10 +45,10 @@ class Asker:
         with self._asking(
             self._cards.inside(approval.call_id, APPROVAL) or self._feed.add("approval"),
             read,
-            key=shown_name(self._mask.text(tool.key)),
-            reason=shown_name(self._mask.text(approval.reason)),
-            pieces=self._mask.exact(approval.arguments),
-            changes=approval.changes and visible(self._mask.text(approval.changes)),
+            key=shown_name(tool.key),
+            reason=visible(approval.reason),
+            pieces=approval_pieces(approval.arguments, self._host.secrets),
+            changes=approval.changes and visible(approval.changes),
             can_remember=approval.can_remember,
         ) as answered:
             withdraw_if_stopped()  # it may have waited its turn

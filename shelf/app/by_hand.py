@@ -3,12 +3,14 @@
 import asyncio
 from typing import Any
 
-from shelf.app.calling import call_by_hand, preview, read_arguments, suggest
+from shelf.app.calling import call_by_hand, read_arguments, suggest
 from shelf.app.listings import KINDS
 from shelf.app.tab import Tab
 from shelf.app.views import entry_view, rows_view
 from shelf.errors import ConfigError, UsageError
+from shelf.host.client.repair import as_json
 from shelf.host.tool import Json
+from shelf.text import visible
 
 
 async def run_shelf_command(tab: Tab, command: Json) -> Any:
@@ -35,7 +37,7 @@ async def run_shelf_command(tab: Tab, command: Json) -> Any:
             entry, chosen = app.listings[kind].find(id), app.server_id(server) if server else None
             arguments = read_arguments(entry, chosen, typed)
             if do == "preview":
-                return preview(arguments, app.mask)
+                return visible(as_json(arguments))
             return await call_by_hand(tab, kind, entry.name, chosen, arguments, attach=do == "attach")
         case {
             "do": "suggest",

@@ -7,19 +7,16 @@ from functools import partial
 
 from shelf.agent.forms import Field, fields_of, parse_object
 from shelf.app.forms import find_field, read_form
-from shelf.app.masking import Mask
 from shelf.app.tab import Tab
 from shelf.app.templates import filled_uri
 from shelf.errors import ShelfError, UsageError
 from shelf.host.calls import CallEvent, CallFinished, CallStarted
-from shelf.host.client.repair import as_json
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool
 from shelf.host.prompts import with_roles
 from shelf.host.results import Result
 from shelf.host.schemas import restore_names
 from shelf.host.tool import Json, Tool, registry_key
-from shelf.text import visible
 
 
 def chosen_tools(entry: MergedTool, server_id: str | None) -> list[Tool]:
@@ -50,11 +47,6 @@ def read_arguments(entry: MergedTool, server_id: str | None, typed: object) -> J
     return arguments
 
 
-def preview(arguments: Json, mask: Mask) -> Json:
-    text = as_json(arguments)
-    return {"json": visible(mask.text(text)), "has_secret": mask.text(text) != text}
-
-
 async def suggest(
     tab: Tab, kind: str, entry: MergedTool, server_id: str, field_id: str, typed: Json
 ) -> list[str]:
@@ -62,8 +54,7 @@ async def suggest(
     fields = form_fields(chosen_tools(entry, server_id))
     known, name = read_form(fields, typed), find_field(fields, field_id).name
     source = tab.app.host.prompts if kind == "prompts" else tab.app.host.resources
-    values = await source.complete(entry.name, name, known.pop(name, ""), server_id=server_id, known=known)
-    return [value for value in values if not tab.app.mask.alters(value)]
+    return await source.complete(entry.name, name, known.pop(name, ""), server_id=server_id, known=known)
 
 
 async def call_by_hand(

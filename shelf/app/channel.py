@@ -12,7 +12,7 @@ from typing import Any
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from shelf.app.by_hand import run_shelf_command
-from shelf.app.masking import handle
+from shelf.app.masking import handle, outgoing
 from shelf.app.state import FORGETFUL_SERVER
 from shelf.app.tab import Tab
 from shelf.app.tabs import Tabs
@@ -43,7 +43,7 @@ async def channel(tabs: Tabs, socket: WebSocket) -> None:
 
 
 async def send(socket: WebSocket, tab: Tab, message: Json) -> None:
-    text = json.dumps(tab.app.mask.outgoing(message))
+    text = json.dumps(outgoing(message, tab.app.host.secrets))
     with suppress(WebSocketDisconnect, RuntimeError):  # the page has gone, as `receive` is about to say
         await socket.send_text(text)
 

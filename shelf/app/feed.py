@@ -38,4 +38,6 @@ class Feed:
 
 def as_sent(entry: Json, is_snapshot: bool) -> Json:
     """An answer is formatted only now, so once for each frame however many pieces have come."""
-    return entry | {"markdown": entry["markdown"].changes(is_snapshot)} if "markdown" in entry else entry
+    if "markdown" not in entry:
+        return entry
+    return entry | {"markdown": entry["markdown"].changes(entry.get("state"), is_snapshot)}

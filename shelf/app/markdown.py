@@ -8,66 +8,38 @@ from typing import Any
 
 from markdown_it.token import Token
 
-from shelf.app.masking import Mask
-from shelf.host.secrets import MASK
+from shelf.app.masking import mask_unfinished
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json
 from shelf.markdown import MAX_BLOCK_CHARS, keep_literal_marks, letters, new_parser, split_blocks
 from shelf.text import printable
 
-SHORT_BLOCK_CHARS = 2_000
 MAX_DEPTH = 40
-SECRET = "\ufdd0"  # stands for a secret while the text is parsed, since the mask's brackets are Markdown too
 PARSER = new_parser().enable(["link", "image", "autolink", "strikethrough"])
 
 
 class StreamedMarkdown:
-    """Only the last block can still change, so each part is parsed and sent a bounded number of times."""
+    """An answer as it arrives. Only its last block can still change, so only that is sent again."""
 
-    def __init__(self, mask: Mask) -> None:
-        self._mask = mask
-        self._unread: list[str] = []  # what has arrived, and is not in `_parts` yet
-        self._open = ""  # the source of the last block
-        self._parse_at = 0  # the length at which to parse it again
-        self._parts: list[Json] = []
-        self._finished = 0  # how many of the parts are final
-        self._has_ended = False
-        self._sent = 0  # how many of the parts the page has, as they now are
+    def __init__(self, secrets: Secrets) -> None:
+        self.text = ""
+        self._secrets = secrets
+        self._parts: list[Json] = []  # of the finished blocks
+        self._done = 0  # how much of the masked text those cover
 
-    def write(self, text: str) -> None:
-        self._unread.append(text)
-
-    def end(self, *, is_cut_off: bool) -> None:
-        self._has_ended = True
-        if is_cut_off:
-            self._unread = [self._mask.cut_off("".join(self._unread), SECRET)]
-
-    def changes(self, is_snapshot: bool) -> Json:
-        """The page keeps its first `kept` parts, and adds the rest."""
-        self._read()
-        kept, self._sent = 0 if is_snapshot else self._sent, len(self._parts)
-        return {"kept": kept, "parts": self._parts[kept:]}
-
-    def _read(self) -> None:
-        unread = "".join(self._unread)
-        safe = len(unread) if self._has_ended else self._mask.safe_length(unread)
-        self._unread = [unread[safe:]]
-        new = printable(self._mask.text(unread[:safe], SECRET))
-        self._open += new
-        if self._has_ended or len(self._open) >= self._parse_at:
-            self._parse()
-        elif new:
-            self._parts.append(node("span", new))
-
-    def _parse(self) -> None:
+    def changes(self, state: str | None, is_snapshot: bool) -> Json:
+        """The page keeps its first `kept` parts, and adds the rest. `state` is None until the answer ends."""
+        if state == "done":
+            text = self._secrets.mask(self.text)
+        else:
+            text = mask_unfinished(self.text, self._secrets, is_cut_off=state == "dropped")
+        kept = 0 if is_snapshot else len(self._parts)
         # Half a line can look like the start of another block.
-        lines, newline, rest = self._mask.text(self._open, SECRET).rpartition("\n")
+        lines, newline, rest = printable(text)[self._done :].rpartition("\n")
         *finished, last = split_blocks(lines + newline)
-        self._open = last + rest
-        self._sent = min(self._sent, self._finished)
-        self._parts[self._finished :] = [part for block in finished for part in nodes_of(block)]
-        self._finished = len(self._parts)
-        self._parts += nodes_of(self._open)
-        self._parse_at = len(self._open) * 9 // 8 if len(self._open) > SHORT_BLOCK_CHARS else 0
+        self._done += sum(map(len, finished))
+        self._parts += [part for block in finished for part in nodes_of(block)]
+        return {"kept": kept, "parts": self._parts[kept:] + nodes_of(last + rest)}
 
 
 def nodes_of(source: str) -> list[Json]:
@@ -100,7 +72,7 @@ def flattened(tokens: list[Token]) -> Iterator[Token]:
 def node_for(token: Token) -> Json | str:
     match token.type:
         case "text":
-            return token.content.replace(SECRET, MASK)
+            return token.content
         case "code_inline":
             return node("code", token.content)
         case "fence" | "code_block":
@@ -117,4 +89,4 @@ def node_for(token: Token) -> Json | str:
 
 
 def node(tag: str, text: str = "", **attributes: Any) -> Json:
-    return {"kind": tag, "parts": [text.replace(SECRET, MASK)] if text else [], **attributes}
+    return {"kind": tag, "parts": [text] if text else [], **attributes}

@@ -15,20 +15,20 @@ from shelf.agent.events import (
 )
 from shelf.app.call_cards import CallCards
 from shelf.app.feed import Feed
-from shelf.app.masking import Mask
 from shelf.app.wire import Wire
 from shelf.host.calls import PERSON, CallEvent, CallFinished, CallStarted
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json
 
 
 class Recorder:
-    def __init__(self, feed: Feed, mask: Mask) -> None:
+    def __init__(self, feed: Feed, secrets: Secrets) -> None:
         self.cards = CallCards(feed)
-        self.wire = Wire(feed, mask)
+        self.wire = Wire(feed)
         self.activity = ""  # what the latest request is waiting for
         self.activity_since = time.monotonic()  # when that last moved on
         self._feed = feed
-        self._mask = mask
+        self._secrets = secrets
         self._replies: dict[str | None, Json] = {}  # by parent id, which is None for the main agent
         self._note: Json | None = None  # the latest notice, until anything else happens
 
@@ -80,15 +80,17 @@ class Recorder:
 
         if parent not in self._replies and text.strip():
             self._replies[parent] = self._feed.add(
-                "said", parent=self.cards.entry_id(parent), agent=agent, markdown=StreamedMarkdown(self._mask)
+                "said",
+                parent=self.cards.entry_id(parent),
+                agent=agent,
+                markdown=StreamedMarkdown(self._secrets),
             )
         if entry := self._replies.get(parent):
-            entry["markdown"].write(text)
+            entry["markdown"].text += text
             self._feed.update(entry)
 
     def _end_reply(self, parent: str | None, *, is_cut_off: bool) -> None:
         if entry := self._replies.pop(parent, None):
-            entry["markdown"].end(is_cut_off=is_cut_off)
             self._feed.update(entry, state="dropped" if is_cut_off else "done")
 
     def _request_finished(self, ending: RequestFinished) -> None:

@@ -5,7 +5,6 @@ import asyncio
 from shelf.agent.events import Event, Notice, ReplyFinished, RequestFinished, RequestStarted
 from shelf.agent.saved.store import Store
 from shelf.app.feed import Feed
-from shelf.app.masking import Mask
 from shelf.app.recorder import Recorder
 from shelf.host.calls import (
     ApprovalNeeded,
@@ -15,13 +14,14 @@ from shelf.host.calls import (
     QuestionAnswered,
     QuestionAsked,
 )
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json
 
 
 class Replay:
-    def __init__(self, store: Store, id: int, mask: Mask, changed: asyncio.Event) -> None:
+    def __init__(self, store: Store, id: int, secrets: Secrets, changed: asyncio.Event) -> None:
         self.summary, self._events = store.summary(id), store.events(id)
-        self._mask, self._changed = mask, changed
+        self._secrets, self._changed = secrets, changed
         # For each step: how many events have happened by its end, and what the last of them means.
         self._steps = [(n, said) for n, event in enumerate(self._events, 1) if (said := caption(event))]
         if not isinstance(self._events[-1], RequestFinished):
@@ -31,7 +31,7 @@ class Replay:
 
     def _rewind(self) -> None:
         self.feed = Feed(self._changed)
-        self._recorder, self._fed = Recorder(self.feed, self._mask), 0
+        self._recorder, self._fed = Recorder(self.feed, self._secrets), 0
 
     def go_to(self, step: int) -> None:
         self._step = max(1, min(step, len(self._steps)))

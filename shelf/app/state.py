@@ -11,7 +11,7 @@ from shelf.agent.budgets import Limits
 from shelf.agent.models import Model, open_model
 from shelf.agent.saved.store import Store
 from shelf.app.listings import Listings
-from shelf.app.masking import Mask, handle
+from shelf.app.masking import handle
 from shelf.app.signing_in import SignIns
 from shelf.app.tasks import Tasks
 from shelf.errors import UsageError
@@ -40,7 +40,6 @@ class AppState:
     store: Store = field(default_factory=Store)
 
     def __post_init__(self) -> None:
-        self.mask = Mask(self.host.secrets)
         self.starting = True  # until every server is first up or has failed
         self.on_change: Callable[[], None] = lambda: None
         # Ends a saved conversation in whichever tab has it, so that another can go on with it.

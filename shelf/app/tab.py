@@ -38,8 +38,8 @@ class Tab:
         self.has_been_used = False
         self.attached: dict[str, Result] = {}  # by title
         self.form: Json | None = None  # kept here for a reload, since a browser writes its storage to disk
-        self.recorder = Recorder(self.feed, app.mask)
-        self.asker = Asker(app.host, self.feed, self.recorder.cards, app.mask)
+        self.recorder = Recorder(self.feed, app.host.secrets)
+        self.asker = Asker(app.host, self.feed, self.recorder.cards)
         self.replay: Replay | None = None  # while there is one, the page shows it in the feed's place
         self._tools = self.offered()
         self._conversation: Conversation | None = None
@@ -133,7 +133,7 @@ class Tab:
     def open_replay(self, saved_id: int) -> None:
         if self.tasks.running:
             raise UsageError("Something is still under way. Wait for it, or press Stop.")
-        self.replay = Replay(self.app.store, saved_id, self.app.mask, self.feed.changed)
+        self.replay = Replay(self.app.store, saved_id, self.app.host.secrets, self.feed.changed)
 
     def close_replay(self) -> None:
         self.replay = None

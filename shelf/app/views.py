@@ -7,7 +7,7 @@ from shelf.agent.saved.store import shelf_name
 from shelf.app.calling import form_fields
 from shelf.app.forms import field_view
 from shelf.app.listings import KINDS, Listing
-from shelf.app.masking import handle, pretty
+from shelf.app.masking import handle, outgoing, pretty
 from shelf.app.shapes import shapes_of
 from shelf.app.tab import Tab
 from shelf.app.templates import template_of
@@ -80,7 +80,7 @@ def rows_view(tab: Tab, kind: str) -> list[Json]:
         {
             "id": id,
             "name": entry.name,
-            "summary": tab.app.mask.text(entry.tools[0].description)[:SUMMARY_CHARS],
+            "summary": entry.tools[0].description[:SUMMARY_CHARS],
             "on": [availability.of(tool) for tool in entry.tools],
         }
         for id, entry in availability.listing.entries.items()
@@ -131,7 +131,7 @@ def kept_form_view(tab: Tab) -> Json | None:
     """The form that was open, less any text that would come back masked, and then be sent so."""
 
     def kept(text: object) -> str:
-        return "" if tab.app.mask.alters(str(text)) else str(text)
+        return str(text) if outgoing(text, tab.app.host.secrets) == text else ""
 
     if tab.form is None:
         return None

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from shelf.agent.events import ConversationOpened, Event, TurnEnded, TurnStarted
 from shelf.agent.history import server_blocks
 from shelf.app.feed import Feed
-from shelf.app.masking import Mask, handle, pretty
+from shelf.app.masking import handle, pretty
 from shelf.errors import UsageError
 from shelf.host.calls import PERSON, Call, CallFinished, CallStarted, MessagePassed
 from shelf.host.tool import Json
 
 MAX_TURNS = 50
 MAX_NOTIFICATIONS = 20  # for one call
-MAX_SHOWN_CHARS = 4_000_000
 
 
 @dataclass
@@ -32,9 +31,8 @@ class WireTurn:
 
 
 class Wire:
-    def __init__(self, feed: Feed, mask: Mask) -> None:
+    def __init__(self, feed: Feed) -> None:
         self._feed = feed
-        self._mask = mask
         self._turns: dict[int, WireTurn] = {}  # by entry id
         self._latest: dict[str | None, WireTurn] = {}  # by parent id, which is None for the main agent
         self._open: dict[str, Exchange] = {}  # by call id
@@ -69,10 +67,10 @@ class Wire:
             raise UsageError(f"Only the last {MAX_TURNS} turns are kept.")
         return {
             # The SDK adds "stream" as it sends the request.
-            "request": turn.request and self._shown(turn.request | {"stream": True}),
+            "request": turn.request and pretty(turn.request | {"stream": True}),
             "in_view": turn.request and tools_in_view(turn.request),
             "outcomes": [
-                {"error": each} if isinstance(each, str) else {"reply": self._shown(each)}
+                {"error": each} if isinstance(each, str) else {"reply": pretty(each)}
                 for each in turn.outcomes
             ],
             "calls": [self._exchange_view(exchange) for exchange in turn.exchanges],
@@ -108,17 +106,11 @@ class Wire:
             "name": call.name,
             "server": call.tool and handle(call.tool.server_id),
             "messages": [
-                {"sender": each.sender, "text": self._shown(meta_last(each.message))}
-                for each in exchange.messages
+                {"sender": each.sender, "text": pretty(meta_last(each.message))} for each in exchange.messages
             ],
             "left_out": max(0, exchange.notifications - MAX_NOTIFICATIONS),
             "instead": call.result.text if call.result and not call.result.raw else None,
         }
-
-    def _shown(self, value: Json) -> str:
-        text = self._mask.text(pretty(value))  # before the cut, which could halve a secret
-        more = len(text) - MAX_SHOWN_CHARS
-        return text if more <= 0 else f"{text[:MAX_SHOWN_CHARS]}\n[{more:,} more characters are not shown.]"
 
 
 def meta_last(message: Json) -> Json:

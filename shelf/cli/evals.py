@@ -15,7 +15,6 @@ from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Repeated,
 from shelf.cli.output import columns, console, err, indented, one_line, out, out_json
 from shelf.cli.reports import report_troubles
 from shelf.errors import ShelfError, UsageError
-from shelf.host.secrets import Secrets
 from shelf.paths import lesson_files
 from shelf.text import counted, shelf_command
 
@@ -108,11 +107,9 @@ async def evaluate(
     judged = scores[shelves.index(options.shelf)]
     threshold = suite.threshold if options.threshold is None else options.threshold
     if as_json:
-        compared = (
-            {"shelves": [score_as_json(each, host.secrets) for each in scores]} if options.compare else {}
-        )
+        compared = {"shelves": list(map(score_as_json, scores))} if options.compare else {}
         about = {"model": opened.id, "threshold": threshold, "repeats": options.repeats}
-        out_json(about | score_as_json(judged, host.secrets) | compared)
+        out_json(host.secrets.mask_error(about | score_as_json(judged) | compared))
     else:
         show_failures(judged, options.repeats)
         show_scores(scores, suite, opened, options.repeats)
@@ -205,7 +202,7 @@ def show_scores(scores: Sequence["Score"], suite: "Suite", model: "Model", repea
         out(f"The model was {model.label}.", "dim")
 
 
-def score_as_json(score: "Score", secrets: Secrets) -> dict[str, Any]:
+def score_as_json(score: "Score") -> dict[str, Any]:
     return {
         "shelf": score.shelf,
         "passed": score.passed,
@@ -214,19 +211,19 @@ def score_as_json(score: "Score", secrets: Secrets) -> dict[str, Any]:
         "interval": score.interval,
         "requests": score.requests,
         "tokens": score.tokens,
-        "cases": [run_as_json(run, secrets) for run in score.runs],
+        "cases": [run_as_json(run) for run in score.runs],
     }
 
 
-def run_as_json(run: "CaseRun", secrets: Secrets) -> dict[str, Any]:
+def run_as_json(run: "CaseRun") -> dict[str, Any]:
     return {
         "id": run.case.id,
         "ask": run.case.ask,
         "repeat": run.repeat,
         "passed": run.passed,
         "problems": run.problems,
-        "calls": [{key: secrets.mask_error(part) for key, part in vars(call).items()} for call in run.calls],
-        "answer": secrets.mask_error(run.answer.text),
+        "calls": list(map(vars, run.calls)),
+        "answer": run.answer.text,
         "notices": list(run.notices),
         "tokens": run.spent("tokens"),
     }

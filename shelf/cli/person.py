@@ -60,13 +60,14 @@ class Person:
             err(text, style)
 
     async def approve(self, approval: Approval) -> Choice:
-        name = self._name(approval.tool.key)
+        name = shown_name(approval.tool.key)
         arguments = json.dumps(approval.arguments, indent=2, ensure_ascii=False)
+        reason, changes, masked = self._secrets.mask([approval.reason, approval.changes, arguments])
         async with self:
-            err(f"\n{name} needs approval: {self._name(approval.reason)}.", "bold yellow")
-            shown = "\n".join(map(self._quoted, filter(None, [approval.changes, arguments])))
+            err(f"\n{name} needs approval: {shown_name(reason)}.", "bold yellow")
+            shown = "\n".join(map(quoted, filter(None, [changes, masked])))
             err(shown)
-            if self._secrets.mask(arguments) != arguments:
+            if masked != arguments:
                 err(f"These arguments hold a secret. The server would get its real value in place of {MASK}.")
             if not fits_screen(shown):
                 err("That is more than the screen holds. Scroll up to read all of it.", "yellow")
@@ -79,10 +80,10 @@ class Person:
 
     async def answer(self, question: Question) -> Json | None:
         """Nothing is sent until the person has seen the whole answer and said yes to it."""
-        server, fields = self._name(question.server_id), fields_of(*repair_schema(question.schema))
+        server, fields = shown_name(question.server_id), fields_of(*repair_schema(question.schema))
         async with self:
             err(f"\nThe server {server} asks:", "bold yellow")
-            err(self._quoted(question.message))
+            err(quoted(question.message))
             if await self._choose(f"Answer {server}? [y]es, [c]ancel, [N]o: ") != "y":
                 return None
             if not fields:
@@ -97,29 +98,29 @@ class Person:
 
     async def _fill_in(self, field: Field, answer: Json) -> None:
         if about := ": ".join(dict.fromkeys(filter(None, [field.title, field.description]))):
-            err(self._quoted(about))
+            err(quoted(about))
         kept = {field.name: answer.pop(field.name)} if field.name in answer else field.default
         empty = "" if field.required else ", or Enter to skip"
         empty = f", or Enter for {as_typed(kept[field.name])}" if kept else empty
-        prompt = f"  {self._name(field.name)} ({self._name(field.hint + empty, 1000)}): "
+        prompt = f"  {shown_name(field.name)} ({shown_name(field.hint + empty, 1000)}): "
         while (typed := await self._ask(prompt)) not in (None, "/cancel"):
             try:
                 given = {} if typed == "/clear" else {field.name: field.parse(typed)} if typed else kept
             except UsageError as error:
-                err(self._quoted(str(error)))
+                err(quoted(str(error)))
                 continue
             # A default is the server's own, so it is not checked.
             if (problem := field.problem({} if given is field.default else given)) is None:
                 answer |= field.default | given
                 return
-            err(self._quoted(problem))
+            err(quoted(problem))
         raise QuestionCancelled
 
     async def _review(self, server: str, fields: list[Field], answer: Json) -> str:
         err(f"{server} would get:", "bold")
         for field in fields:
             value = json.dumps(answer[field.name], ensure_ascii=False) if field.name in answer else "left out"
-            err(self._quoted(f"{self._name(field.name)}: {value}"))
+            err(quoted(f"{shown_name(field.name)}: {value}"))
         while True:
             if (choice := await self._choose("Send it? [y]es, [e]dit, [c]ancel, [n]o: ")) in ("y", "e", "n"):
                 return choice
@@ -140,15 +141,6 @@ class Person:
             discard_typed_ahead()
         return await (self.editor.read_answer(prompt) if self.editor else self.read_line(prompt))
 
-    def _name(self, name: str, width: int = 200) -> str:
-        return shown_name(self._secrets.mask(name), width)
-
-    def _quoted(self, text: str) -> str:
-        """Someone else's text, set in from the margin, without padding that could pass it off as ours."""
-        text = visible(self._secrets.mask(text).replace("\r\n", "\n"))
-        text = re.sub(r"(?<=\S) {20,}", lambda spaces: f"<{len(spaces[0])} spaces>", text)
-        return indented(re.sub(r"\n\s*\n", "\n\n", text))
-
     async def __aenter__(self) -> None:
         await self._one_question.acquire()
         self._held = []
@@ -158,6 +150,13 @@ class Person:
         self._one_question.release()
         for text, style in held:
             err(text, style)
+
+
+def quoted(text: str) -> str:
+    """Indent someone else's text, and take out padding that could pass it off as ours."""
+    text = visible(text.replace("\r\n", "\n"))
+    text = re.sub(r"(?<=\S) {20,}", lambda spaces: f"<{len(spaces[0])} spaces>", text)
+    return indented(re.sub(r"\n\s*\n", "\n\n", text))
 
 
 def fits_screen(text: str) -> bool:

@@ -8,6 +8,8 @@ from app.driver import LAPTOP, tool
 from pydantic import BaseModel
 from support.scripted import journal, scripted
 
+from shelf.host.secrets import MASK
+
 SECRET = "hush-12345"
 
 
@@ -140,6 +142,7 @@ def test_a_reload_keeps_an_open_form_and_nothing_of_it_is_stored(tab):
 
     tab.fill_in(note=SECRET)  # it would come back masked, and be sent so
     tab.expect("#hand-secret").to_be_visible()
+    tab.expect("#hand-preview").to_contain_text(f'"note": "{MASK}"')
     tab.reload()
     tab.expect("#hand-problem").to_contain_text("held a secret")
     tab.expect("#hand-preview").to_have_text('{"tags": ["b"], "size": "m"}')

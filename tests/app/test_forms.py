@@ -4,14 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shelf.app.calling import find_request, form_fields, preview, read_arguments
-from shelf.app.masking import Mask, handle
+from shelf.app.calling import find_request, form_fields, read_arguments
+from shelf.app.masking import handle, outgoing
 from shelf.app.shapes import MAX_CHARS, shapes_of
 from shelf.app.templates import resource_as_tool
 from shelf.errors import UsageError
 from shelf.host.client.catalogue import read_tool
+from shelf.host.client.repair import as_json
 from shelf.host.merged import merge_tools
-from shelf.host.secrets import MASK, Secret, Secrets
+from shelf.host.secrets import Secrets
+from shelf.text import visible
 
 STRING, NULL = {"type": "string"}, {"type": "null"}
 EITHER = {"anyOf": [STRING, {"type": "array", "items": STRING}]}
@@ -71,14 +73,8 @@ def test_what_would_be_sent_differently_is_refused(typed, problem):
 
 @given(st.dictionaries(st.text(), DATA))
 def test_any_arguments_can_be_sent_and_their_preview_reads_back_as_themselves(arguments):
-    mask = Mask(Secrets())
-    shown = mask.outgoing(preview(arguments, mask))["json"]
+    shown = outgoing(visible(as_json(arguments)), Secrets())
     assert repr(sent(tool_with({}), shown)) == repr(arguments)
-
-
-def test_a_preview_hides_a_secret_and_says_so():
-    mask = Mask(Secrets([Secret("hush-hush")]))
-    assert preview({"x": "hush-hush"}, mask) == {"json": f'{{"x": "{MASK}"}}', "has_secret": True}
 
 
 DEFINITIONS = {

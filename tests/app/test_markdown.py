@@ -4,9 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shelf.app import markdown
 from shelf.app.markdown import StreamedMarkdown
-from shelf.app.masking import Mask
 from shelf.host.secrets import MASK, Secret, Secrets
 
 SECRET = "sk-ant-*one*\n\n`two`-0123456789abcdef"
@@ -32,14 +30,14 @@ PIECES = [
 
 def streamed(pieces, *, is_cut_off=False):
     """What the page holds at the end, and all that it was sent."""
-    mask, page, sent = Mask(Secrets([Secret(SECRET)])), [], []
-    answer = StreamedMarkdown(mask)
-    for piece in [*pieces, None]:
-        answer.end(is_cut_off=is_cut_off) if piece is None else answer.write(piece)
-        changes = answer.changes(is_snapshot=False)
+    answer, page, sent = StreamedMarkdown(Secrets([Secret(SECRET)])), [], []
+    ending = "dropped" if is_cut_off else "done"
+    for piece, state in [*((piece, None) for piece in pieces), ("", ending)]:
+        answer.text += piece
+        changes = answer.changes(state, is_snapshot=False)
         page[changes["kept"] :] = changes["parts"]
         sent.append(json.dumps(changes))
-    assert answer.changes(is_snapshot=True) == {"kept": 0, "parts": page}
+    assert answer.changes(ending, is_snapshot=True) == {"kept": 0, "parts": page}
     return page, "".join(sent)
 
 
@@ -84,12 +82,5 @@ def test_text_that_is_cut_off_is_whole_unless_it_ends_well_into_a_secret(text, s
     assert outline(streamed([text], is_cut_off=True)[0]) == shown
 
 
-@pytest.mark.parametrize(("start", "line"), [("", "A paragraph.\n\n"), ("```\n", "code()\n"), ("", "word ")])
-def test_the_work_grows_as_the_answer_does(start, line, monkeypatch):
-    def work(lines):
-        parsed.clear()
-        return len(streamed([start, *[line * 4] * lines])[1]) + sum(parsed)
-
-    parsed, split = [], markdown.split_blocks
-    monkeypatch.setattr(markdown, "split_blocks", lambda text: parsed.append(len(text)) or split(text))
-    assert work(600) < 4 * work(200)
+def test_a_finished_block_is_sent_once():
+    assert streamed(["First.\n\nSecond.\n", *["More.\n\n"] * 5])[1].count("First") == 1

@@ -22,7 +22,7 @@ from shelf.agent.saved.store import Store
 from shelf.app.channel import channel
 from shelf.app.feed import MAX_ENTRIES, Feed
 from shelf.app.forms import field_view, read_form
-from shelf.app.masking import Mask
+from shelf.app.masking import approval_pieces, mask_unfinished, outgoing
 from shelf.app.state import AppState
 from shelf.app.tab import Tab
 from shelf.app.tabs import MAX_ABANDONED, Tabs
@@ -44,30 +44,41 @@ SCHEMAS = st.recursive(
 )
 
 
-def mask_of(*secrets):
-    return Mask(Secrets(map(Secret, secrets)))
+def secrets_of(*values):
+    return Secrets(map(Secret, values))
 
 
 @given(st.lists(st.text("789", min_size=8, max_size=10), min_size=1, max_size=2), st.data())
 def test_no_part_of_a_secret_shows_while_text_arrives(secrets, data):
-    mask, text = mask_of(*secrets), f"1 {data.draw(st.sampled_from(secrets))} 2"
+    known, text = secrets_of(*secrets), f"1 {data.draw(st.sampled_from(secrets))} 2"
     for length in range(len(text) + 1):
-        assert not set(mask.text(text[: mask.safe_length(text[:length])])) & set("789")
-    assert mask.safe_length(text) == len(text)
+        assert not set(mask_unfinished(text[:length], known, is_cut_off=False)) & set("789")
+    assert mask_unfinished(text, known, is_cut_off=False) == known.mask(text)
 
 
 @given(st.dictionaries(st.text(), DATA))
 def test_an_approval_reads_back_as_exactly_its_arguments(arguments):
-    mask = Mask(Secrets())
-    [piece] = mask.outgoing(mask.exact(arguments))
+    [piece] = outgoing(approval_pieces(arguments, Secrets()), Secrets())
     assert json.loads(piece["text"]) == arguments
     assert piece["text"].replace("\n", "").isprintable()
 
 
 def test_an_approval_keeps_every_argument_and_tells_a_secret_from_its_mask():
-    pieces = mask_of("first-1", "12345678").exact({"first-1": MASK, "12345678": 12345678})
+    pieces = approval_pieces({"first-1": MASK, "12345678": 12345678}, secrets_of("first-1", "12345678"))
     shown = "".join("<secret>" if piece["kind"] == "secret" else piece["text"] for piece in pieces)
     assert " ".join(shown.split()) == f'{{ "<secret>": "{MASK}", "<secret>": <secret> }}'
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [("?key=hush%2F12345", "?key=<yours>"), ("PASSWORD=postgres", "PASSWORD=<a secret>")],
+)
+def test_an_approval_marks_a_secret_in_any_spelling(text, shown):
+    secrets = Secrets()
+    secrets.add("yours", [Secret("hush/12345"), Secret("postgres", "PASSWORD")])
+    pieces = approval_pieces({"x": text}, secrets)
+    joined = "".join(f"<{each['text']}>" if each["kind"] == "secret" else each["text"] for each in pieces)
+    assert json.loads(joined) == {"x": shown}
 
 
 @given(st.dictionaries(KEYWORDS, SCHEMAS, max_size=3), st.text(max_size=5))

@@ -13,7 +13,7 @@ from support.scripted import scripted
 
 from shelf.cli.person import Person
 from shelf.host.questions import Question
-from shelf.host.secrets import Secrets
+from shelf.host.secrets import MASK, Secrets
 
 TYPED = {"text": {"type": "string"}, "count": {"type": "integer"}, "tags": {"type": "array"}}
 
@@ -152,6 +152,12 @@ def test_a_question_is_asked_until_the_answer_fits(shelf):
 )
 def test_an_answer_is_sent_only_after_its_review(shelf, typed, sent):
     assert json.loads(shelf("call a__question", typed=typed, terminal=True)[1]) == sent
+
+
+def test_a_secret_in_a_servers_question_is_not_shown(shelf, tmp_path):
+    config = {"a": scripted({"env": {"TOKEN": "How large?"}}, tools=["question"])}
+    (tmp_path / "mcp.json").write_text(json.dumps(config), encoding="utf-8")
+    assert f"asks:\n  {MASK}\n" in shelf("call question", typed="n\n", terminal=True)[2]
 
 
 def test_chat_keeps_its_history(shelf):

@@ -15,6 +15,7 @@ from support.waiting import take, until
 
 from shelf import Host
 from shelf.agent.budgets import Limits
+from shelf.app.masking import outgoing
 from shelf.app.state import AppState
 from shelf.host.client import connection, sign_in
 from shelf.host.client.faults import how_to_sign_in
@@ -220,7 +221,7 @@ async def test_the_app_masks_a_token_that_arrives_while_it_runs(web):
     app.open()
     try:
         await until(lambda: "a__x" in host.offered)
-        assert app.mask.outgoing(web.issued) == [MASK, MASK]
+        assert outgoing(web.issued, host.secrets) == [MASK, MASK]
     finally:
         await app.close()
 

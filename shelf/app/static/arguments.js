@@ -82,11 +82,11 @@ function preview() {
   });
   setText($("#hand-left"), left.length ? `This server's form has no place for ${left.join("; ")}, so that is not sent.` : "");
 
-  const asked = request({ do: "preview", ...target, typed: typedInto($("#hand")) }).catch((error) => ({ error }));
-  const mine = (previewed = asked.then(({ json, has_secret, error }) => {
+  const asked = request({ do: "preview", ...target, typed: typedInto($("#hand")) }).then((json) => ({ json }), (error) => ({ error }));
+  const mine = (previewed = asked.then(({ json, error }) => {
     if (mine !== previewed) return previewed;
     setText($("#hand-preview"), json ?? `Nothing yet: ${error.message}`);
-    $("#hand-secret").hidden = !has_secret;
+    $("#hand-secret").hidden = !json?.includes($("#hand-secret code").textContent);
     return json;
   }));
 }

@@ -5,6 +5,7 @@ import { $, counted, el, fill, redraw } from "./dom.js";
 import { badge } from "./servers.js";
 
 const MAX_COLOURED_CHARS = 200_000;
+const MAX_SHOWN_CHARS = 4_000_000;
 const rows = new Map();
 
 export function showTurns(entries, oldest, is_snapshot) {
@@ -71,7 +72,9 @@ function call({ name, server, messages, left_out, instead }, place) {
   );
 }
 
-function json(kind, text, place = 0) {
+function json(kind, whole, place = 0) {
+  const more = whole.length - MAX_SHOWN_CHARS;
+  const text = more > 0 ? `${whole.slice(0, MAX_SHOWN_CHARS)}\n[${counted(more, "more character")} not shown.]` : whole;
   const pieces = text.length > MAX_COLOURED_CHARS ? [text] : text.split(/(?<=^ *)("(?:[^"\\\n]|\\.)*")(?=:)/m);
   const coloured = pieces.map((piece, n) => (n % 2 ? el("span.key", piece) : piece));
   return el(`pre.${kind}`, { tabIndex: 0, data: { key: kind + place } }, coloured);
