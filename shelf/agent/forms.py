@@ -64,12 +64,15 @@ class Field:
         if "string" in types and OPENS.get(text.lstrip()[:1]) not in types:
             return text
         try:
-            return exact_json(text)
+            value = exact_json(text)
         except ValueError as error:
             if "string" in types or "any" in types:
                 return text
             wanted = "a number" if self.control == "number" else f"JSON. {error}"
             raise WrongType(f"'{self.name}' takes {wanted}.") from None
+        # To a schema, 180.0 is an integer. To many servers it is not.
+        is_whole = isinstance(value, float) and value.is_integer()
+        return int(Decimal(text)) if is_whole and "integer" in types and "number" not in types else value
 
     def problem(self, answer: Json) -> str | None:
         """The full check, for a question: a server asks only once."""

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from shelf.app.calling import call_by_hand, read_arguments, suggest
+from shelf.app.calling import as_fields, call_by_hand, read_arguments, suggest
 from shelf.app.listings import KINDS
 from shelf.app.tab import Tab
 from shelf.app.views import entry_view, rows_view
@@ -29,12 +29,14 @@ async def run_shelf_command(tab: Tab, command: Json) -> Any:
         case {"do": "describe", "tool": str(id)}:
             return entry_view(tab, kind, id)
         case {
-            "do": "preview" | "call" | "attach" as do,
+            "do": "preview" | "as fields" | "call" | "attach" as do,
             "tool": str(id),
             "server": str(server),
             "typed": typed,
         }:
             entry, chosen = app.listings[kind].find(id), app.server_id(server) if server else None
+            if do == "as fields":
+                return as_fields(entry, chosen, str(typed), app.host.secrets)
             arguments = read_arguments(entry, chosen, typed)
             if do == "preview":
                 return visible(as_json(arguments))
@@ -48,9 +50,9 @@ async def run_shelf_command(tab: Tab, command: Json) -> Any:
         }:
             return await suggest(tab, kind, app.listings[kind].find(id), app.server_id(server), field, typed)
         case {"do": "keep form", "tool": str(id), "server": str(server), "typed": str() | dict() as typed}:
-            tab.form = {"kind": kind, "id": id, "server": server, "typed": typed}
+            tab.form |= {"kind": kind, "id": id, "server": server, "typed": typed}
         case {"do": "close form"}:
-            tab.form = None
+            tab.form = {}
         case {"do": "control server", "server": str(server), "to": "stop" | "start" | "restart" as to}:
             return await control_server(tab, app.server_id(server), to)
         case {"do": "sign in", "server": str(server)}:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from shelf.agent.forms import Field, fields_of, parse_object
-from shelf.app.forms import find_field, read_form
+from shelf.app.forms import find_field, read_form, write_field
+from shelf.app.masking import handle, outgoing
 from shelf.app.tab import Tab
 from shelf.app.templates import filled_uri
 from shelf.errors import ShelfError, UsageError
@@ -16,6 +17,7 @@ from shelf.host.merged import MergedTool
 from shelf.host.prompts import with_roles
 from shelf.host.results import Result
 from shelf.host.schemas import restore_names
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json, Tool, registry_key
 
 
@@ -47,6 +49,23 @@ def read_arguments(entry: MergedTool, server_id: str | None, typed: object) -> J
     return arguments
 
 
+def as_fields(entry: MergedTool, server_id: str | None, text: str, secrets: Secrets) -> Json:
+    """The text for each field that gives the same arguments as this JSON. Raises if there is none."""
+    arguments, typed, lost = parse_object(text), {}, []
+    fields = {field.name: field for field in form_fields(chosen_tools(entry, server_id))}
+    for name, value in arguments.items():
+        field = fields.get(name)
+        if field and (shown := write_field(field, value)) and outgoing(shown, secrets) == shown:
+            typed[handle(name)] = shown
+        else:
+            lost.append(f"'{name}'")
+    if lost:
+        raise UsageError(
+            f"The fields can't hold {', '.join(lost)} as written. Send it as JSON, or take it out."
+        )
+    return typed
+
+
 async def suggest(
     tab: Tab, kind: str, entry: MergedTool, server_id: str, field_id: str, typed: Json
 ) -> list[str]:
@@ -59,17 +78,20 @@ async def suggest(
 
 async def call_by_hand(
     tab: Tab, kind: str, name: str, server_id: str | None, arguments: Json, *, attach: bool
-) -> int | None:
+) -> int:
     """Start a call, a read or a prompt. Returns the id of its card."""
+    form = tab.form
     title, send = await find_request(tab.app.host, kind, name, server_id, arguments)
-    started: asyncio.Queue[int | None] = asyncio.Queue()
+    started: asyncio.Queue[int] = asyncio.Queue()
 
     def on_event(event: CallEvent) -> None:
         if isinstance(event, CallFinished) and event.call.result:
             event = CallFinished(event.call.updated(result=with_roles(event.call.result)))
         tab.on_event(event)
-        if isinstance(event, CallStarted):
-            started.put_nowait(tab.recorder.cards.entry_id(event.call.id))
+        if isinstance(event, CallStarted) and (card_id := tab.recorder.cards.entry_id(event.call.id)):
+            form["card"], tab.calls[card_id] = card_id, task
+            task.add_done_callback(lambda _: tab.calls.pop(card_id))
+            started.put_nowait(card_id)
 
     async def run() -> None:
         with suppress(ShelfError):  # its card shows the error
@@ -78,7 +100,7 @@ async def call_by_hand(
                 tab.attach(title, result)
 
     tab.require_room()
-    tab.start(run()).add_done_callback(lambda _: tab.feed.changed.set())  # there is nothing to stop now
+    task = tab.start(run())
     return await started.get()
 
 

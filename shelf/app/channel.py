@@ -81,7 +81,6 @@ def status_view(tab: Tab) -> Json:
         "is_saving": app.is_saving,
         "can_resume": tab.can_resume,
         "replay": tab.replay and tab.replay.view(),
-        "can_stop": bool(tab.tasks.running),
     }
 
 
@@ -108,6 +107,8 @@ async def run_command(tab: Tab, command: Json) -> Any:
             tab.ask(text)
         case {"do": "stop"}:
             tab.stop()
+        case {"do": "stop call", "card": int(card_id)}:
+            tab.stop(card_id)
         case {"do": "resume"}:
             tab.resume()
         case {"do": "new"}:

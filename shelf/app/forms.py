@@ -1,6 +1,7 @@
 """Fields as the page gets them, and what it sends back. It knows a field or a choice only by a handle."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from shelf.agent.forms import Field, as_typed
@@ -50,3 +51,17 @@ def read_field(field: Field, text: str) -> Any:
     if choices := {handle(typed): value for typed, (_, value) in field.choices.items()}:
         return [choices[id] for id in text.split()] if field.control == "several" else choices[text]
     return field.parse(text)
+
+
+def write_field(field: Field, value: Any) -> str | None:
+    """What `read_field` reads as this very value, if there is such a text."""
+    text = as_typed(value)
+    if field.choices:
+        chosen = (
+            list(map(as_typed, value)) if field.control == "several" and isinstance(value, list) else [text]
+        )
+        text = " ".join(handle(typed) for typed in field.choices if typed in chosen)
+    with suppress(KeyError, UsageError):
+        if repr(read_field(field, text)) == repr(value):  # to Python, True equals 1
+            return text
+    return None

@@ -37,7 +37,8 @@ class Tab:
         self.shelf_is_stale = True  # whether the page needs the shelf sent again
         self.has_been_used = False
         self.attached: dict[str, Result] = {}  # by title
-        self.form: Json | None = None  # kept here for a reload, since a browser writes its storage to disk
+        self.calls: dict[int, asyncio.Task[Any]] = {}  # those by hand that are under way, by their cards' ids
+        self.form: Json = {}  # kept here for a reload, since a browser writes its storage to disk
         self.recorder = Recorder(self.feed, app.host.secrets)
         self.asker = Asker(app.host, self.feed, self.recorder.cards)
         self.replay: Replay | None = None  # while there is one, the page shows it in the feed's place
@@ -45,12 +46,12 @@ class Tab:
         self._conversation: Conversation | None = None
         self._saver: Saver | None = None
         self._released: Summary | None = None  # the saved conversation, as it was when the page left
-        self._is_answering = False
+        self._request: asyncio.Task[None] | None = None  # while the model is answering
         self._ending: RequestFinished | None = None  # of the latest request
 
     @property
     def activity(self) -> str | None:
-        return self.recorder.activity if self._is_answering else None
+        return self.recorder.activity if self._request else None
 
     @property
     def saved_id(self) -> int | None:
@@ -58,7 +59,7 @@ class Tab:
 
     @property
     def can_resume(self) -> bool:
-        return bool(self._saver and self._saver.past.unfinished) and not self._is_answering
+        return bool(self._saver and self._saver.past.unfinished) and not self._request
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, RequestFinished):
@@ -101,8 +102,10 @@ class Tab:
         }
         self.feed.changed.set()
 
-    def stop(self) -> None:
-        self.tasks.cancel()
+    def stop(self, card_id: int | None = None) -> None:
+        """Stop one call by hand or, with no id, the model's request."""
+        if task := self.calls.get(card_id) if card_id else self._request:
+            task.cancel()
 
     def new_conversation(self) -> None:
         self._require_idle()
@@ -156,7 +159,7 @@ class Tab:
     def shelf_changed(self) -> None:
         self.shelf_is_stale = True
         self.feed.changed.set()
-        if self._is_answering or self.offered() == self._tools:  # a request under way is left to finish
+        if self._request or self.offered() == self._tools:  # a request under way is left to finish
             return
         if self.app.starting and self._conversation is None:
             self._tools = self.offered()
@@ -209,18 +212,18 @@ class Tab:
 
         self._require_idle()
         self.require_room()
-        self._is_answering, self._ending = True, None
+        self._ending = None
         self.recorder.set_activity("Starting")
-        request = self.start(answer())
-        request.add_done_callback(self._request_ended)
-        return request
+        self._request = self.start(answer())
+        self._request.add_done_callback(self._request_ended)
+        return self._request
 
     def _request_ended(self, task: asyncio.Task[None]) -> None:
         error = None if task.cancelled() else task.exception()
         if self._ending is None:  # it never got as far as the conversation
             said = str(error) if isinstance(error, ShelfError) else f"The request failed: {error!r}"
             self.on_event(RequestFinished("error" if error else "interrupted", said, is_kept=False))
-        self._is_answering = False
+        self._request = None
         self.feed.changed.set()
         if self.offered() != self._tools:
             self.shelf_changed()
@@ -253,5 +256,5 @@ class Tab:
         )
 
     def _require_idle(self) -> None:
-        if self._is_answering:
+        if self._request:
             raise UsageError("The model is still answering. Wait for it, or press Stop.")

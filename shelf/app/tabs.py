@@ -52,7 +52,7 @@ class Tabs:
 
     def _forget(self, tab_id: str) -> None:
         del self._abandoned[tab_id]
-        self._tabs.pop(tab_id).stop()
+        self._tabs.pop(tab_id).tasks.cancel()
 
     def _release(self, saved_id: int) -> None:
         for tab in self._tabs.values():
@@ -69,6 +69,6 @@ class Tabs:
 async def leave(tab: Tab) -> None:
     """The page has gone. If it comes back, this is cancelled."""
     await tab.tasks.wait(GRACE_SECONDS)
-    tab.stop()
+    tab.tasks.cancel()
     await tab.tasks.wait()  # so that the request's end is saved
     tab.release_saved()

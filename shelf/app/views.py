@@ -133,7 +133,7 @@ def kept_form_view(tab: Tab) -> Json | None:
     def kept(text: object) -> str:
         return str(text) if outgoing(text, tab.app.host.secrets) == text else ""
 
-    if tab.form is None:
+    if "typed" not in tab.form:
         return None
     typed = tab.form["typed"]
     left = {id: kept(text) for id, text in typed.items()} if isinstance(typed, dict) else kept(typed)

@@ -35,6 +35,9 @@ class Tab:
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    def in_dialog(self, name):
+        return self.page.locator("dialog").get_by_role("button", name=name, exact=True)
+
     def switch(self, name):
         return self.page.get_by_role("switch", name=name)
 

@@ -7,6 +7,7 @@ import pytest
 from app.driver import LAPTOP, tool
 from pydantic import BaseModel
 from support.scripted import journal, scripted
+from support.waiting import PATIENCE
 
 from shelf.host.secrets import MASK
 
@@ -35,6 +36,7 @@ def app(start_app, log):
         tool("tall", **{f"field_{n}": "string" for n in range(12)}),
         tool("search", required=["query"], query="string", limit="integer"),
         {"name": "mix", "inputSchema": Mix.model_json_schema()},  # as Python's SDK writes it, with $ref
+        tool("write", content="string", times="integer", dry="boolean", tags=several("a", "b")),
         *("commit", "stall"),
     ]
     right = [
@@ -45,7 +47,7 @@ def app(start_app, log):
         "left": scripted({"env": {"TOKEN": SECRET}}, label="left", tools=left, journal=log),
         "right": scripted(label="right", tools=right, journal=log),
     }
-    return start_app(config={"mcpServers": servers})
+    return start_app(config={"mcpServers": servers}, grace=PATIENCE)
 
 
 def call_as_previewed(tab, arguments):
@@ -92,6 +94,7 @@ def test_no_control_acts_twice(tab, log):
     tab.open_entry("commit")
     slow_double_click(tab, tab.button("Call"), tab.page.locator("dialog .result").wait_for)
     tab.field("text").fill("held")
+    tab.button("Call").focus()
     tab.page.keyboard.down("Enter")
     tab.expect("dialog .result").to_contain_text("held")
     tab.page.keyboard.down("Enter")  # a repeat, since it was never let go
@@ -99,9 +102,9 @@ def test_no_control_acts_twice(tab, log):
     tab.button("Close").click()
 
     tab.open_entry("stall")
-    tab.field("text").press_sequentially("twice\n\n")
+    tab.button("Call").press_sequentially("\n\n")
     tab.expect("dialog .call").to_have_attribute("data-state", "running")
-    tab.page.locator("#hand-stop").click()
+    tab.in_dialog("Stop").click()
     tab.expect("dialog .result").to_contain_text("interrupted")
     tab.expect(".call").to_have_count(3)
     assert journal(log, "call").count("commit") == 2
@@ -110,10 +113,10 @@ def test_no_control_acts_twice(tab, log):
 def test_a_result_comes_into_view_under_the_tools_name(tab):
     tab.resize(*LAPTOP)
     tab.open_entry("tall")
-    tab.field("field_0").press("Enter")
+    tab.button("Call").dispatch_event("click")  # without scrolling to it
     tab.expect("dialog .result").to_be_in_viewport(ratio=0.99)
     tab.expect("#tool-name").to_be_in_viewport()
-    tab.expect("#hand-stop").to_be_hidden()
+    tab.expect(tab.in_dialog("Stop")).to_be_hidden()
 
 
 def test_what_was_entered_outlasts_a_change_of_server(tab):
@@ -182,8 +185,53 @@ def test_any_arguments_reach_the_server_exactly(tab, log):
     arguments = {"$paths": "", "n": None, "unlisted": {"deep": [None, -(2**64) - 1, 0.1]}}
     editor.fill(json.dumps(arguments))
     tab.button("Back to the fields").click()
-    tab.button("Edit as JSON").click()
-    tab.expect(editor).to_be_focused()
+    tab.expect("#hand-problem").to_contain_text("can't hold '$paths', 'unlisted'")
+    tab.expect(editor).to_be_visible()
     tab.button("Call").click()
     tab.expect("dialog .result").to_contain_text("unlisted")
     assert journal(log, "arguments")[-1] == arguments
+
+
+def test_enter_in_a_field_never_calls(tab):
+    tab.open_entry("write")
+    tab.field("content").press_sequentially("one\ntwo")
+    tab.field("times").press_sequentially("2\n")
+    tab.page.get_by_role("checkbox", name="a", exact=True).press("Enter")
+    call_as_previewed(tab, {"content": "one\ntwo", "times": 2})
+    tab.expect(".call").to_have_count(1)
+
+
+def test_what_is_entered_as_json_goes_into_the_fields(tab):
+    tab.open_entry("write")
+    tab.fill_in(content="old", times=1)
+    tab.button("Edit as JSON").click()
+    tab.expect("#hand-json").to_have_value('{"content": "old", "times": 1}')
+    arguments = {"content": "one\ntwo", "dry": True, "tags": ["a", "b"]}
+    tab.page.locator("#hand-json").fill(json.dumps(arguments))
+    tab.button("Back to the fields").click()
+    tab.expect(tab.field("content")).to_have_value("one\ntwo")
+    call_as_previewed(tab, arguments)
+
+
+def test_a_look_at_the_json_loses_neither_a_secret_nor_half_typed_text(tab):
+    tab.open_entry("write")
+    for name, text in [("content", SECRET), ("times", "many")]:
+        tab.field(name).fill(text)
+        tab.button("Edit as JSON").click()
+        tab.button("Back to the fields").click()
+        tab.expect("#hand-json").to_be_hidden()
+        tab.expect(tab.field(name)).to_have_value(text)
+
+
+def test_a_reload_during_a_call_keeps_its_card_in_the_dialog(tab):
+    tab.open_entry("stall")
+    tab.button("Call").click()
+    tab.expect("dialog .call").to_have_attribute("data-state", "running")
+    tab.reload()
+    tab.expect("dialog .call").to_have_attribute("data-state", "running")
+    tab.expect("#hand-call").to_have_attribute("aria-disabled", "true")
+    tab.in_dialog("Stop").click()
+    tab.expect("dialog .result").to_contain_text("may have run")
+    tab.reload()
+    tab.expect("dialog .result").to_contain_text("may have run")
+    tab.expect("#hand-call").to_be_enabled()

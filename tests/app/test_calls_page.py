@@ -172,6 +172,42 @@ def test_stop_ends_a_call_and_the_conversation_goes_on(tab, script, log):
     tab.expect(".said").to_contain_text("Still here.")
 
 
+def test_each_stop_button_stops_only_its_own(tab, script):
+    def call_by_hand():
+        tab.open_entry("stall")
+        tab.button("Call").click()
+        tab.expect("dialog .call").to_have_attribute("data-state", "running")
+
+    script(reply(use("guarded__echo")))
+    tab.send("Go.")
+    tab.expect(".approval").to_have_attribute("data-state", "waiting")
+    call_by_hand()
+    tab.in_dialog("Stop").click()
+    tab.expect("dialog .call").to_have_attribute("data-state", "stopped")
+    tab.button("Close").click()
+    call_by_hand()
+    assert tab.page.locator(".approval").get_attribute("data-state") == "waiting"
+    tab.button("Close").click()
+    tab.page.locator("#stop").click()
+    tab.expect(".budget").to_have_count(1)
+    tab.expect(".outcome").to_contain_text(["not run", "stopped", "running"])
+    tab.page.locator(".call").get_by_role("button", name="Stop").click()
+    tab.expect(".call[data-state=stopped]").to_have_count(2)
+
+
+def test_only_answer_answers_and_an_integer_is_sent_as_one(tab):
+    tab.open_entry("bake")
+    tab.button("Call").click()
+    tab.field("degrees").fill("180.0")
+    tab.button("Answer").click()
+    tab.expect("dialog .result").to_have_text("Baking 12 cookies at 180 degrees.")
+    tab.button("Call").click()
+    tab.field("degrees").press_sequentially("100\n")
+    tab.field("degrees").fill("200")
+    tab.button("Answer").click()
+    tab.expect("dialog .result").to_have_text("Baking 12 cookies at 200 degrees.")
+
+
 def test_a_spent_budget_and_a_refused_request_are_explained(tab, script):
     script(reply(*(use("free__search", query=str(n)) for n in range(3)), use("guarded__echo")))
     tab.ask("Go.")
@@ -226,7 +262,7 @@ def test_the_wire_has_the_second_call_that_carries_an_answer(tab, script):
     tab.resize(1366, 560)
     tab.send("Go.")
     tab.field("degrees").fill("999")
-    tab.field("degrees").press("Enter")
+    tab.button("Answer").click()
     tab.expect(".question .problem").to_contain_text("maximum of 250")
     tab.expect("#latest").to_be_hidden()  # it would cover the buttons
     tab.field("degrees").fill("180")

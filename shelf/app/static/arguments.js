@@ -10,7 +10,6 @@ const entered = new Map(); // by field id. It outlasts a change of server, whose
 let target; // what is called, and on which server
 let fields = [];
 let previewed; // resolves to the JSON that the fields make, or to nothing if they make none
-let startedFrom;
 
 const isJson = () => !editor.hidden;
 export const typedArguments = () => (isJson() ? editor.value : typedInto($("#hand")));
@@ -18,7 +17,6 @@ export const typedArguments = () => (isJson() ? editor.value : typedInto($("#han
 export function clearArguments() {
   entered.clear();
   target = null;
-  editor.value = startedFrom = "";
   showMode(false);
 }
 
@@ -43,12 +41,12 @@ function carryOver({ id, choices, control }) {
 export function restoreArguments(typed) {
   if (typeof typed === "string") {
     editor.value = typed;
-    previewed.then((json) => (startedFrom = json ?? "{}")); // so that a look at the fields doesn't lose it
-    showMode(true);
   } else {
+    entered.clear();
     drawFields(typed);
     fields.forEach(remember);
   }
+  showMode(typeof typed === "string");
   preview();
 }
 
@@ -97,14 +95,25 @@ function showMode(asJson) {
   $("#hand-mode").textContent = asJson ? "Back to the fields" : "Edit as JSON";
 }
 
+// The two modes never disagree: if the fields can't hold what the JSON says, it stays in view.
 $("#hand-mode").onclick = async () => {
-  if (isJson()) {
-    showMode(false);
-  } else {
-    const json = (await previewed) ?? "{}";
-    if (json !== startedFrom) editor.value = startedFrom = json; // otherwise earlier edits are still wanted
-    showMode(true);
+  const wasJson = isJson();
+  const json = (await previewed) ?? "{}";
+  $("#hand-problem").textContent = "";
+  if (!wasJson) {
+    restoreArguments(json);
     editor.focus();
+  } else if (editor.value === json) {
+    showMode(false); // the fields still have what the JSON lacks, such as the secret behind a mask
+    keepForReload();
+  } else {
+    const text = editor.value;
+    const typed = await request({ do: "as fields", ...target, typed: text }).catch(showProblem);
+    if (typed && editor.value === text) restoreArguments(typed);
   }
-  keepForReload();
 };
+
+export function showProblem(error) {
+  $("#hand-problem").textContent = error.message;
+  $("#hand-problem").scrollIntoView({ block: "nearest" });
+}

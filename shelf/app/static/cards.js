@@ -52,10 +52,12 @@ export const FOOTERS = {
 
 const row = (label, content) => el("div.row", el("span.label", label), content);
 
-function call({ state, name, server, server_name, by_hand, arguments: given, seconds }) {
+function call({ id, state, name, server, server_name, by_hand, arguments: given, seconds }) {
   const outcome = [OUTCOMES[state], seconds && duration(seconds)].filter(Boolean).join(" · ");
   // By name, since a saved call's server may have left the shelf. Until it is decided, it may have none yet.
   const owner = server_name ?? (state !== "pending" && state !== "held" && "host");
+  const canStop = by_hand && (state === "pending" || state === "running");
+  const onclick = () => command({ do: "stop call", card: id });
   return [
     el(
       "div.title",
@@ -63,6 +65,7 @@ function call({ state, name, server, server_name, by_hand, arguments: given, sec
       el("code", name),
       by_hand && el("small", "by hand"),
       el("span.outcome", outcome),
+      canStop && el("button.danger", { onclick, data: { key: "stop" } }, "Stop"),
     ),
     row("arguments", el("pre.arguments", given)),
   ];
@@ -126,16 +129,16 @@ function question({ id, state, server, message, fields }) {
     problem.nextSibling.scrollIntoView({ block: "nearest" }); // the buttons, which it has pushed down
   };
   const answer = (typed) => request({ do: "answer", entry: id, with: typed }).catch(showProblem);
-  const onsubmit = (event) => {
-    event.preventDefault();
-    answer(typedInto(event.target));
-  };
-  const decline = el("button", { type: "button", onclick: () => answer(null) }, "Decline");
-  const cancel = el("button", { type: "button", onclick: () => answer("cancel") }, "Cancel");
+  const choice = (spec, label, read) => el(spec, { type: "button", onclick: () => answer(read()) }, label);
+  const choices = [
+    choice("button.primary", "Answer", () => typedInto(problem.parentNode)),
+    choice("button", "Decline", () => null),
+    choice("button", "Cancel", () => "cancel"),
+  ];
   return [
     el("h3", "The server ", badge(server), " asks"),
     el("p", message),
-    el("form", { onsubmit, oninput }, controls, problem, el("div.choices", el("button.primary", "Answer"), decline, cancel)),
+    el("form", { oninput }, controls, problem, el("div.choices", choices)),
   ];
 }
 

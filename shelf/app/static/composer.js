@@ -2,24 +2,21 @@
 
 import { command } from "./channel.js";
 import { $, el, redraw, setText } from "./dom.js";
-import { submitOnEnter } from "./form.js";
 import { follow } from "./scrolling.js";
 
 const SHOWN_AFTER_SECONDS = 2;
 const message = $("#message");
 let quietSince = null; // when the request last moved on
 
-export function showComposer({ activity, quiet_seconds, attached, can_stop, can_resume }) {
+export function showComposer({ activity, quiet_seconds, attached, can_resume }) {
   const isOurTurn = document.body.classList.contains("waiting");
   setText($("#activity"), isOurTurn ? "Waiting for you" : (activity ?? ""));
   quietSince = activity && !isOurTurn ? performance.now() - 1000 * quiet_seconds : null;
   showQuiet();
   redraw($("#attached"), attached, () => attached.map(attachment));
   $("#resume").hidden = !can_resume;
-  for (const [stop, next] of [[$("#stop"), message], [$("#hand-stop"), $("#hand .primary")]]) {
-    if (!can_stop && document.activeElement === stop) next.focus();
-    stop.hidden = !can_stop;
-  }
+  if (!activity && document.activeElement === $("#stop")) message.focus();
+  $("#stop").hidden = !activity;
 }
 
 function showQuiet() {
@@ -49,8 +46,12 @@ $("#composer").onsubmit = async (event) => {
 };
 message.value ||= sessionStorage.getItem("draft") ?? "";
 message.oninput = keepDraft;
-message.onkeydown = submitOnEnter;
-$("#stop").onclick = $("#hand-stop").onclick = () => command({ do: "stop" });
+message.onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  $("#composer").requestSubmit();
+};
+$("#stop").onclick = () => command({ do: "stop" });
 $("#resume").onclick = () => command({ do: "resume" }).then(follow);
 $("#clear").onclick = () => command({ do: "new" }).then(follow);
 setInterval(showQuiet, 500);

@@ -22,19 +22,12 @@ function control({ control, choices, default: defaultText }) {
   if (control === "choice") return el("select", option({ id: "", label: placeholder || "not given" }), choices.map(option));
   if (control === "number") return el("input", { placeholder, autocomplete: "off" });
   if (control === "json") return el("textarea.json", { placeholder: placeholder || "JSON", rows: 2, spellcheck: false });
-  return el("textarea", { placeholder, rows: 1, onkeydown: submitOnEnter });
+  return el("textarea", { placeholder, rows: 1 });
 }
 
 function checkboxes({ id: name, choices }, chosen) {
   const box = (id) => el("input", { type: "checkbox", name, value: id, checked: chosen.includes(id), data: { key: name + id } });
   return el("div.several", choices.map(({ id, label }) => el("label", box(id), label || '""')));
-}
-
-/** Enter submits, and Shift+Enter starts a new line. */
-export function submitOnEnter(event) {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  event.target.form.requestSubmit();
 }
 
 export function typedInto(form) {

@@ -12,8 +12,11 @@ addEventListener("click", (event) => event.detail > 1 && drop(event), { capture:
 addEventListener(
   "keydown",
   (event) => {
-    const isNewLine = event.shiftKey || event.target.matches("textarea.json");
+    const isNewLine = event.shiftKey || event.target.matches("textarea:not(#message)");
     if (event.repeat && event.key === "Enter" && !isNewLine) drop(event);
   },
   { capture: true },
 );
+
+// Only its button sends a call or an answer. Enter in a form's only input would otherwise submit it.
+addEventListener("submit", (event) => event.preventDefault());

@@ -1,6 +1,6 @@
 // A tool, resource or prompt, opened: who offers it, who takes which parameter, and a form to use it.
 
-import { clearArguments, restoreArguments, showArguments, typedArguments } from "./arguments.js";
+import { clearArguments, restoreArguments, showArguments, showProblem, typedArguments } from "./arguments.js";
 import { command, request } from "./channel.js";
 import { moveCard, restoreCard } from "./chat.js";
 import { $, el, redraw, table, toast } from "./dom.js";
@@ -41,12 +41,14 @@ export async function openEntry(kind, id) {
 }
 
 /** After a reload, with what the app has kept of its form. */
-export async function reopenEntry({ kind, id, server, typed, is_whole }) {
+export async function reopenEntry({ kind, id, server, typed, is_whole, card }) {
   if (dialog.open) return; // only the connection was lost
   await openEntry(kind, id);
   if (!dialog.open || entry.id !== id) return;
   showEntry(server);
   restoreArguments(typed);
+  if (card) moveCard(card, result);
+  if (result.firstChild) setUnderWay("call"); // until the card is seen to have a result
   if (!is_whole) $("#hand-problem").textContent = "Text that held a secret or a control code was not kept. Enter it again.";
 }
 
@@ -100,10 +102,9 @@ function setUnderWay(what) {
   for (const button of [$("#hand-call"), $("#hand-attach")]) button.ariaDisabled = what && "true"; // it keeps the focus
 }
 
-$("#hand").onsubmit = async (event) => {
-  event.preventDefault();
+$("#hand-call").onclick = $("#hand-attach").onclick = async (event) => {
   if (underWay) return;
-  setUnderWay(event.submitter === $("#hand-attach") ? "attach" : "call");
+  setUnderWay(event.target === $("#hand-attach") ? "attach" : "call");
   restoreCard();
   $("#hand-problem").textContent = "";
   try {
@@ -111,8 +112,7 @@ $("#hand").onsubmit = async (event) => {
     if (underWay) moveCard(card, result);
   } catch (error) {
     setUnderWay(null);
-    $("#hand-problem").textContent = error.message;
-    $("#hand-problem").scrollIntoView({ block: "nearest" });
+    showProblem(error);
   }
 };
 
