@@ -448,9 +448,9 @@ class Conversation:
 
 
 def attachment_name(result: Result) -> str:
-    if hasattr(result.raw, "messages"):
-        return "a prompt"
-    return ", ".join(dict.fromkeys(each.uri for each in getattr(result.raw, "contents", ()))) or "a result"
+    uris = ", ".join(dict.fromkeys(each.uri for each in getattr(result.raw, "contents", ())))
+    what = "a prompt" if hasattr(result.raw, "messages") else uris or "a result"
+    return f"{what} from {result.server_id}" if result.server_id else what
 
 
 def opening_messages(text: str, attach: Sequence[Result]) -> list[Json]:

@@ -30,7 +30,7 @@ class ConversationOpened:
 @dataclass(frozen=True)
 class RequestStarted:
     text: str  # what the person typed
-    attached: Sequence[str] = ()  # what goes before it: each resource's URI, or "a prompt"
+    attached: Sequence[str] = ()  # what goes before it: a URI or "a prompt", and its server
 
 
 @dataclass(frozen=True)

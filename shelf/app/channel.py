@@ -77,7 +77,7 @@ def status_view(tab: Tab) -> Json:
         "switches": tab.switches | {"forgetful": app.forgetful},
         "activity": tab.activity,
         "quiet_seconds": time.monotonic() - tab.recorder.activity_since,
-        "attached": [{"id": handle(title), "title": title} for title in tab.attached],
+        "attached": [{"id": id, "title": title} for id, (title, _) in tab.attached.items()],
         "is_saving": app.is_saving,
         "can_resume": tab.can_resume,
         "replay": tab.replay and tab.replay.view(),
@@ -113,7 +113,7 @@ async def run_command(tab: Tab, command: Json) -> Any:
             tab.resume()
         case {"do": "new"}:
             tab.new_conversation()
-        case {"do": "detach", "id": str(id)}:
+        case {"do": "detach", "id": int(id)}:
             tab.detach(id)
         case {"do": "list saved"}:
             return saved_view(tab)

@@ -12,8 +12,7 @@ from shelf.agent.saved.past import tool_changes
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Summary
 from shelf.app.asker import Asker
-from shelf.app.feed import Feed
-from shelf.app.masking import handle
+from shelf.app.feed import IDS, Feed
 from shelf.app.recorder import Recorder
 from shelf.app.replay import Replay
 from shelf.app.state import AppState
@@ -36,7 +35,7 @@ class Tab:
         self.switches = {"namespacing": True, "search": app.search, "delegate": app.delegate}
         self.shelf_is_stale = True  # whether the page needs the shelf sent again
         self.has_been_used = False
-        self.attached: dict[str, Result] = {}  # by title
+        self.attached: dict[int, tuple[str, Result]] = {}  # by id, each with its title
         self.calls: dict[int, asyncio.Task[Any]] = {}  # those by hand that are under way, by their cards' ids
         self.form: Json = {}  # kept here for a reload, since a browser writes its storage to disk
         self.recorder = Recorder(self.feed, app.host.secrets)
@@ -76,7 +75,7 @@ class Tab:
 
     def ask(self, text: str) -> None:
         attached = self.attached
-        results = list(attached.values())
+        results = [result for _, result in attached.values()]
 
         def give_back_attachments(_: object) -> None:
             if self._ending and not self._ending.is_kept:
@@ -86,20 +85,18 @@ class Tab:
         request = self._begin_request(lambda conversation: conversation.ask(text, attach=results))
         request.add_done_callback(give_back_attachments)
         self.attached = {}
-        self.recorder.on_event(RequestStarted(text, list(attached)))
+        self.recorder.on_event(RequestStarted(text, [title for title, _ in attached.values()]))
 
     def resume(self) -> None:
         self._begin_request(Conversation.resume)
 
     def attach(self, title: str, result: Result) -> None:
         """Send a resource that was read, or a prompt that was filled in, along with the next message."""
-        self.attached[title] = result
+        self.attached[next(IDS)] = title, result
         self.feed.changed.set()
 
-    def detach(self, title_handle: str) -> None:
-        self.attached = {
-            title: each for title, each in self.attached.items() if handle(title) != title_handle
-        }
+    def detach(self, id: int) -> None:
+        self.attached.pop(id, None)
         self.feed.changed.set()
 
     def stop(self, card_id: int | None = None) -> None:

@@ -41,6 +41,7 @@ class Result:
     for_person: list[Json] = field(default_factory=list, repr=False)  # what the server keeps from the model
     error: "ErrorData | None" = field(default=None, repr=False)  # the protocol error that it gave instead
     notes: tuple[str, ...] = field(default=(), repr=False)  # the host's own, which `raw` lacks
+    server_id: str = field(default="", repr=False)  # of a read or a prompt, which may be attached
 
     @property
     def text(self) -> str:
@@ -90,7 +91,7 @@ class Result:
             blocks = [to_block(message.content, server_id) for message in raw.messages]
         else:
             blocks = [text_block(value) for value in raw.completion.values]
-        return cls(blocks if whole else within_limits(blocks), raw=raw)
+        return cls(blocks if whole else within_limits(blocks), raw=raw, server_id=server_id)
 
 
 def block_for_model(item: "ContentBlock") -> Json:

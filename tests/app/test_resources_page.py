@@ -137,3 +137,25 @@ def test_a_filled_template_and_a_prompt_go_with_the_next_message_alone(tab, scri
     for request in endpoint.requests:
         sent = json.dumps(request["messages"])
         assert (sent.count("left:notes://a%20b"), sent.count("left:review"), sent.count("Hm.")) == (1, 1, 0)
+
+
+def test_each_attachment_is_kept_and_the_model_is_told_its_server(tab, script, endpoint):
+    for name, kind, server in [
+        *[("review", "Prompts", "left")] * 2,
+        *(("docs://readme", "Resources", server) for server in ("left", "right")),
+    ]:
+        tab.open_entry(name, kind, server)
+        tab.button("Attach to the next message").click()
+        tab.expect("#message").to_be_focused()
+    titles = ["left::review", "left::review", "left::docs://readme", "right::docs://readme"]
+    tab.expect("#attached code").to_have_text(titles)
+    script(reply(say("Read.")))
+    tab.ask("Twins.")
+    sent = [block["text"] for message in endpoint.requests[0]["messages"][:4] for block in message["content"]]
+    assert sent == [
+        *["left:review"] * 2,
+        *("[Attached: docs://readme from left]", "left:docs://readme"),
+        *("[Attached: docs://readme from right]", "right:docs://readme"),
+    ]
+    tab.replay("Twins.")
+    tab.expect(".attachment").to_contain_text(["from left"] * 3 + ["from right"])

@@ -162,7 +162,7 @@ async def test_a_person_attaches_a_resource_and_a_prompt():
         attach = [await host.resources.read(KEY), await host.prompts.get("only_a")]
         await Conversation(host, endpoint.model()).ask("", attach=attach)
     sent = [block["text"] for message in endpoint.requests[0]["messages"] for block in message["content"]]
-    assert sent == [f"[Attached: {KEY}]", f"a:{KEY}", "a:only_a"]
+    assert sent == [f"[Attached: {KEY} from a]", f"a:{KEY}", "a:only_a"]
 
 
 async def test_instructions_are_bounded_marked_and_only_from_servers_on_the_shelf():
