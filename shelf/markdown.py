@@ -5,24 +5,32 @@ from collections import Counter
 from itertools import accumulate, pairwise
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 MAX_BLOCK_CHARS = 20_000  # a longer one is shown as written, since formatting is not linear in its length
 # These match at a mark that could open or close emphasis, but belongs to a name, a sum, a glob or some code.
 OPENS_NOTHING = re.compile(r"_|(?<=[\w/.)\]])|\*[.,/)]", re.ASCII)
 CLOSES_NOTHING = re.compile(r"(?<=/)|\*+\.?\w", re.ASCII)
+ESCAPED_MARK = re.compile(r"\\[\\*_`~\[\]<]")
 
 
 def new_parser() -> MarkdownIt:
-    """What is off stays as written.
+    """Make a parser. What is switched off stays as written.
 
-    Each would hide a link's target, make a control code out of `&#27;`, take the backslash out of `C:\\.ssh`,
-    join lines, or rely on a style that some terminals lack.
+    Each would hide a link's target, make a control code out of `&#27;`, or join lines.
     """
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    return parser.disable(
-        ["link", "image", "autolink", "reference", "entity", "escape", "newline", "lheading"]
-    )
+    parser.inline.ruler.at("escape", keep_escape)
+    return parser.disable(["link", "image", "autolink", "reference", "entity", "newline", "lheading"])
+
+
+def keep_escape(state: StateInline, silent: bool) -> bool:
+    """An escaped mark formats nothing. Its backslash stays too, since it may be part of `C:\\*.log`."""
+    if found := ESCAPED_MARK.match(state.src, state.pos, state.posMax):
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return bool(found)
 
 
 BLOCK_PARSER = new_parser().disable("inline")

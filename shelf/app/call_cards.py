@@ -51,7 +51,10 @@ class CallCards:
             return
         update, entry = self._feed.update, card.entry
         if tool := event.call.tool:
-            entry.update(server=handle(tool.server_id), server_name=tool.server_id)
+            # With its name, since a saved call's server may have left the shelf.
+            entry.update(server=handle(tool.server_id), owner=tool.server_id)
+        elif event.call.started:
+            entry.update(owner="host")
         match event:
             case ApprovalNeeded(_, reason):
                 update(entry, state="held")

@@ -1,8 +1,16 @@
 """A saved conversation, a step at a time: the live page's recorder, fed the stored events up to that step."""
 
 import asyncio
+from collections.abc import Iterator
 
-from shelf.agent.events import Event, Notice, ReplyFinished, RequestFinished, RequestStarted
+from shelf.agent.events import (
+    ConversationOpened,
+    Event,
+    Notice,
+    ReplyFinished,
+    RequestFinished,
+    RequestStarted,
+)
 from shelf.agent.saved.store import Store
 from shelf.app.feed import Feed
 from shelf.app.recorder import Recorder
@@ -22,10 +30,7 @@ class Replay:
     def __init__(self, store: Store, id: int, secrets: Secrets, changed: asyncio.Event) -> None:
         self.summary, self._events = store.summary(id), store.events(id)
         self._secrets, self._changed = secrets, changed
-        # For each step: how many events have happened by its end, and what the last of them means.
-        self._steps = [(n, said) for n, event in enumerate(self._events, 1) if (said := caption(event))]
-        if not isinstance(self._events[-1], RequestFinished):
-            self._steps.append((len(self._events) + 1, "The record ends here, in the middle of a request."))
+        self._steps = list(steps_of(self._events))
         self._rewind()
         self.go_to(1)
 
@@ -55,6 +60,28 @@ class Replay:
         }
 
 
+def steps_of(events: list[Event]) -> Iterator[tuple[int, str]]:
+    """For each step: how many events have happened by its end, and what the last of them means."""
+    is_under_way = is_resuming = False
+    for number, event in enumerate(events, 1):
+        said = caption(event)
+        match event:
+            case ConversationOpened():
+                if is_under_way:
+                    said = "The host stopped here, in the middle of a request. The conversation was opened again."
+                is_under_way = is_resuming = True
+            case RequestStarted() | ReplyFinished("main"):
+                is_under_way, is_resuming = True, False
+            case CallStarted(call) if is_resuming and call.agent == "main":
+                said = f"The host takes up {call.name} again. It had never reached a server."
+            case RequestFinished():
+                is_under_way = False
+        if said:
+            yield number, said
+    if is_under_way:
+        yield len(events) + 1, "The record ends here, in the middle of a request."
+
+
 def caption(event: Event) -> str | None:
     """None for an event that shows nothing, and so is no step."""
     match event:
@@ -72,14 +99,14 @@ def caption(event: Event) -> str | None:
             return f"The host refuses {call.name}."
         case QuestionAsked(call):
             return f"The server stops {call.name} to ask you something. The model sees none of this."
-        case QuestionAnswered():
-            return "Your reply goes to the server."
+        case QuestionAnswered(_, _, action):
+            return "Your answer goes to the server." if action == "accept" else "The server gets no answer."
         case CallFinished(call) if call.interrupted:
             return f"{call.name} is interrupted."
         case CallFinished(call):
             return f"The {'result' if call.started else 'refusal'} of {call.name} joins the history."
         case Notice():
-            return "The host tells you something. The model does not see it."
+            return "The host has a notice for you."
         case RequestFinished():
             return "The request is over."
     return None

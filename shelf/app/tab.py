@@ -114,6 +114,7 @@ class Tab:
         self._require_idle()
         if not self.app.is_saving:
             raise UsageError("Saving is switched off, so a saved conversation can't go on.")
+        self.app.store.summary(saved_id)  # if it has been deleted, this raises before any tab gives it up
         if saved_id != self.saved_id:
             self.app.release(saved_id)
             events, saver = self.app.store.events(saved_id), Saver(self.app.store, self.app.host, saved_id)

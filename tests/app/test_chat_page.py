@@ -222,6 +222,33 @@ def test_a_saved_conversation_goes_on_in_another_tab_and_can_be_deleted(tab, ope
     other.expect(".note").to_contain_text("not being saved")
 
 
+def test_going_on_with_a_deleted_conversation_is_an_error_and_nothing_else(
+    tab, open_tab, script, endpoint, app
+):
+    script(reply(say("Noted.")), reply(say("Red.")))
+    tab.ask("Remember red.")
+    other = open_tab(app)
+    other.button("Saved").click()
+    other.button("Go on: Remember red.").wait_for()
+    tab.page.bring_to_front()
+    tab.page.on("dialog", lambda dialog: dialog.accept())
+    tab.button("Saved").click()
+    tab.button("Delete: Remember red.").click()
+    tab.expect("#conversations").not_to_contain_text("Remember red.")
+    other.button("Go on: Remember red.").click()
+    other.expect("#toast").to_contain_text("There is no saved conversation")
+    tab.button("Chat").click()
+    tab.ask("Which colour?")
+    assert len(endpoint.requests[-1]["messages"]) == 3
+    assert [each.page.locator(".divider").count() for each in (tab, other)] == [0, 0]
+
+
+def test_escaped_marks_stay_in_an_answer(tab, script):
+    script(reply(say(said := r"\*a\* and \`b\` in C:\*.log")))
+    tab.ask("Go.")
+    tab.expect(".said p").to_have_text(said)
+
+
 def test_after_a_crash_a_request_is_finished_with_no_call_repeated(start, open_tab, script, log, tmp_path):
     first = start(SHELF_HOME=str(tmp_path))
     script(reply(use("free__stall", text="once"), use("guarded__echo", text="late")), reply(say("Done.")))
@@ -244,6 +271,17 @@ def test_after_a_crash_a_request_is_finished_with_no_call_repeated(start, open_t
     tab.open_wire()
     tab.expect("pre.sent").to_contain_text("late")
     assert [journal(log, "arguments").count({"text": text}) for text in ("once", "late")] == [1, 1]
+
+    tab.replay("Go.")
+    captions = []
+    for step in range(1, int(tab.page.get_by_label("Step").get_attribute("max")) + 1):
+        tab.expect("#step-count").to_contain_text(f"Step {step} of")
+        captions.append(tab.page.locator("#caption").inner_text())
+        tab.page.keyboard.press("PageDown")
+    story = " ".join(captions)
+    assert re.search(r"The host stopped here.*The host takes up guarded__echo again", story), story
+    assert story.count("asks for guarded__echo") == 1 and "does not see" not in story
+    tab.expect(".call .badge").to_have_text(["free", "guarded"])
 
 
 def test_with_saving_off_nothing_is_stored(start, open_tab, script):

@@ -65,6 +65,7 @@ async def test_emphasis_beside_punctuation_is_still_emphasis(text):
     [
         "a__b__c, toolbox__do__thing, __init__.py and _x_",
         "2*3*4 in src/*/*.py and ~~not~~ C:\\me\\.ssh",
+        r"\*a\* and \`b\` and \*\*c\*\* in C:\*.log",
         "Delete *.log and build/*.o now",
         "SELECT COUNT(*), t.* FROM t",
         "SELECT *, t.* FROM t",

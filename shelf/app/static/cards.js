@@ -19,8 +19,8 @@ const VERDICTS = {
   always: "You chose “Always allow”.",
   no: "You denied it.",
   answered: "You answered.",
-  declined: "You declined.",
-  cancelled: "You cancelled.",
+  declined: "It was declined.",
+  cancelled: "It was cancelled.",
   withdrawn: "It ended before you answered.",
 };
 
@@ -52,10 +52,8 @@ export const FOOTERS = {
 
 const row = (label, content) => el("div.row", el("span.label", label), content);
 
-function call({ id, state, name, server, server_name, by_hand, arguments: given, seconds }) {
+function call({ id, state, name, server, owner, by_hand, arguments: given, seconds }) {
   const outcome = [OUTCOMES[state], seconds && duration(seconds)].filter(Boolean).join(" · ");
-  // By name, since a saved call's server may have left the shelf. Until it is decided, it may have none yet.
-  const owner = server_name ?? (state !== "pending" && state !== "held" && "host");
   const canStop = by_hand && (state === "pending" || state === "running");
   const onclick = () => command({ do: "stop call", card: id });
   return [

@@ -10,7 +10,7 @@ export function rememberServers(list) {
   list.forEach((server, place) => servers.set(server.id, { name: server.name, hue: `hue-${place % HUES}` }));
 }
 
-export const serverName = (id) => servers.get(id)?.name ?? "host";
+export const serverName = (id) => servers.get(id)?.name ?? "";
 export const hue = (id) => servers.get(id)?.hue ?? "hue-host";
 
 /** `state` is what a tool is on that server: offered, hidden, shadowed or down. */

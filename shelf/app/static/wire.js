@@ -65,7 +65,7 @@ function call({ name, server, messages, left_out, instead }, place) {
       : part("from", `${n + 1}. From the server`, json("got", text, `${place} ${n}`));
   return el(
     "div.exchange",
-    el("div.title", badge(server), el("code", name)),
+    el("div.title", server && badge(server), el("code", name)),
     messages.map(message),
     left_out > 0 && el("p.aside", `Not shown: ${counted(left_out, "more notification")}.`),
     instead && part("to", messages.length ? "The host answered" : "No MCP message: the host answered", el("pre", instead)),
