@@ -12,6 +12,8 @@ from shelf.host.client.repair import as_json
 from shelf.host.tool import Json
 from shelf.text import visible
 
+SWITCHED_OFF = "it is switched off in the config. Switch it on there, then press Start."
+
 
 async def run_shelf_command(tab: Tab, command: Json) -> Any:
     app = tab.app
@@ -75,6 +77,9 @@ async def control_server(tab: Tab, server_id: str, to: str) -> str | None:
         problem = f"{server_id} was not started, and nothing has changed: {error}"
         tab.feed.add("error", text=problem)
         raise ConfigError(problem) from None
+    spec = tab.app.host.specs[server_id]
+    if to != "stop" and (spec.disabled or spec.problem):
+        raise UsageError(f"{server_id} was not started: {spec.problem or SWITCHED_OFF} {news or ''}".strip())
     tab.app.control_server(server_id, stop=to != "start", start=to != "stop")
     tab.feed.add("note", text=f"You told the host to {to} {server_id}. {news or ''}".strip())
     return news

@@ -1,6 +1,7 @@
 """The shelf panel, in a browser: its servers, what went wrong with them, and the lists under the filter."""
 
 import json
+import re
 
 import pytest
 from app.driver import LAPTOP, tool
@@ -47,6 +48,24 @@ def test_a_long_reason_is_folded_and_never_pushes_the_tools_away(tab):
         for (; node; node = node.parentElement) n += node.scrollHeight > node.clientHeight + 1;
         return n }"""
     assert tab.page.locator(".reason pre").evaluate(scrolling) <= 1
+
+
+def test_a_server_that_is_not_up_shows_why_and_start_says_so_too(start_app, open_tab):
+    servers = {
+        "lost": scripted({"envFile": "absent.env"}),
+        "crashed": scripted(complain="Starting up.\nfatal: no token"),
+        "threw": scripted(complain="Starting up.\nError: no module\n  code: 7"),
+        "off": scripted({"disabled": True}),
+    }
+    tab = open_tab(app := start_app(config={"mcpServers": servers}))
+    lost, crashed, threw = tab.page.locator(".reason summary").all()
+    assert lost.inner_text().startswith(str(app.folder / "absent.env"))
+    assert lost.evaluate("node => node.scrollWidth <= node.clientWidth")
+    assert crashed.inner_text() == "it exited with status 3.\nfatal: no token"
+    assert threw.inner_text() == "it exited with status 3.\nError: no module"
+    for name, why in [("off", "switched off in the config"), ("lost", "absent.env")]:
+        tab.button(f"Start {name}").click()
+        tab.expect("#toast").to_contain_text(re.compile(f"{name} was not started.*{why}"))
 
 
 def test_the_filter_puts_what_was_meant_first(tab):

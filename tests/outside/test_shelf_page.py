@@ -105,7 +105,7 @@ def test_a_template_a_prompt_and_a_resource_that_a_call_adds(tab):
 
 def test_a_crash_is_explained_with_the_tools_in_view(tab):
     tab.resize(*LAPTOP)
-    tab.expect(tab.server("crashes").locator("summary")).to_have_text("it exited with status 1.")
+    tab.expect(tab.server("crashes").locator("summary")).to_contain_text("status 1.Error: Cannot find module")
     tab.expect(tab.page.locator("button.tool").nth(2)).to_be_in_viewport(ratio=0.99)
     tab.server("crashes").locator("summary").click()
     tab.expect(".reason pre").to_contain_text("Cannot find module 'a-package-that-is-missing'")

@@ -55,15 +55,16 @@ function serverRow(server, total) {
   );
 }
 
-/** Folded to its first line, since a stack trace would fill the screen. */
+/** Folded to its first line and the likeliest cause, since a stack trace would fill the screen. */
 function why({ id, state, reason, advice }) {
   const [first, ...rest] = reason.split("\n");
   if (state !== "failed" && !rest.length) return el("p.reason", first);
+  const cause = rest.find((line) => /error|exception|fatal/i.test(line)) ?? rest.at(-1);
   const ontoggle = ({ target }) => (target.open ? unfolded.add(id) : unfolded.delete(id));
   return el(
     "details.reason",
     { open: unfolded.has(id), ontoggle },
-    el("summary", { data: { key: `why ${id}` } }, first),
+    el("summary", { data: { key: `why ${id}` } }, first, cause && el("span.cause", cause.replace(/^Its last words: /, ""))),
     rest.length > 0 && el("pre", rest.join("\n")),
     advice && el("p.advice", advice),
   );
