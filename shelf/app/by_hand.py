@@ -3,12 +3,16 @@
 import asyncio
 from typing import Any
 
-from shelf.app.calling import call_by_hand, preview, read_arguments, suggest
+from shelf.app.calling import as_fields, call_by_hand, read_arguments, suggest
 from shelf.app.listings import KINDS
 from shelf.app.tab import Tab
 from shelf.app.views import entry_view, rows_view
 from shelf.errors import ConfigError, UsageError
+from shelf.host.client.repair import as_json
 from shelf.host.tool import Json
+from shelf.text import visible
+
+SWITCHED_OFF = "it is switched off in the config. Switch it on there, then press Start."
 
 
 async def run_shelf_command(tab: Tab, command: Json) -> Any:
@@ -27,16 +31,18 @@ async def run_shelf_command(tab: Tab, command: Json) -> Any:
         case {"do": "describe", "tool": str(id)}:
             return entry_view(tab, kind, id)
         case {
-            "do": "preview" | "call" | "attach" as do,
+            "do": "preview" | "as fields" | "call" | "attach" as do,
             "tool": str(id),
             "server": str(server),
             "typed": typed,
         }:
             entry, chosen = app.listings[kind].find(id), app.server_id(server) if server else None
+            if do == "as fields":
+                return as_fields(entry, chosen, str(typed), app.host.secrets)
             arguments = read_arguments(entry, chosen, typed)
             if do == "preview":
-                return preview(arguments, app.mask)
-            return call_by_hand(tab, kind, entry.name, chosen, arguments, attach=do == "attach")
+                return visible(as_json(arguments))
+            return await call_by_hand(tab, kind, entry.name, chosen, arguments, attach=do == "attach")
         case {
             "do": "suggest",
             "tool": str(id),
@@ -46,9 +52,9 @@ async def run_shelf_command(tab: Tab, command: Json) -> Any:
         }:
             return await suggest(tab, kind, app.listings[kind].find(id), app.server_id(server), field, typed)
         case {"do": "keep form", "tool": str(id), "server": str(server), "typed": str() | dict() as typed}:
-            tab.form = {"kind": kind, "id": id, "server": server, "typed": typed}
+            tab.form |= {"kind": kind, "id": id, "server": server, "typed": typed}
         case {"do": "close form"}:
-            tab.form = None
+            tab.form = {}
         case {"do": "control server", "server": str(server), "to": "stop" | "start" | "restart" as to}:
             return await control_server(tab, app.server_id(server), to)
         case {"do": "sign in", "server": str(server)}:
@@ -71,6 +77,9 @@ async def control_server(tab: Tab, server_id: str, to: str) -> str | None:
         problem = f"{server_id} was not started, and nothing has changed: {error}"
         tab.feed.add("error", text=problem)
         raise ConfigError(problem) from None
+    spec = tab.app.host.specs[server_id]
+    if to != "stop" and (spec.disabled or spec.problem):
+        raise UsageError(f"{server_id} was not started: {spec.problem or SWITCHED_OFF} {news or ''}".strip())
     tab.app.control_server(server_id, stop=to != "start", start=to != "stop")
     tab.feed.add("note", text=f"You told the host to {to} {server_id}. {news or ''}".strip())
     return news

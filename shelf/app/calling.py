@@ -1,24 +1,24 @@
 """A call, a read or a prompt by hand. What the form previews and what is sent come from one function."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 
-from shelf.agent.forms import Field, fields_of
-from shelf.app.forms import find_field, read_form, read_object
-from shelf.app.masking import Mask
+from shelf.agent.forms import Field, fields_of, parse_object
+from shelf.app.forms import find_field, read_form, write_field
+from shelf.app.masking import handle, outgoing
 from shelf.app.tab import Tab
 from shelf.app.templates import filled_uri
 from shelf.errors import ShelfError, UsageError
-from shelf.host.calls import PERSON, Call, CallEvent, CallFinished
-from shelf.host.client.repair import as_json
+from shelf.host.calls import CallEvent, CallFinished, CallStarted
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool
-from shelf.host.prompts import getter
-from shelf.host.resources import reader
-from shelf.host.results import text_block
+from shelf.host.prompts import with_roles
+from shelf.host.results import Result
 from shelf.host.schemas import restore_names
+from shelf.host.secrets import Secrets
 from shelf.host.tool import Json, Tool, registry_key
-from shelf.text import visible
 
 
 def chosen_tools(entry: MergedTool, server_id: str | None) -> list[Tool]:
@@ -40,7 +40,7 @@ def form_fields(tools: list[Tool]) -> list[Field]:
 def read_arguments(entry: MergedTool, server_id: str | None, typed: object) -> Json:
     """`typed` is the text in each field, or else all the arguments as JSON."""
     if not isinstance(typed, dict):
-        return read_object(str(typed))
+        return parse_object(str(typed))
     tools = chosen_tools(entry, server_id)
     values = read_form(form_fields(tools), typed)
     if tools[0].method == "resources/read":
@@ -49,9 +49,21 @@ def read_arguments(entry: MergedTool, server_id: str | None, typed: object) -> J
     return arguments
 
 
-def preview(arguments: Json, mask: Mask) -> Json:
-    text = as_json(arguments)
-    return {"json": visible(mask.text(text)), "has_secret": mask.text(text) != text}
+def as_fields(entry: MergedTool, server_id: str | None, text: str, secrets: Secrets) -> Json:
+    """The text for each field that gives the same arguments as this JSON. Raises if there is none."""
+    arguments, typed, lost = parse_object(text), {}, []
+    fields = {field.name: field for field in form_fields(chosen_tools(entry, server_id))}
+    for name, value in arguments.items():
+        field = fields.get(name)
+        if field and (shown := write_field(field, value)) and outgoing(shown, secrets) == shown:
+            typed[handle(name)] = shown
+        else:
+            lost.append(f"'{name}'")
+    if lost:
+        raise UsageError(
+            f"The fields can't hold {', '.join(lost)} as written. Send it as JSON, or take it out."
+        )
+    return typed
 
 
 async def suggest(
@@ -61,65 +73,49 @@ async def suggest(
     fields = form_fields(chosen_tools(entry, server_id))
     known, name = read_form(fields, typed), find_field(fields, field_id).name
     source = tab.app.host.prompts if kind == "prompts" else tab.app.host.resources
-    values = await source.complete(entry.name, name, known.pop(name, ""), server_id=server_id, known=known)
-    return [value for value in values if not tab.app.mask.alters(value)]
+    return await source.complete(entry.name, name, known.pop(name, ""), server_id=server_id, known=known)
 
 
-def call_by_hand(
+async def call_by_hand(
     tab: Tab, kind: str, name: str, server_id: str | None, arguments: Json, *, attach: bool
-) -> int | None:
-    """Returns the id of the call's entry."""
-
-    async def run() -> None:
-        host = await tab.app.open_host()
-        with suppress(ShelfError), context:  # the context makes the error the call's result
-            tool = await resolve(host, kind, name, server_id)
-            result = await host.run(tool, context)
-            if attach and not result.is_error:
-                tab.attach(registry_key(tool.server_id, name), result)
+) -> int:
+    """Start a call, a read or a prompt. Returns the id of its card."""
+    form = tab.form
+    title, send = await find_request(tab.app.host, kind, name, server_id, arguments)
+    started: asyncio.Queue[int] = asyncio.Queue()
 
     def on_event(event: CallEvent) -> None:
-        is_prompt = kind == "prompts" and isinstance(event, CallFinished)
-        tab.on_event(CallFinished(with_roles(event.call)) if is_prompt else event)
+        if isinstance(event, CallFinished) and event.call.result:
+            event = CallFinished(event.call.updated(result=with_roles(event.call.result)))
+        tab.on_event(event)
+        if isinstance(event, CallStarted) and (card_id := tab.recorder.cards.entry_id(event.call.id)):
+            form["card"], tab.calls[card_id] = card_id, task
+            task.add_done_callback(lambda _: tab.calls.pop(card_id))
+            started.put_nowait(card_id)
 
-    def ended(_: object) -> None:
-        context.close()
-        tab.feed.changed.set()  # there is nothing to stop now
+    async def run() -> None:
+        with suppress(ShelfError):  # its card shows the error
+            result = await send(ask_person=tab.asker.answer, on_event=on_event)
+            if attach and not result.is_error:
+                tab.attach(title, result)
 
     tab.require_room()
-    call = call_for(kind, name, arguments)
-    name = arguments["uri"] if kind == "resources" else name
-    context = tab.app.host.begin(call, ask_person=tab.asker.answer, on_event=on_event)
-    tab.start(run()).add_done_callback(ended)
-    return tab.recorder.cards.entry_id(call.id)
+    task = tab.start(run())
+    return await started.get()
 
 
-def call_for(kind: str, name: str, arguments: Json) -> Call:
+async def find_request(
+    host: Host, kind: str, name: str, server_id: str | None, arguments: Json
+) -> tuple[str, Callable[..., Awaitable[Result]]]:
+    """A title for its result, and the host's method that sends it."""
     if kind == "tools":
-        return Call(name, arguments, PERSON)
+        return name, partial(host.call, name, arguments, server_id=server_id)
     if not all(isinstance(value, str) for value in arguments.values()):
         raise UsageError(f"MCP's {kind} take only strings. Put each value in double quotes.")
     if kind == "prompts":
-        return Call("prompts/get", {"name": name, "arguments": arguments}, PERSON)
+        prompt = await host.prompts.resolve(name, server_id)
+        return prompt.key, partial(host.prompts.fill, prompt, arguments)
     if list(arguments) != ["uri"]:
         raise UsageError('A read takes a "uri", and nothing else.')
-    return Call("resources/read", arguments, PERSON)
-
-
-async def resolve(host: Host, kind: str, name: str, server_id: str | None) -> Tool:
-    if kind == "tools":
-        return await host.resolve(name, server_id)
-    if kind == "resources":
-        return reader(await host.resources.resolve(name, server_id))
-    return getter((await host.prompts.resolve(name, server_id)).server_id)
-
-
-def with_roles(call: Call) -> Call:
-    """For its card: a prompt may put words in the model's mouth, and the person should see which."""
-    assert call.result
-    roles = [message.role for message in getattr(call.result.raw, "messages", ())]
-    if roles in ([], ["user"]):
-        return call
-    turns = zip(roles, call.result.content, strict=False)
-    content = [block for role, said in turns for block in (text_block(f"[{role}]"), said)]
-    return replace(call, result=replace(call.result, content=content))
+    server_id = await host.resources.resolve(uri := arguments["uri"], server_id)
+    return registry_key(server_id, uri), partial(host.resources.read, uri, server_id=server_id)

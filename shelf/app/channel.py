@@ -12,7 +12,7 @@ from typing import Any
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from shelf.app.by_hand import run_shelf_command
-from shelf.app.masking import handle
+from shelf.app.masking import handle, outgoing
 from shelf.app.state import FORGETFUL_SERVER
 from shelf.app.tab import Tab
 from shelf.app.tabs import Tabs
@@ -43,7 +43,7 @@ async def channel(tabs: Tabs, socket: WebSocket) -> None:
 
 
 async def send(socket: WebSocket, tab: Tab, message: Json) -> None:
-    text = json.dumps(tab.app.mask.outgoing(message))
+    text = json.dumps(outgoing(message, tab.app.host.secrets))
     with suppress(WebSocketDisconnect, RuntimeError):  # the page has gone, as `receive` is about to say
         await socket.send_text(text)
 
@@ -77,11 +77,10 @@ def status_view(tab: Tab) -> Json:
         "switches": tab.switches | {"forgetful": app.forgetful},
         "activity": tab.activity,
         "quiet_seconds": time.monotonic() - tab.recorder.activity_since,
-        "attached": [{"id": handle(title), "title": title} for title in tab.attached],
+        "attached": [{"id": id, "title": title} for id, (title, _) in tab.attached.items()],
         "is_saving": app.is_saving,
         "can_resume": tab.can_resume,
         "replay": tab.replay and tab.replay.view(),
-        "can_stop": bool(tab.tasks.running),
     }
 
 
@@ -108,11 +107,13 @@ async def run_command(tab: Tab, command: Json) -> Any:
             tab.ask(text)
         case {"do": "stop"}:
             tab.stop()
+        case {"do": "stop call", "card": int(card_id)}:
+            tab.stop(card_id)
         case {"do": "resume"}:
             tab.resume()
         case {"do": "new"}:
             tab.new_conversation()
-        case {"do": "detach", "id": str(id)}:
+        case {"do": "detach", "id": int(id)}:
             tab.detach(id)
         case {"do": "list saved"}:
             return saved_view(tab)

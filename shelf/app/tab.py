@@ -12,8 +12,7 @@ from shelf.agent.saved.past import tool_changes
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Summary
 from shelf.app.asker import Asker
-from shelf.app.feed import Feed
-from shelf.app.masking import handle
+from shelf.app.feed import IDS, Feed
 from shelf.app.recorder import Recorder
 from shelf.app.replay import Replay
 from shelf.app.state import AppState
@@ -36,21 +35,22 @@ class Tab:
         self.switches = {"namespacing": True, "search": app.search, "delegate": app.delegate}
         self.shelf_is_stale = True  # whether the page needs the shelf sent again
         self.has_been_used = False
-        self.attached: dict[str, Result] = {}  # by title
-        self.form: Json | None = None  # kept here for a reload, since a browser writes its storage to disk
-        self.recorder = Recorder(self.feed, app.mask)
-        self.asker = Asker(app.host, self.feed, self.recorder.cards, app.mask)
+        self.attached: dict[int, tuple[str, Result]] = {}  # by id, each with its title
+        self.calls: dict[int, asyncio.Task[Any]] = {}  # those by hand that are under way, by their cards' ids
+        self.form: Json = {}  # kept here for a reload, since a browser writes its storage to disk
+        self.recorder = Recorder(self.feed, app.host.secrets)
+        self.asker = Asker(app.host, self.feed, self.recorder.cards)
         self.replay: Replay | None = None  # while there is one, the page shows it in the feed's place
         self._tools = self.offered()
         self._conversation: Conversation | None = None
         self._saver: Saver | None = None
         self._released: Summary | None = None  # the saved conversation, as it was when the page left
-        self._is_answering = False
+        self._request: asyncio.Task[None] | None = None  # while the model is answering
         self._ending: RequestFinished | None = None  # of the latest request
 
     @property
     def activity(self) -> str | None:
-        return self.recorder.activity if self._is_answering else None
+        return self.recorder.activity if self._request else None
 
     @property
     def saved_id(self) -> int | None:
@@ -58,7 +58,7 @@ class Tab:
 
     @property
     def can_resume(self) -> bool:
-        return bool(self._saver and self._saver.past.unfinished) and not self._is_answering
+        return bool(self._saver and self._saver.past.unfinished) and not self._request
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, RequestFinished):
@@ -75,7 +75,7 @@ class Tab:
 
     def ask(self, text: str) -> None:
         attached = self.attached
-        results = list(attached.values())
+        results = [result for _, result in attached.values()]
 
         def give_back_attachments(_: object) -> None:
             if self._ending and not self._ending.is_kept:
@@ -85,24 +85,24 @@ class Tab:
         request = self._begin_request(lambda conversation: conversation.ask(text, attach=results))
         request.add_done_callback(give_back_attachments)
         self.attached = {}
-        self.recorder.on_event(RequestStarted(text, list(attached)))
+        self.recorder.on_event(RequestStarted(text, [title for title, _ in attached.values()]))
 
     def resume(self) -> None:
         self._begin_request(Conversation.resume)
 
     def attach(self, title: str, result: Result) -> None:
         """Send a resource that was read, or a prompt that was filled in, along with the next message."""
-        self.attached[title] = result
+        self.attached[next(IDS)] = title, result
         self.feed.changed.set()
 
-    def detach(self, title_handle: str) -> None:
-        self.attached = {
-            title: each for title, each in self.attached.items() if handle(title) != title_handle
-        }
+    def detach(self, id: int) -> None:
+        self.attached.pop(id, None)
         self.feed.changed.set()
 
-    def stop(self) -> None:
-        self.tasks.cancel()
+    def stop(self, card_id: int | None = None) -> None:
+        """Stop one call by hand or, with no id, the model's request."""
+        if task := self.calls.get(card_id) if card_id else self._request:
+            task.cancel()
 
     def new_conversation(self) -> None:
         self._require_idle()
@@ -114,6 +114,7 @@ class Tab:
         self._require_idle()
         if not self.app.is_saving:
             raise UsageError("Saving is switched off, so a saved conversation can't go on.")
+        self.app.store.summary(saved_id)  # if it has been deleted, this raises before any tab gives it up
         if saved_id != self.saved_id:
             self.app.release(saved_id)
             events, saver = self.app.store.events(saved_id), Saver(self.app.store, self.app.host, saved_id)
@@ -133,7 +134,7 @@ class Tab:
     def open_replay(self, saved_id: int) -> None:
         if self.tasks.running:
             raise UsageError("Something is still under way. Wait for it, or press Stop.")
-        self.replay = Replay(self.app.store, saved_id, self.app.mask, self.feed.changed)
+        self.replay = Replay(self.app.store, saved_id, self.app.host.secrets, self.feed.changed)
 
     def close_replay(self) -> None:
         self.replay = None
@@ -156,7 +157,7 @@ class Tab:
     def shelf_changed(self) -> None:
         self.shelf_is_stale = True
         self.feed.changed.set()
-        if self._is_answering or self.offered() == self._tools:  # a request under way is left to finish
+        if self._request or self.offered() == self._tools:  # a request under way is left to finish
             return
         if self.app.starting and self._conversation is None:
             self._tools = self.offered()
@@ -209,18 +210,18 @@ class Tab:
 
         self._require_idle()
         self.require_room()
-        self._is_answering, self._ending = True, None
+        self._ending = None
         self.recorder.set_activity("Starting")
-        request = self.start(answer())
-        request.add_done_callback(self._request_ended)
-        return request
+        self._request = self.start(answer())
+        self._request.add_done_callback(self._request_ended)
+        return self._request
 
     def _request_ended(self, task: asyncio.Task[None]) -> None:
         error = None if task.cancelled() else task.exception()
         if self._ending is None:  # it never got as far as the conversation
             said = str(error) if isinstance(error, ShelfError) else f"The request failed: {error!r}"
             self.on_event(RequestFinished("error" if error else "interrupted", said, is_kept=False))
-        self._is_answering = False
+        self._request = None
         self.feed.changed.set()
         if self.offered() != self._tools:
             self.shelf_changed()
@@ -253,5 +254,5 @@ class Tab:
         )
 
     def _require_idle(self) -> None:
-        if self._is_answering:
+        if self._request:
             raise UsageError("The model is still answering. Wait for it, or press Stop.")

@@ -44,7 +44,7 @@ def test_twin_resources_need_a_server_and_a_hidden_one_is_marked_and_refused(tab
     tab.expect(tab.tool("docs://readme").locator(".badge")).to_have_text(["left", "right"])
     tab.open_entry("docs://readme", "Resources")
     tab.button("Read").click()
-    tab.expect("dialog .result").to_contain_text("provided by multiple servers (left, right)")
+    tab.expect("#hand-problem").to_contain_text("provided by multiple servers (left, right)")
     tab.field("server_id").select_option("right")
     tab.button("Read").click()
     tab.expect("dialog .result").to_have_text("right:docs://readme")
@@ -54,9 +54,9 @@ def test_twin_resources_need_a_server_and_a_hidden_one_is_marked_and_refused(tab
         tab.open_entry(name, kind)
         tab.expect(tab.tool(name).locator(".badge")).to_have_text("left hidden")
         tab.button("Attach to the next message").click()
-        tab.expect("dialog .result").to_contain_text("is hidden on this shelf")
+        tab.expect("#hand-problem").to_contain_text("is hidden on this shelf")
         tab.button(verb).click()
-        tab.expect("dialog .result").to_contain_text("is hidden on this shelf")
+        tab.expect("#hand-problem").to_contain_text("is hidden on this shelf")
         tab.button("Close").click()
     assert "docs://private" not in journal(log, "resources/read")
 
@@ -124,7 +124,7 @@ def test_a_filled_template_and_a_prompt_go_with_the_next_message_alone(tab, scri
 
     tab.open_entry("review", "Prompts", "right")
     tab.button("Fill in").click()
-    tab.expect("dialog .result").to_have_text("[user] Hm. [assistant] Hm.")
+    tab.expect("dialog .result").to_have_text("user: Hm. assistant: Hm.")
     tab.field("server_id").select_option("left")
     tab.field("code").fill("x = 1")
     tab.button("Attach to the next message").click()
@@ -137,3 +137,25 @@ def test_a_filled_template_and_a_prompt_go_with_the_next_message_alone(tab, scri
     for request in endpoint.requests:
         sent = json.dumps(request["messages"])
         assert (sent.count("left:notes://a%20b"), sent.count("left:review"), sent.count("Hm.")) == (1, 1, 0)
+
+
+def test_each_attachment_is_kept_and_the_model_is_told_its_server(tab, script, endpoint):
+    for name, kind, server in [
+        *[("review", "Prompts", "left")] * 2,
+        *(("docs://readme", "Resources", server) for server in ("left", "right")),
+    ]:
+        tab.open_entry(name, kind, server)
+        tab.button("Attach to the next message").click()
+        tab.expect("#message").to_be_focused()
+    titles = ["left::review", "left::review", "left::docs://readme", "right::docs://readme"]
+    tab.expect("#attached code").to_have_text(titles)
+    script(reply(say("Read.")))
+    tab.ask("Twins.")
+    sent = [block["text"] for message in endpoint.requests[0]["messages"][:4] for block in message["content"]]
+    assert sent == [
+        *["left:review"] * 2,
+        *("[Attached: docs://readme from left]", "left:docs://readme"),
+        *("[Attached: docs://readme from right]", "right:docs://readme"),
+    ]
+    tab.replay("Twins.")
+    tab.expect(".attachment").to_contain_text(["from left"] * 3 + ["from right"])

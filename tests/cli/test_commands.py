@@ -13,7 +13,7 @@ from support.scripted import scripted
 
 from shelf.cli.person import Person
 from shelf.host.questions import Question
-from shelf.host.secrets import Secrets
+from shelf.host.secrets import MASK, Secrets
 
 TYPED = {"text": {"type": "string"}, "count": {"type": "integer"}, "tags": {"type": "array"}}
 
@@ -88,6 +88,9 @@ def test_call_types_each_value_by_the_schema(shelf):
         ("tools wipe", "hidden"),
         ("call a__echo --args {text:1}", "not valid JSON"),
         ("call a__echo --args [1]", "not a JSON object"),
+        ("call a__echo count=9007199254740993.5", "can't be sent exactly"),
+        ("""call a__echo --args '{"count": 0.10000000000000000001}'""", "can't be sent exactly"),
+        ("""call a__echo --args '{"text": "a", "text": "b"}'""", "given twice"),
         ("call a__echo hello", "not KEY=VALUE"),
         ("call a__echo text=1 text=2", "given twice"),
         ("tools --config mpc.json", "mcp.json"),
@@ -131,8 +134,8 @@ def test_the_person_sees_the_exact_arguments_and_decides(shelf, typed, ran):
 
 
 def test_a_question_is_asked_until_the_answer_fits(shelf):
-    _, out, err = shelf("call question", typed="y\nbig\n4\ny\n", terminal=True)
-    assert "'big' is not of type 'integer'" in err
+    _, out, err = shelf("call question", typed="y\nbig\n4.00000000000000001\n4\ny\n", terminal=True)
+    assert "'size' takes a number" in err and "can't be sent exactly" in err
     assert json.loads(out) == {"action": "accept", "content": {"size": 4}}
 
 
@@ -149,6 +152,12 @@ def test_a_question_is_asked_until_the_answer_fits(shelf):
 )
 def test_an_answer_is_sent_only_after_its_review(shelf, typed, sent):
     assert json.loads(shelf("call a__question", typed=typed, terminal=True)[1]) == sent
+
+
+def test_a_secret_in_a_servers_question_is_not_shown(shelf, tmp_path):
+    config = {"a": scripted({"env": {"TOKEN": "How large?"}}, tools=["question"])}
+    (tmp_path / "mcp.json").write_text(json.dumps(config), encoding="utf-8")
+    assert f"asks:\n  {MASK}\n" in shelf("call question", typed="n\n", terminal=True)[2]
 
 
 def test_chat_keeps_its_history(shelf):
@@ -177,7 +186,7 @@ def test_a_wrong_choice_is_told_the_right_ones_from_behind_a_reference(shelf, tm
     schema = {"properties": {"ink": {"$ref": "#/$defs/Ink"}}, "$defs": {"Ink": {"enum": ["red", "blue"]}}}
     config = {"a": scripted(tools=[{"name": "x", "inputSchema": schema}])}
     (tmp_path / "mcp.json").write_text(json.dumps(config), encoding="utf-8")
-    assert shelf("call x ink=rde")[2] == "'ink' takes red/blue. 'rde' is sent anyway.\n"
+    assert shelf("call x ink=rde")[2] == "'ink' takes red/blue. What you typed is sent anyway, as text.\n"
 
 
 def test_a_form_shows_titles_choices_and_defaults(monkeypatch, capsys):
