@@ -58,14 +58,22 @@ class Lesson(ast.NodeTransformer):
             if connections := sys.modules.get("shelf.workbook.connect"):  # importing it takes a second
                 await connections.disconnect()
 
-    async def verdict(self, name: str) -> Output:
+    async def verdict(self, name: str) -> Output | None:
         """Judge what the learner has written under this name, in a "Your turn" cell."""
-        return turns.verdict(await turns.find_mistake(self.name, name, self._variables))
+        try:
+            return turns.verdict(await turns.find_mistake(self.name, name, self._variables))
+        except turns.NoSuchTurn as gone:
+            print(gone)
+            return None
 
     async def check_answer(self, name: str) -> None:
         """For a check cell: the turn is unsolved as it stands, and its folded answer solves it."""
-        if not await turns.find_mistake(self.name, name, self._variables):
-            raise ShelfError(f"The turn '{name}' passes untouched.")
+        try:
+            if not await turns.find_mistake(self.name, name, self._variables):
+                raise ShelfError(f"The turn '{name}' passes untouched.")
+        except turns.NoSuchTurn as gone:
+            print(gone)
+            return
         solved = await turns.run_folded_answer(
             self.name, name, self._variables, await self.folder("answer folder")
         )

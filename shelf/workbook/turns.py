@@ -30,10 +30,19 @@ def expect(holds: object, otherwise: str) -> None:
         raise Mistake(otherwise)
 
 
+class NoSuchTurn(ShelfError):
+    """A learner's copy of a lesson can hold a turn that the lesson has since dropped."""
+
+
+def judge_of(lesson: str, name: str) -> Any:
+    judges = runpy.run_path(str(lesson_folder("notebooks") / "turns" / f"{lesson}.py"))
+    if name not in judges:
+        raise NoSuchTurn(f"Today's {lesson} has no turn called '{name}', so it is not judged. Go on.")
+    return judges[name]
+
+
 async def find_mistake(lesson: str, name: str, variables: dict[str, Any]) -> str | None:
-    judge = runpy.run_path(str(lesson_folder("notebooks") / "turns" / f"{lesson}.py")).get(name)
-    if judge is None:
-        raise ShelfError(f"The lesson {lesson} has no turn called '{name}'.")
+    judge = judge_of(lesson, name)
     needed = inspect.signature(judge).parameters
     if missing := [variable for variable in needed if variable not in variables]:
         return f"Nothing is called `{missing[0]}`. Keep the names as given, and run the cells above first."
@@ -76,21 +85,26 @@ def verdict(mistake: str | None) -> Output:
     return Output(f"{heading} {mistake or ''}".rstrip(), "text/html", page)
 
 
-async def run_folded_answer(
-    lesson: str, name: str, variables: dict[str, Any], folder: Path
-) -> dict[str, Any]:
-    """A copy of the variables, after the code that is folded away in the cell below the turn has run."""
+def folded_answer(lesson: str, name: str) -> str:
+    """The code that is folded away in the cell below a turn."""
     notebook = json.loads((lesson_folder("notebooks") / f"{lesson}.ipynb").read_bytes())
     sources = ["".join(cell["source"]) for cell in notebook["cells"]]
     below = (after for cell, after in itertools.pairwise(sources) if f'.verdict("{name}")' in cell)
     answer = FOLDED_CODE.search(next(below, ""))
     if answer is None:
         raise ShelfError(f"The cell below the turn '{name}' has no folded Python.")
-    solved = dict(variables)
+    return answer[1]
+
+
+async def run_folded_answer(
+    lesson: str, name: str, variables: dict[str, Any], folder: Path
+) -> dict[str, Any]:
+    """A copy of the variables, after a turn's folded answer has run."""
+    answer, solved = folded_answer(lesson, name), dict(variables)
     if isinstance(variables[name], Path):  # the learner writes a file, so the answer is that file's text
         solved[name] = folder / variables[name].name
-        solved[name].write_text(answer[1], encoding="utf-8")
+        solved[name].write_text(answer, encoding="utf-8")
         return solved
-    if running := eval(compile(answer[1], "<answer>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), solved):
+    if running := eval(compile(answer, "<answer>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), solved):
         await running
     return solved

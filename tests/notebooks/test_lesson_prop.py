@@ -49,6 +49,7 @@ def fold(code):
 
 
 CRASH = "Not yet. Your cell, line 2, in double:\n    return 1 / 0\nZeroDivisionError: division by zero"
+GONE = "Today's tiny has no turn called 'gone', so it is not judged. Go on."
 # Each cell, and all that it must show.
 CELLS = {
     "first": (FIRST, ""),
@@ -68,6 +69,8 @@ CELLS = {
         'wrong = 0\nawait lesson.check_answer("wrong")',
         "ShelfError: The folded answer to 'wrong' does not pass: Not one.",
     ),
+    "a dropped turn": ('await lesson.verdict("gone")', GONE),
+    "its check": ('await lesson.check_answer("gone")', GONE),
     "slip outside": ('oops\nawait lesson.verdict("double")', "NameError: name 'oops' is not defined"),
     "our error": ('raise ShelfError("Try this.")', "ShelfError: Try this."),
     "two things": (

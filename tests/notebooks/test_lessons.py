@@ -10,6 +10,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from shelf.paths import lesson_folder
 from shelf.workbook.notebooks import is_check
+from shelf.workbook.turns import folded_answer, judge_of
 
 LESSONS = sorted(lesson_folder("notebooks").glob("*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
@@ -78,6 +79,15 @@ def test_it_has_turns_and_each_is_checked(path):
     turns = re.findall(r'lesson\.verdict\("(\w+)"\)', visible)
     assert turns and turns == re.findall(r'lesson\.check_answer\("(\w+)"\)', checks)
     assert f'start_lesson("{path.stem}")' in visible and "await lesson.close()" in visible
+
+
+@every_lesson
+def test_each_turn_has_its_judge_and_its_fold(path):
+    """A turn with no judge only says so, for the sake of old copies. So a misspelt name would pass nbval."""
+    for cell in code_cells(path):
+        for name in re.findall(r"""lesson\.(?:verdict|check_answer)\(["'](.*?)["']""", cell.source):
+            assert judge_of(path.stem, name).__name__ == name
+            assert folded_answer(path.stem, name).strip()
 
 
 @every_lesson
