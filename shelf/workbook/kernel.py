@@ -10,6 +10,8 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from tornado.ioloop import PeriodicCallback
+
 from shelf.errors import ShelfError
 from shelf.launch import collect_garbage_rarely, defer_validators
 from shelf.text import printable
@@ -41,6 +43,8 @@ def load_ipython_extension(shell: Any) -> None:
     shell.events.register("pre_run_cell", begin_cell)
     shell.events.register("post_run_cell", report_unreported_error)
     _give_stderr_a_descriptor()
+    # ipykernel queues an Interrupt on the event loop without waking it, so a long `await` would never stop.
+    PeriodicCallback(lambda: None, 200).start()
     collect_garbage_rarely()
     defer_validators()
 
