@@ -1,9 +1,6 @@
 """The judges of the "Your turn" cells in 01_one_client."""
 
-from types import SimpleNamespace
-
 from anthropic import BadRequestError
-from mcp.types import CallToolResult, ImageContent, TextContent
 
 from shelf.agent.models import open_model
 from shelf.workbook.turns import expect
@@ -11,11 +8,19 @@ from shelf.workbook.turns import expect
 SAID = {"cookie_jar": "The jar holds 3 cookies.", "secret_code": "khoor"}
 
 
+def words(words, reply):
+    expect(not isinstance(words, list), "That is still a list. Take the block out of it.")
+    expect(isinstance(words, str), "That is not a string yet. A block keeps its words in `text`.")
+    expect("TextBlock(" not in words, "That is the whole block, written out. Its words are in `text`.")
+    texts = [block.text for block in reply.content if block.type == "text"]
+    expect(all(text in words for text in texts), "Those are not the reply's words. Take them from `reply`.")
+
+
 async def second_turn(second_turn, question, reply, tools):
     calls = [block for block in reply.content if block.type == "tool_use"]
     expect(
         calls and all(call.name in SAID for call in calls),
-        'Your model did not call our tools this time. For this turn, start again with `MODEL = "practice"`.',
+        'Your model did not call our tools this time. For this turn, start again with the practice model.',
     )
     expect(second_turn[:1] == [question], "Begin with the question. The model has forgotten that too.")
     expect(
@@ -37,36 +42,3 @@ async def second_turn(second_turn, question, reply, tools):
             f"The API takes that, but the model now believes that `{call.name}` said "
             f"{answers.get(call.id)!r}. Only the id ties a result to its call.",
         )
-
-
-def translate(translate):
-    def given(what, *parts, is_error=False):
-        content = [TextContent(type="text", text=part) if isinstance(part, str) else part for part in parts]
-        try:
-            return translate(
-                SimpleNamespace(id="toolu_1"), CallToolResult(content=content, is_error=is_error)
-            )
-        except (IndexError, AttributeError) as error:
-            expect(False, f"For {what}, it raised {type(error).__name__}: {error}")
-
-    block = given("a success", "khoor")
-    expect(
-        isinstance(block, dict)
-        and (block.get("type"), block.get("tool_use_id")) == ("tool_result", "toolu_1"),
-        "Return a dict, and keep its `type` and its `tool_use_id`.",
-    )
-    expect(isinstance(block.get("content"), str), "Keep `content` a string. MCP's parts are not the API's.")
-    expect(not block.get("is_error"), "It marks a success as an error.")
-    block = given("a failure", "The jar is locked.", is_error=True)
-    expect(block.get("is_error") is True, "A tool failed, and the model would take it for a success.")
-    expect("The jar is locked." in block["content"], "Keep a failure's words. The model needs the reason.")
-    text = given("two parts", "page one", "page two")["content"]
-    expect("page one" in text and "page two" in text, f"A result had two parts, and the model gets {text!r}.")
-    image = ImageContent(type="image", data="", mime_type="image/png")
-    expect(
-        "a cat" in given("an image and its caption", image, "a cat")["content"], "It lost an image's caption."
-    )
-    expect(
-        given("a result with no parts")["content"].strip(),
-        'The API refuses blank text. For a tool that says nothing, send something like "(no output)".',
-    )

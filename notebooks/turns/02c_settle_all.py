@@ -14,18 +14,17 @@ def waits(waits):
         expect(waits.get(design) == seconds, f'"{design}" is not {waits.get(design)}. {nudge}')
 
 
-def complaints(complaints):
-    outcomes = {"toolbox": "a server", "weather": OSError("no token"), "sleepy": TimeoutError()}
-    lines = list(complaints(outcomes))
-    expect(lines, "Two servers failed, and it reported neither. How can you tell a failure from a server?")
-    expect(not any("toolbox" in line for line in lines), "`toolbox` came up. Report only the failures.")
-    expect(len(lines) == 2, f"Two servers failed, so give a list of two lines. It gave {lines}.")
-    weather, sleepy = lines
-    expect(
-        "weather" in weather and "no token" in weather, f"{weather!r} should name `weather`, with its words."
-    )
-    expect("sleepy" in sleepy, f"{sleepy!r} should name `sleepy`.")
-    expect(
-        any(word in sleepy.lower() for word in ("time", "deadline", "answer", "slow", "respon", "silent")),
-        f"The user reads {sleepy!r}, and is none the wiser. Say that it ran out of time.",
-    )
+def explain(explain):
+    def group(error):
+        return ExceptionGroup("unhandled errors in a TaskGroup", [error])
+
+    closed = ConnectionError("Connection closed")
+    said = explain(group(closed))
+    expect(isinstance(said, str), f"It gave {said!r}. Return the error's words, as a string.")
+    expect(said == "Connection closed", f"It gave {said!r}. The real error is in `error.exceptions[0]`.")
+    said = explain(group(group(group(closed))))
+    expect(said == "Connection closed", f"For groups within groups it gave {said!r}. Use a loop.")
+    said = explain(closed)
+    expect(said == "Connection closed", f"For an error in no group it gave {said!r}.")
+    said = explain(TimeoutError())
+    expect(said == "TimeoutError", f"For a timeout it gave {said!r}. Fall back on `type(error).__name__`.")

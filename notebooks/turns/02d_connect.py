@@ -1,44 +1,66 @@
-import os
-import sys
+"""The judges of the "Your turn" cells in 02d_connect."""
 
-from mcp import Client
+import asyncio
+from contextlib import asynccontextmanager
 
 from shelf.workbook.turns import expect
 
 
-def explain(explain):
-    def group(error):
-        return ExceptionGroup("unhandled errors in a TaskGroup", [error])
-
-    closed = ConnectionError("Connection closed")
-    said = explain(group(closed))
-    expect(isinstance(said, str), f"It gave {said!r}. Return the error's words, as a string.")
-    expect(said == "Connection closed", f"It gave {said!r}. The real error is in `error.exceptions[0]`.")
-    said = explain(group(group(group(closed))))
-    expect(said == "Connection closed", f"For groups within groups it gave {said!r}. Use a loop.")
-    said = explain(closed)
-    expect(said == "Connection closed", f"For an error in no group it gave {said!r}.")
-    said = explain(TimeoutError())
-    expect(said == "TimeoutError", f"For a timeout it gave {said!r}. Fall back on `type(error).__name__`.")
+async def let_others_run():
+    for _ in range(20):
+        await asyncio.sleep(0)
 
 
-def client_for(client_for):
-    def command_of(entry):
-        try:
-            client = client_for(entry)
-        except KeyError as missing:
-            expect(False, f"An entry need not have {missing}. Read it with `.get`.")
-        expect(isinstance(client, Client), "Return a `Client`, not yet entered.")
-        return client.server
+async def keep_open(keep_open):
+    ready, stop, started, steps = asyncio.Event(), asyncio.Event(), asyncio.Event(), []
 
-    command = command_of({"command": sys.executable, "args": ["a.py"], "env": {"TOKEN": "abc"}})
-    env = command.env or {}
-    expect(
-        not env.keys() & os.environ.keys() - {"TOKEN"},
-        "That hands our own environment to the server, keys and all. Pass only the entry's `env`.",
-    )
-    expect(env == {"TOKEN": "abc"}, "The entry's token never reaches its server. Pass it as `env=`.")
-    expect(
-        (command.command, command.args) == (sys.executable, ["a.py"]), "Keep the `command` and the `args`."
-    )
-    expect(not command_of({"command": sys.executable}).env, "An entry with no `env` should be given nothing.")
+    @asynccontextmanager
+    async def client():
+        await started.wait()
+        steps.append("opened")
+        yield
+        steps.append("closed")
+
+    async with asyncio.TaskGroup() as tasks:
+        owner = tasks.create_task(keep_open(client(), ready, stop))
+        await let_others_run()
+        expect(not ready.is_set(), "It set `ready` before the client was open.")
+        started.set()
+        await let_others_run()
+        expect(steps, "It never opened the client. Enter it with `async with`.")
+        expect("closed" not in steps, "The client closed before `stop` was set. Wait inside the `async with`.")
+        expect(ready.is_set(), "The client is open, and nobody has been told. Set `ready` before you wait.")
+        stop.set()
+        await let_others_run()
+        expect(owner.done() and "closed" in steps, "`stop` was set, and it did not leave the client.")
+
+    @asynccontextmanager
+    async def dead_client():
+        raise ConnectionError("Connection closed")
+        yield
+
+    ready = asyncio.Event()
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(keep_open(dead_client(), ready, stop := asyncio.Event()))
+        await let_others_run()
+        expect(ready.is_set(), "The server died, and whoever waits for `ready` is waiting still.")
+        stop.set()
+
+
+async def start_all(start_all):
+    may_answer, started = {name: asyncio.Event() for name in ("slow", "quick", "last")}, []
+
+    async def own(name, ready):
+        started.append(name)
+        await may_answer[name].wait()
+        ready.set()
+
+    async with asyncio.TaskGroup() as tasks:
+        starting = tasks.create_task(start_all(tasks, own, list(may_answer)))
+        await let_others_run()
+        expect(started == list(may_answer), f"While the first was starting, it had started only {started}.")
+        for name in ("last", "slow", "quick"):
+            expect(not starting.done(), f"It returned before `{name}` was ready. Wait for each one's own event.")
+            may_answer[name].set()
+            await let_others_run()
+        expect(starting.done(), "All are ready, and it is still waiting.")

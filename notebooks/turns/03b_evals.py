@@ -30,10 +30,3 @@ async def my_case(my_case, suite, host):
                 expect(run.passed, f"It fails a model that {behaviour}. {' '.join(run.problems)}")
             else:
                 expect(not run.passed, f"It passes a model that {behaviour}.")
-
-
-async def my_description(my_description, suite, host, model, scores):
-    expect(isinstance(my_description, str), "A description is a string.")
-    yours = await run_suite(suite, host, model, descriptions={"toolbox::secret_code": my_description})
-    lost = [runs[0].case.ask for id, runs in yours.failures.items() if id not in scores["curated"].failures]
-    expect(not lost, "\n".join(["These pass with the real description, and fail with yours:", *lost]))

@@ -21,7 +21,6 @@ from shelf.app.tasks import Tasks
 from shelf.errors import ShelfError, UsageError
 from shelf.host.results import Result
 from shelf.host.tool import Json, Tool
-from shelf.workbook.flat import flat_shelf
 
 SLOW_SERVER_SECONDS = 5.0  # how long a new conversation waits for servers that are still connecting
 MAX_UNDER_WAY = 16
@@ -69,7 +68,7 @@ class Tab:
     def offered(self) -> Mapping[str, Tool]:
         """What the model would be offered now, by the names that it would see."""
         offered = self.app.host.offered
-        return offered if self.switches["namespacing"] else flat_shelf(offered.values())
+        return offered if self.switches["namespacing"] else {tool.name: tool for tool in offered.values()}
 
     # What the person does
 

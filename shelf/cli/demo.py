@@ -1,6 +1,6 @@
-"""The `shelf demo` command."""
+"""The `shelf demo` command: one question put to a flat shelf and to a namespaced one, beside a dead server."""
 
-import textwrap
+import asyncio
 from typing import TYPE_CHECKING
 
 from shelf.cli.output import columns, indented, out
@@ -11,46 +11,51 @@ from shelf.text import shelf_command
 if TYPE_CHECKING:
     from shelf.agent.conversation import Answer
 
-WIDTH = 80
+QUESTION = "Encode 'meet me at dawn' with BOTH secret_code tools and compare them."
 
 
 async def demo() -> None:
     """See two tools collide, then the fix, then a dead server survived."""
-    from shelf.workbook.demo import QUESTION, run_demo
+    from shelf.agent.conversation import Conversation
+    from shelf.agent.models import open_model
+    from shelf.host.host import Host
+    from shelf.toys import toy
     from shelf.workbook.folder import workbook_root
 
     out("Two MCP servers both offer secret_code: one is Caesar, one is Atbash. We ask:")
     out(f'"{QUESTION}"', "bold")
-    seen = await run_demo()
-    failed = {id: status for id, status in seen.servers.items() if status.state != "up"}
-    if not seen.lost:
-        reasons = "\n".join(failure(*server) for server in failed.items())
-        raise ShelfError(f"{reasons}\nThe demo needs both cipher servers. Run: {shelf_command('doctor')}")
+    servers = {server_id: toy(server_id) for server_id in ("cookie-jar", "toolbox", "weather")}
+    # The model's SDK is imported while the servers start.
+    async with Host.from_config(servers, wait=False) as host, await asyncio.to_thread(open_model) as model:
+        await host.settled()
+        failures = "\n".join(failure(id, status) for id, status in host.servers.items() if status.state != "up")
+        flat = {tool.name: tool for tool in host.offered.values()}  # a later tool replaces an earlier one
+        lost = [tool.key for tool in host.offered.values() if flat[tool.name] is not tool]
+        if not lost:
+            raise ShelfError(f"{failures}\nThe demo needs both cipher servers. Run: {shelf_command('doctor')}")
 
-    out("\n1. The bug: all the tools in one dict, by name", "bold red")
-    show_answer(seen.flat)
-    out(f"   No error anywhere, and {', '.join(tool.key for tool in seen.lost)} is gone.")
+        out("\n1. The bug: all the tools in one dict, by name", "bold red")
+        show_calls(await Conversation(host, model, tools=flat).ask(QUESTION))
+        out(f"   No error anywhere, and {', '.join(lost)} is gone.")
 
-    out("\n2. The fix: each name carries its server", "bold green")
-    show_answer(seen.namespaced)
+        out("\n2. The fix: each name carries its server", "bold green")
+        show_calls(await Conversation(host, model).ask(QUESTION))
 
     out("\n3. A third server was dead all along, and cost only itself", "bold yellow")
-    for server in failed.items():
-        out(indented(failure(*server), 3))
+    out(indented(failures, 3))
 
-    out(f"\nReal servers, and answers by {seen.model}.", "dim")
+    out(f"\nReal servers, and calls by {model.label}.", "dim")
     try:
         workbook_root()
-        out(f"Next, build this host yourself: {shelf_command('lab')}", "bold")
+        out(f"Next, write this host yourself, in one file: {shelf_command('lab')}", "bold")
     except ShelfError:
         out(f"Next, lay out the workbook: {shelf_command('init', 'my-shelf')}", "bold")
 
 
-def show_answer(answer: "Answer") -> None:
+def show_calls(answer: "Answer") -> None:
     rows = [
         (call.name, f"ran on {call.tool.server_id}", f"-> {call.result.text}")
         for call in answer.calls
         if call.tool and call.result
     ]
     out(indented(columns(rows), 3), "cyan")
-    out(indented("\n".join(textwrap.fill(line, WIDTH - 3) for line in answer.text.splitlines()), 3))

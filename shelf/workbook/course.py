@@ -39,7 +39,7 @@ class Exercise:
         """What holds the finished function, in words for a learner."""
         if self.in_server:
             return "a toy server"
-        return "the lessons' `connect`" if self.home.startswith("shelf/workbook/") else "the finished host"
+        return "the workbook only" if self.home.startswith("shelf/workbook/") else "the finished host"
 
     @property
     def home_file(self) -> Path:
@@ -70,6 +70,12 @@ COURSE = tomllib.loads(COURSE_FILE.read_text(encoding="utf-8"))
 PROJECTS: dict[str, str] = {project["id"]: project["title"] for project in COURSE["project"]}
 CORE_PROJECTS: list[str] = [project["id"] for project in COURSE["project"] if project.get("core")]
 NOTEBOOKS: list[str] = [notebook["id"] for project in COURSE["project"] for notebook in project["notebook"]]
+CORE_LESSONS: list[str] = [  # the route through the core, which leaves out its side trips
+    notebook["id"]
+    for project in COURSE["project"]
+    for notebook in project["notebook"]
+    if project.get("core") and not notebook.get("side_trip")
+]
 EXERCISES = [
     Exercise(project["id"], notebook["id"], **exercise)
     for project in COURSE["project"]

@@ -21,11 +21,11 @@ from urllib.parse import quote
 from shelf.files import Record, create_file, delete_file, move_aside, replace_file
 from shelf.paths import RELEASED_RECORD, digest, lesson_files
 from shelf.ports import LOOPBACK, listen
+from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.kernel import KERNEL_ARGUMENTS
 from shelf.workbook.notebooks import NOT_A_NOTEBOOK, learners_version
 
 COPIES = "mine/notebooks"
-FIRST_LESSON = "01_one_client.ipynb"
 # For each lesson, the digests of the versions handed out so far; and the notebook last worked in.
 RECORD = f"{COPIES}/.copies.json"
 LAB_SETTINGS = {
@@ -82,9 +82,11 @@ def _refresh(
 
 
 def left_off(root: Path) -> str:
-    """The name of the notebook last worked in, as `copy_notebooks` found it."""
-    last = Record(root / RECORD).get("last", str)
-    return last if os.path.isfile(root / COPIES / last) else FIRST_LESSON
+    """The notebook last worked in, as `copy_notebooks` found it. Once its stages pass, the route's next."""
+    last, progress = root / COPIES / Record(root / RECORD).get("last", str), Progress(root / "mine")
+    if os.path.isfile(last) and not progress.has_finished(_lesson_of(last).removesuffix(".ipynb")):
+        return last.name
+    return f"{progress.next_lesson()}.ipynb"
 
 
 def _note_last_worked_in(root: Path, record: Record, released: Record) -> None:

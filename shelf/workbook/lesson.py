@@ -1,9 +1,16 @@
 """A lesson prop: it holds what a notebook opens, so that running cells again leaves nothing behind."""
 
 import ast
+import asyncio
 import sys
 import tempfile
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+)
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +31,30 @@ class Closed(InputRejected):
         return [CLOSED]
 
 
+@asynccontextmanager
+async def in_own_task(thing: AbstractAsyncContextManager[T]) -> AsyncIterator[T]:
+    """Enter and leave `thing` in one task, as an MCP client demands. Each cell is a different one."""
+    ready: asyncio.Future[T] = asyncio.Future()
+    stop = asyncio.Event()
+
+    async def own() -> None:
+        async with thing as entered:
+            ready.set_result(entered)
+            await stop.wait()
+
+    owner = asyncio.create_task(own())
+    either: list[asyncio.Future[Any]] = [ready, owner]
+    try:
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if ready.done():
+            yield ready.result()
+    finally:
+        stop.set()
+        if not ready.done():  # it failed, or the cell was interrupted
+            owner.cancel()
+        await owner
+
+
 class Lesson(ast.NodeTransformer):
     """IPython shows each cell to its transformers before running it, which is how a closed one refuses."""
 
@@ -38,7 +69,7 @@ class Lesson(ast.NodeTransformer):
         await self.release(name)
         stack = self._held[name] = AsyncExitStack()
         if isinstance(thing, AbstractAsyncContextManager):
-            return await stack.enter_async_context(thing)
+            return await stack.enter_async_context(in_own_task(thing))
         return stack.enter_context(thing)
 
     async def folder(self, name: str = "folder") -> Path:

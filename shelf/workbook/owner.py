@@ -1,4 +1,7 @@
-"""One connection to a server, on the `mcp` package alone."""
+"""The answers to three optional exercises: one connection to a server, on the `mcp` package alone.
+
+The finished host calls none of them. Project 02's main.py and the notebooks' `connect` do.
+"""
 
 import asyncio
 

@@ -1,13 +1,18 @@
-"""Small SVG charts for the lessons. Each has its own background, so it reads on a light or dark page."""
+"""Small SVG charts for the lessons.
+
+Each has its own background, so it reads on a light or dark page, and is narrow enough for a phone.
+"""
 
 import math
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
 from shelf.workbook.output import Output, escaped
 
-WIDTH, MARGIN, ROW, LETTER = 720, 16, 30, 7.5  # pixels; LETTER is a generous width for one character
+WIDTH, MARGIN, ROW, LETTER = 440, 16, 38, 7.5  # pixels; LETTER is a generous width for one character
+COLUMNS = int((WIDTH - 2 * MARGIN) / LETTER)
 INK, FAINT, GRID, PAPER = "#1f2328", "#59636e", "#d8dee4", "#ffffff"
 # Colours that colour-blind readers can tell apart. Words always say the same as the colour.
 BLUE, SKY, ORANGE, GREEN, PINK, GREY = "#0072b2", "#56b4e9", "#d55e00", "#009e73", "#cc79a7", "#8c959f"
@@ -83,9 +88,9 @@ def line_chart(
     x_ticks = _ticks([x for points in lines.values() for x, _ in points])
     y_ticks = _ticks([y for points in lines.values() for _, y in points])
     top = _top(title) + 24
-    bottom = top + 220
+    bottom = top + 180
     left = MARGIN + _width(map(format.format, y_ticks))
-    right = WIDTH - MARGIN - 28 - _width(lines)
+    right = WIDTH - MARGIN - _width([f"{x_ticks[-1]:,.10g}"]) / 2
     across, up = _scale(x_ticks, left, right), _scale(y_ticks, bottom, top)
 
     shapes = [_text(MARGIN, top - 20, y_label, FAINT)]
@@ -97,37 +102,37 @@ def line_chart(
     text = [f"{y_label} by {x_label}"] if x_label and y_label else []
     styles = zip(cycle([BLUE, ORANGE, GREEN, PINK, GREY]), cycle(["none", "7 4", "2 3"]))
     for row, ((name, points), (colour, dashes)) in enumerate(zip(lines.items(), styles, strict=False)):
-        placed, key = [(across(x), up(y)) for x, y in points], top + row * 20
+        placed, key = [(across(x), up(y)) for x, y in points], bottom + 58 + row * 20
         shapes.append(_line(placed, colour, 2, dashes))
         shapes += [f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{colour}"/>' for x, y in placed]
         shapes += [
-            _line([(right + 12, key), (right + 32, key)], colour, 2, dashes),
-            _text(right + 38, key, name),
+            _line([(MARGIN, key), (MARGIN + 20, key)], colour, 2, dashes),
+            _text(MARGIN + 26, key, name),
         ]
         text.append(f"{name}: " + "; ".join(f"{format.format(y)} at {x:,.10g}" for x, y in points))
-    return _picture(title, text, shapes, bottom + 54, timed=False)
+    return _picture(title, text, shapes, bottom + 56 + 20 * len(lines), timed=False)
 
 
 def _bars(title: str, bars: list[Bar], text: list[str], format: str, *, timed: bool) -> Output:
     ticks = _ticks([value for bar in bars for value in (bar.start, bar.end, *(bar.interval or ()))])
     top = _top(title)
     bottom = top + ROW * len(bars)
-    left, right = MARGIN + _width(bar.name for bar in bars), WIDTH - MARGIN - _width(bar.note for bar in bars)
-    across = _scale(ticks, left, right)
+    inset = MARGIN + _width(map(format.format, ticks)) / 2  # a tick's label is centred on it
+    across = _scale(ticks, inset, WIDTH - inset)
 
     shapes = []
     for tick in ticks:
         shapes.append(_line([(across(tick), top), (across(tick), bottom)], GRID))
         shapes.append(_text(across(tick), bottom + 12, format.format(tick), FAINT, "middle"))
     for row, bar in enumerate(bars):
-        y = top + ROW * (row + 0.5)
+        y = top + ROW * row + 26
         start, end = sorted([across(bar.start), across(bar.end)])
-        shapes.append(_line([(start, y), (max(end, start + 2), y)], bar.colour, 18))
+        shapes.append(_line([(start, y), (max(end, start + 2), y)], bar.colour, 14))
         if bar.interval:
             low, high = map(across, bar.interval)
             whisker = [(low, y - 5), (low, y + 5), (low, y), (high, y), (high, y - 5), (high, y + 5)]
             shapes.append(_line(whisker, INK, 1.5))
-        shapes += [_text(left - 8, y, bar.name, anchor="end"), _text(right + 10, y, bar.note)]
+        shapes.append(_text(across(ticks[0]) + 4, y - 17, f"{bar.name}: {bar.note}"))
     return _picture(title, text, shapes, bottom + 32, timed=timed)
 
 
@@ -149,12 +154,12 @@ def _scale(ticks: list[float], start: float, end: float) -> Scale:
 
 
 def _top(title: str) -> int:
-    return MARGIN + (26 if title else 0)
+    return MARGIN + 20 * len(textwrap.wrap(title, COLUMNS)) + (6 if title else 0)
 
 
 def _short(label: object) -> str:
     text = str(label)
-    return text if len(text) <= 30 else text[:29] + "…"
+    return text if len(text) <= COLUMNS else text[: COLUMNS - 1] + "…"
 
 
 def _width(labels: Iterable[object]) -> float:
@@ -180,7 +185,9 @@ def _picture(title: str, lines: list[str], shapes: list[str], height: float, *, 
         f"<desc>{escaped(text)}</desc>",
         f'<rect x="0.5" y="0.5" width="{WIDTH - 1}" height="{height - 1}" rx="6"'
         f' fill="{PAPER}" stroke="{GRID}"/>',
-        f'<text x="{MARGIN}" y="{MARGIN + 11}" font-weight="bold" fill="{INK}">{escaped(title)}</text>',
+        '<g font-weight="bold">',
+        *(_text(MARGIN, MARGIN + 7 + 20 * row, line) for row, line in enumerate(textwrap.wrap(title, COLUMNS))),
+        "</g>",
         *shapes,
         "</svg>",
     ]

@@ -104,7 +104,7 @@ def test_solved_exercises_are_an_aside(workbook, shelf, write):
 
 
 def test_the_pieces_of_connect_are_not_passed_off_as_the_finished_hosts(shelf):
-    assert "part of the lessons' `connect`" in shelf("solution", "own_connection")[1]
+    assert "part of the workbook only" in shelf("solution", "own_connection")[1]
     assert "part of the finished host" in shelf("solution", "route")[1]
 
 

@@ -20,8 +20,13 @@ from shelf.errors import ShelfError, UsageError
 from shelf.files import Record
 from shelf.workbook import lab as lab_module
 from shelf.workbook.folder import mine, workbook_root
-from shelf.workbook.lab import COPIES, FIRST_LESSON, cells_digest, copy_notebooks, left_off
+from shelf.workbook.course import CORE_LESSONS
+from shelf.workbook.exercises.progress import Progress
+from shelf.workbook.exercises.wording import next_step
+from shelf.workbook.stages import CORE
+from shelf.workbook.lab import COPIES, cells_digest, copy_notebooks, left_off
 
+FIRST_LESSON = "01_one_client.ipynb"
 START = "from shelf.cli.workbook import lab; lab(port=0, no_browser=True)"
 
 
@@ -212,6 +217,18 @@ def test_it_opens_where_the_learner_left_off_even_after_a_refresh(root):
         assert copy_notebooks(root) == changes and left_off(root) == "02.ipynb"
     work_in(first)
     assert copy_notebooks(root) == {} and left_off(root) == FIRST_LESSON
+
+
+def test_it_opens_the_lesson_that_bare_shelf_names_once_the_last_ones_stages_pass(root):
+    [first] = copy_notebooks(root)
+    work_in(first)
+    copy_notebooks(root)
+    progress, opened = Progress(root / "mine"), [left_off(root)]
+    for stage in CORE:
+        progress.remember_stages({stage: True})
+        opened.append(left_off(root))
+        assert f"the lesson {opened[-1].removesuffix('.ipynb')}:" in next_step(progress)
+    assert list(dict.fromkeys(opened)) == [f"{lesson}.ipynb" for lesson in CORE_LESSONS]
 
 
 def test_an_empty_copy_is_made_again(root):

@@ -23,7 +23,8 @@ def wrong(wrong):
     expect(wrong == 1, "Not one.")
 """
 FIRST = """
-from contextlib import contextmanager
+import asyncio
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from shelf import paths
 from shelf.errors import ShelfError
@@ -33,6 +34,14 @@ from shelf.workbook.lesson import start_lesson
 def thing(name):
     yield name
     print("closed", name)
+
+@asynccontextmanager
+async def client(fails=False):
+    if fails:
+        raise ShelfError("It did not start.")
+    entered_by = asyncio.current_task()
+    yield "a client"
+    print("left by the same task:", asyncio.current_task() is entered_by)
 
 paths.LESSONS = Path.cwd().parent
 lesson = await start_lesson("tiny")
@@ -56,6 +65,9 @@ CELLS = {
     "hold": ('host = await lesson.hold("host", thing("a"))', ""),
     "hold again": ('host = await lesson.hold("host", thing("b"))', "closed a"),
     "from the top": (FIRST, "closed b"),
+    "hold a client": ('await lesson.hold("client", client())', "'a client'"),
+    "leave it": ('await lesson.release("client")', "left by the same task: True"),
+    "a dead client": ('await lesson.hold("client", client(fails=True))', "ShelfError: It did not start."),
     "wrong": (turn("return n"), "Not yet. Twice 2 is `4`."),
     "raising": (turn("return 1 / 0"), CRASH),
     "answer": ('await lesson.check_answer("double")', ""),

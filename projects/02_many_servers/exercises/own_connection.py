@@ -1,4 +1,4 @@
-"""Be the one task that opens a client, holds it, and closes it. The host runs this as a task for each server.
+"""Be the one task that opens a client, holds it, and closes it. It is run as a task for each server.
 
 Enter `client` with `async with`, get its tools with the given `list_tools(client)`, and hand them over with
 `ready.set_result(tools)`. Other tasks now make calls, so keep the client open until `stop` is set.

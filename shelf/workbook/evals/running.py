@@ -23,7 +23,6 @@ from shelf.text import did_you_mean, shown_name
 from shelf.workbook.evals.cases import CASE_SECONDS, CallPattern, Case, Suite
 from shelf.workbook.evals.judging import CaseRun, Score, judge
 from shelf.workbook.evals.toy_host import DURABLE, ToyHost, own_jars
-from shelf.workbook.flat import flat_shelf
 
 CURATED = "curated"
 SHELVES = ("flat", "namespaced", CURATED, "useless")  # all but the curated one are lesson props
@@ -130,7 +129,7 @@ def arranged(host: Host, shelf: str, descriptions: Mapping[str, str]) -> Iterato
     try:
         for spec in uncurated:
             host.curate(spec.id)
-        tools = flat_shelf(host.offered.values()) if shelf == "flat" else host.offered
+        tools = {tool.name: tool for tool in host.offered.values()} if shelf == "flat" else host.offered
         keys = [tool.key for tool in tools.values()]
         for key in descriptions.keys() - keys:
             raise UsageError(f"The {shelf} shelf has no '{key}' to describe.{did_you_mean(key, keys)}")

@@ -44,10 +44,11 @@ def _shelf(*arguments: str) -> None:
     import subprocess
     import sys
 
-    from shelf.workbook.folder import mine
+    from shelf.workbook.folder import mine, workbook_root
 
     with subprocess.Popen(
         [sys.executable, "-m", "shelf", *arguments],
+        cwd=workbook_root(),  # so that it says mine/host.py, as in a terminal
         env=os.environ | {"PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1", "NO_COLOR": "1"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -56,7 +57,7 @@ def _shelf(*arguments: str) -> None:
     ) as command:
         try:
             for line in command.stdout or ():
-                print(line.replace(str(mine()), "mine"), end="")
+                print(line.replace(mine().as_posix(), "mine"), end="")
         except KeyboardInterrupt:
             command.terminate()
             raise

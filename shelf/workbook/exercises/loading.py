@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from shelf.errors import ShelfError, root_cause
-from shelf.files import create_file, replace_file
-from shelf.paths import lesson_files
+from shelf.files import Record, create_file, replace_file
+from shelf.paths import RELEASED_RECORD, digest, lesson_files
 from shelf.workbook.course import Exercise
 from shelf.workbook.crashes import read_error
 
@@ -38,10 +38,14 @@ def make_copies(exercises: Iterable[Exercise], folder: Path) -> None:
 
 
 def is_started(exercise: Exercise, folder: Path) -> bool:
-    """Whether the copy differs from the starter, by more than how an editor saved it."""
+    """Whether the copy differs from the starter, today's or a release's, by more than how an editor saved it."""
     copy = exercise.copy_in(folder)
     try:
-        words = read_source(copy).split()
+        text = read_source(copy)
+        released = Record(RELEASED_RECORD).get(f"projects/{exercise.project}/exercises/{copy.name}", list)
+        if digest(text.encode()) in released:
+            return False
+        words = text.split()
         # In a clone, a learner can answer in the starter itself before it is copied.
         return words != read_source(exercise.starter).split() or "NotImplementedError" not in words
     except ShelfError:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shelf.files import Record
 from shelf.paths import digest
-from shelf.workbook.course import BY_ID, EXERCISES, Exercise
+from shelf.workbook.course import BY_ID, CORE_LESSONS, EXERCISES, Exercise
 from shelf.workbook.exercises.checking import Checker, ExerciseVerdict, check_folder
 from shelf.workbook.exercises.loading import is_started, make_copies
 from shelf.workbook.stages import CORE, STAGES, Stage
@@ -118,6 +118,16 @@ class Progress:
 
     def next_stage(self) -> Stage | None:
         return next((stage for stage in self.route() if not self.has_passed(stage)), None)
+
+    def next_lesson(self) -> str:
+        """The next stage's lesson or, with none left, the core's ending."""
+        stage = self.next_stage()
+        return stage.lesson if stage else CORE_LESSONS[-1]
+
+    def has_finished(self, lesson: str) -> bool:
+        """Whether a lesson teaches some stages, and they all pass."""
+        stages = [stage for stage in STAGES.values() if stage.lesson == lesson]
+        return bool(stages) and all(map(self.has_passed, stages))
 
     def hints_seen(self, exercise: Exercise | Stage) -> int:
         return max(0, self._record.get(f"hints {exercise.id}", int))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from shelf.text import shelf_command
-from shelf.workbook.course import EXERCISES, PROJECTS, Exercise, number_of
+from shelf.workbook.course import CORE_LESSONS, EXERCISES, PROJECTS, Exercise, number_of
 from shelf.workbook.exercises.checking import NOT_BEGUN, ExerciseVerdict
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.stages import CORE, STAGES, Stage
@@ -16,9 +16,11 @@ OWN_CHAT = "python", "mine/host.py", "mine/mcp.json"
 
 
 def short_path(path: Path, start: Path | None = None) -> str:
+    """With forward slashes, which work on Windows too, so that a lesson prints the same everywhere."""
+    shortest = str(path)
     with suppress(ValueError):  # on another Windows drive
-        return min(os.path.relpath(path, start), str(path), key=len)
-    return str(path)
+        shortest = min(os.path.relpath(path, start), shortest, key=len)
+    return shortest.replace(os.sep, "/")
 
 
 def explanation(verdict: ExerciseVerdict) -> str:
@@ -110,8 +112,10 @@ def next_step(progress: Progress) -> str:
     route = progress.route()
     if stage := next((stage for stage in STAGES.values() if stage not in route), None):
         number = number_of(stage.project)
+        ending = f"Take your host to real servers, in the lesson {CORE_LESSONS[-1]}: {shelf_command('lab')}\n"
         return (
-            f"The core is done. Choose a later project, such as {number}, {PROJECTS[stage.project]}.\n"
+            f"The core is done. {ending if route == CORE else ''}"
+            f"Next, choose a later project, such as {number}, {PROJECTS[stage.project]}.\n"
             f"  1. Read projects/{stage.project}/README.md, and its lesson: {shelf_command('lab')}\n"
             f"  2. Begin its stages: {shelf_command('grade', '--stage', str(number))}"
         )
