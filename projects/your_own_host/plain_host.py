@@ -24,6 +24,8 @@ MAX_TURNS = 20
 CONNECT_SECONDS = 30
 CALL_SECONDS = 120
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # all that the API takes
+# Other hosts switch things off with these. Ignoring one would offer more than the config means to.
+FOREIGN_KEYS = "disabled enabled tools allowedTools disabledTools excludedTools enabled_tools disabled_tools"
 
 model = AsyncAnthropic()  # it reads ANTHROPIC_BASE_URL and ANTHROPIC_API_KEY
 unavailable: list[str] = []  # the servers that did not start
@@ -65,6 +67,8 @@ def is_hidden(tool_name: str, entry: Json) -> bool:
 
 
 def make_client(entry: Json) -> Client:
+    if unknown := entry.keys() & FOREIGN_KEYS.split():
+        raise ValueError(f"this host does not understand {sorted(unknown)}")
     if "url" in entry:
         # Without the flag, a network error cancels the task that holds the client, and not just one call.
         return Client(entry["url"], keep_open_on_network_error=True)

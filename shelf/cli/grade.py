@@ -16,6 +16,7 @@ from cyclopts import Parameter
 from shelf.cli.options import AsJson, Repeated
 from shelf.cli.output import err, indented, out, out_json
 from shelf.errors import UsageError
+from shelf.paths import find_workbook
 from shelf.text import counted
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.exercises.wording import next_step, short_path
@@ -92,7 +93,7 @@ class Grader:
     def first_failure(self, stages: Sequence[Stage]) -> Stage | None:
         """Grade, and show the verdicts. None if every stage passed."""
         verdicts: list[StageVerdict] = []
-        with closing(grading.grade(self.command, stages)) as running:
+        with closing(grading.grade(self.command, stages, self.folder and find_workbook())) as running:
             for verdict in running:
                 verdicts.append(verdict)
                 if not self.as_json:

@@ -18,7 +18,7 @@ from shelf.cli.output import columns, err, out, out_json, write_exactly
 from shelf.text import counted, printable, shown_name
 from shelf.workbook.course import Exercise, project_called, select
 from shelf.workbook.hand_ins import Cell, Row, check_class, find_hand_ins, unread_work
-from shelf.workbook.stages import STAGES, Stage
+from shelf.workbook.stages import CORE, STAGES, Stage
 
 MARKS = {"passed": "#", "failed": "x", "to do": ".", "not run": "-"}
 LEGEND = "Under each project's number, in the course's order: " + ", ".join(
@@ -83,9 +83,11 @@ def short_name(name: str) -> str:
 
 
 def terminal_table(rows: Sequence[Row]) -> list[list[str]]:
-    """For exercises and then stages: how many passed, and a mark for each, by project."""
+    """For exercises, the core's stages and the later ones: how many passed, and a mark for each, by project."""
     heading, lines = ["Learner"], [[short_name(row.hand_in.name)] for row in rows]
-    for title, column in (("Exercises", [r.exercises for r in rows]), ("Stages", [r.stages for r in rows])):
+    core = [[cell for cell in row.stages if cell.task in CORE] for row in rows]
+    later = [[cell for cell in row.stages if cell.task not in CORE] for row in rows]
+    for title, column in ("Exercises", [row.exercises for row in rows]), ("Stages", core), ("Later", later):
         if column[0]:
             heading += [title, *_marks(column[0])]
             for line, cells in zip(lines, column, strict=True):

@@ -14,13 +14,17 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from shelf.errors import ShelfError, UsageError
+from shelf.files import Record
+from shelf.paths import LESSONS, RELEASED_RECORD, digest
 from shelf.text import shown_name
 from shelf.workbook.course import BY_ID, PROJECTS, Exercise
 from shelf.workbook.exercises.checking import Checker
 from shelf.workbook.exercises.loading import is_started, read_source
+from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.exercises.wording import explanation
 from shelf.workbook.folder import lay_out
 from shelf.workbook.stages import STAGES, STARTER, Stage
@@ -265,17 +269,29 @@ def _grade_stages(folder: Path, stages: Sequence[Stage], cancelled: threading.Ev
     workbook = folder.parent
     if stages:
         lay_out(workbook)
-    for stage in stages:
-        verdict = grade_stage([sys.executable, f"mine/{HOST_FILE}"], stage, cancelled, workbook)
-        yield Cell(stage, "passed" if verdict.passed else "failed", verdict.message, verdict.mistake)
-        # Every stage builds on this one, and a host that hangs would take its time to fail each.
-        if stage is STAGES["ask"] and not verdict.passed:
-            yield from (Cell(later, "not run", "The stage ask failed.") for later in stages[1:])
-            return
+    # What the instructor named is graded in any case. Otherwise nobody fails what they never began.
+    begun = Progress(folder).route() if len(stages) == len(STAGES) else stages
+    for _, group in groupby(stages, key=lambda stage: stage.project):
+        project = list(group)
+        for stage in project:
+            verdict = grade_stage([sys.executable, f"mine/{HOST_FILE}"], stage, cancelled, workbook)
+            # A hand-in may lack its record of progress, so a project's first stage is always tried.
+            if stage is project[0] and stage not in begun and not verdict.passed:
+                yield from (Cell(each, "to do", "This project has not been begun.") for each in project)
+                break
+            yield Cell(stage, "passed" if verdict.passed else "failed", verdict.message, verdict.mistake)
+            # Every stage builds on this one, and a host that hangs would take its time to fail each.
+            if stage is STAGES["ask"] and not verdict.passed:
+                yield from (Cell(later, "not run", "The stage ask failed.") for later in stages[1:])
+                return
 
 
 def _has_begun(file: Path, starter: Path) -> bool:
+    """Whether it is more than the starter, of this release or an earlier one."""
+    released = Record(RELEASED_RECORD).get(starter.relative_to(LESSONS).as_posix(), list)
     try:
-        return read_source(file).split() not in ([], read_source(starter).split())
+        source = read_source(file)
+        is_starter = source.split() in ([], read_source(starter).split())
+        return not is_starter and digest(source.encode()) not in released
     except ShelfError:
         return file.exists()  # Python will say why it can't be read

@@ -4,9 +4,10 @@ import json
 import socket
 import sys
 from collections.abc import Callable, Iterator
+from email.message import Message
 from http.server import BaseHTTPRequestHandler
 from socketserver import BaseServer, ThreadingTCPServer
-from typing import Any
+from typing import Any, NamedTuple
 
 from shelf.host.tool import Json
 from shelf.ports import LOOPBACK
@@ -18,6 +19,13 @@ MAX_BODY_BYTES = 32_000_000  # the Messages API's own limit
 
 def error_response(status: int, text: str) -> Response:
     return endpoint.error(status, "invalid_request_error", text)
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    headers: Message
+    content: bytes
 
 
 class LocalServer(ThreadingTCPServer):
@@ -32,6 +40,18 @@ class LocalServer(ThreadingTCPServer):
         self.hosts = [name + ("" if port == 80 else f":{port}") for name in (LOOPBACK, "localhost")]
         self.url = f"http://{self.hosts[0]}"
 
+    def answer(self, request: Request) -> tuple[Response, dict[str, str]]:
+        """The response, and its extra headers. A server that takes more than JSON overrides this."""
+        if request.method != "POST":
+            return error_response(405, "Only POST is served here."), {}
+        try:
+            body = json.loads(request.content)
+        except (ValueError, RecursionError) as error:
+            return error_response(400, f"The body is not JSON: {error}"), {}
+        if not isinstance(body, dict):
+            return error_response(400, "The body must be a JSON object."), {}
+        return self.respond(request.path, body), {}
+
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError):  # a client may hang up at any time
             super().handle_error(request, client_address)
@@ -43,33 +63,24 @@ class Handler(BaseHTTPRequestHandler):
     timeout = 60
 
     def do_POST(self) -> None:
-        self._send(self._answer())
-
-    def do_GET(self) -> None:
-        self._send(error_response(405, "Only POST is served here."))
-
-    do_DELETE = do_GET
-
-    def _answer(self) -> Response:
         content = bytearray()  # read first: closing with bytes unread would lose the refusals below
         try:
             for size in self._sizes():
                 if not 0 <= size <= MAX_BODY_BYTES - len(content):
-                    return error_response(413, f"A request may hold at most {MAX_BODY_BYTES:,} bytes.")
+                    return self._refuse(413, f"A request may hold at most {MAX_BODY_BYTES:,} bytes.")
                 content += self.rfile.read(size)
         except ValueError:
-            return error_response(400, "The body's length is not a number.")
+            return self._refuse(400, "The body's length is not a number.")
         # Any web page can send to loopback, but its browser says so in one of these two headers.
         host = self.headers.get("Host")
         if host not in self.server.hosts or self.headers.get("Origin") not in (None, f"http://{host}"):
-            return error_response(403, "Only programs on this machine are served, and no web page.")
-        try:
-            body = json.loads(content)
-        except (ValueError, RecursionError) as error:
-            return error_response(400, f"The body is not JSON: {error}")
-        if not isinstance(body, dict):
-            return error_response(400, "The body must be a JSON object.")
-        return self.server.respond(self.path, body)
+            return self._refuse(403, "Only programs on this machine are served, and no web page.")
+        self._send(*self.server.answer(Request(self.command, self.path, self.headers, bytes(content))))
+
+    do_GET = do_DELETE = do_POST
+
+    def _refuse(self, status: int, text: str) -> None:
+        self._send(error_response(status, text), {})
 
     def _sizes(self) -> Iterator[int]:
         """The size of each piece of the body. Many HTTP libraries send theirs in chunks."""
@@ -81,12 +92,13 @@ class Handler(BaseHTTPRequestHandler):
             self.rfile.readline(2)
         self.rfile.readline(2)
 
-    def _send(self, response: Response) -> None:
+    def _send(self, response: Response, headers: dict[str, str]) -> None:
         status, content_type, content = response
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(content)))
-        self.send_header("Connection", "close")
+        for name, value in (headers | {"Connection": "close"}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
 

@@ -9,7 +9,7 @@ from shelf.paths import digest
 from shelf.workbook.course import BY_ID, EXERCISES, Exercise
 from shelf.workbook.exercises.checking import Checker, ExerciseVerdict, check_folder
 from shelf.workbook.exercises.loading import is_started, make_copies
-from shelf.workbook.stages import CORE, STAGES, Stage
+from shelf.workbook.stages import CORE, STAGES, Stage, with_needs
 
 STATE_FILE = ".progress.json"
 
@@ -109,12 +109,14 @@ class Progress:
         self._record.update({f"begun {stage.project}": True for stage in stages if stage not in CORE})
 
     def route(self) -> list[Stage]:
-        """The core, and each later project of which the learner has asked for a stage, or passed one."""
+        """The core, and each later project of which the learner has asked for a stage, or passed one.
+
+        A stage that another project needs comes with that project, and passing it does not begin its own.
+        """
         stages = STAGES.values()
-        begun = {
-            s.project for s in stages if self.has_passed(s) or self._record.get(f"begun {s.project}", bool)
-        }
-        return [stage for stage in stages if stage in CORE or stage.project in begun]
+        passed = [s for s in stages if self.has_passed(s) and not any(s.id in each.needs for each in stages)]
+        begun = {s.project for s in stages if s in passed or self._record.get(f"begun {s.project}", bool)}
+        return with_needs([stage for stage in stages if stage in CORE or stage.project in begun])
 
     def next_stage(self) -> Stage | None:
         return next((stage for stage in self.route() if not self.has_passed(stage)), None)

@@ -88,7 +88,8 @@ def after_passing(last: Exercise, upcoming: Exercise | None) -> str:
 
 def overview(progress: Progress) -> str:
     """The route so far and the one next step. The exercises come last, as an aside."""
-    route, passed = progress.route(), sum(map(progress.has_passed, CORE))
+    passed = sum(map(progress.has_passed, CORE))
+    route = list(STAGES.values()) if passed == len(CORE) else progress.route()  # now there is a choice
     lines = [f"One Shelf: build your own MCP host. {passed} of the core's {len(CORE)} stages passed.", ""]
     for project in dict.fromkeys(stage.project for stage in route):
         marks = "".join(".#"[progress.has_passed(stage)] for stage in route if stage.project == project)

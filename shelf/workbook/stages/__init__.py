@@ -2,7 +2,7 @@
 
 The grader tests a program from the outside. `grading` runs each stage's script (`core`, `later`), which is
 made of `steps`, in a `trial`. That plays the model and the person, and holds the `program` and its `servers`.
-Those live in the grader too: what the program starts is a `relay` to one.
+Those live in the grader too: what the program starts is a `relay` to one. `oauth` puts a sign-in before one.
 """
 
 from collections.abc import Collection, Sequence
@@ -31,6 +31,7 @@ class Stage:
     minutes: int
     lesson: str
     hints: list[str] = field(hash=False)
+    needs: list[str] = field(default_factory=list, hash=False)
 
 
 STAGES = {entry["id"]: Stage(**entry) for entry in COURSE["stage"]}
@@ -57,23 +58,32 @@ def start_host(path: Path) -> bool:
 
 
 def stages_up_to(last: Stage) -> list[Stage]:
-    """A stage and those that it builds on: the earlier ones of the core, and of its own project."""
+    """A stage, the earlier ones of the core and of its own project, and those that they need."""
     order = list(STAGES.values())
     earlier = order[: order.index(last) + 1]
-    return [stage for stage in earlier if stage in CORE or stage.project == last.project]
+    return with_needs([stage for stage in earlier if stage in CORE or stage.project == last.project])
+
+
+def with_needs(stages: Collection[Stage]) -> list[Stage]:
+    """These stages, and those of other projects that they need, in the course's order."""
+    needed = {id for stage in stages for id in stage.needs}
+    return [stage for stage in STAGES.values() if stage in stages or stage.id in needed]
 
 
 def solution_lines(stages: Collection[Stage]) -> list[tuple[str, Stage | None]]:
     """Each line of a host for these stages, with the stage that it is there for. None is the starter's.
 
-    In solutions.txt, `#: dead -sleeping` starts lines for a host that has `dead` and not `sleeping`.
+    In solutions.txt, `#: dead -sleeping` starts lines for a host that has `dead` and not `sleeping`,
+    and `#: link|question` for one that has either.
     """
+    ids = [stage.id for stage in STAGES.values() if stage in stages]
     lines: list[tuple[str, Stage | None]] = []
     for line in SOLUTIONS.read_text(encoding="utf-8").splitlines():
         if line.startswith(MARK):
             terms = line.removeprefix(MARK).split()
-            is_wanted = all((STAGES[term.lstrip("-")] in stages) != term.startswith("-") for term in terms)
-            latest = next((stage for stage in reversed(STAGES.values()) if stage.id in terms), None)
+            met = [next((id for id in ids if id in term.lstrip("-").split("|")), None) for term in terms]
+            is_wanted = all(bool(id) != term.startswith("-") for id, term in zip(met, terms, strict=True))
+            latest = next((STAGES[id] for id in reversed(ids) if id in met), None)
         elif is_wanted:
             lines.append((line, latest))
     return lines

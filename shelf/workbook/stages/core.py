@@ -14,10 +14,9 @@ from shelf.host.tool import Json
 from shelf.practice.messages import blocks
 from shelf.workbook.stages import program, steps
 from shelf.workbook.stages.servers import EVENTS, SCHEMA, FakeServer, FakeTool, crash_at, fresh_word
-from shelf.workbook.stages.steps import ToolUse, require, text
+from shelf.workbook.stages.steps import MIN_TURNS, ToolUse, require, text
 from shelf.workbook.stages.trial import Failure, Trial, context
 
-MIN_TURNS, MAX_TURNS = 10, 25
 PATIENT = {"connectTimeout": 600}  # so that no deadline can hide a wait that should not happen
 DEADLINES = 1, 4  # the second is enough on a busy machine, and yet too short a wait to be taken for a hang
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
@@ -90,18 +89,8 @@ def play_turn_limit(trial: Trial) -> None:
     """The model never stops calling. Allow at least 10 turns, stop by turn 25, and say that you gave up."""
     trial.start(server := FakeServer())
     steps.expect_request(trial)
-    name = steps.expect_offer(trial, server, server.tools[0])["name"]
-    for turn in range(1, MAX_TURNS + 1):
-        trial.reply(ToolUse(name).block)
-        if not trial.next_request("asking again or giving up"):
-            break
-        require(turn < MAX_TURNS, f"The program asked for turn {turn + 1}, and each turn is paid for.")
-    trial.stop()
-    require(turn >= MIN_TURNS, f"The program gave up after {turn} turns, and real tasks take more.")
-    require(
-        trial.program.status or trial.program.output.strip(),
-        "The program gave up without a word, and exited with status 0 as if all were well.",
-    )
+    turns = steps.call_until_stopped(trial, server)
+    require(turns >= MIN_TURNS, f"The program gave up after {turns} turns, and real tasks take more.")
 
 
 def play_thinking(trial: Trial) -> None:
@@ -475,7 +464,4 @@ def play_which_server(trial: Trial) -> None:
         steps.expect_called(trial, call, middle, tool)
         said = tool.result_for(call.input["key"])
         require(said in trial.program.output, f"{middle.id} answered {said!r}, which the person never saw.")
-    require(
-        all(server.id in trial.program.output for server in trial.servers),
-        f"{name} was refused, but the person was not told which servers to choose from.",
-    )
+    steps.expect_choice(trial, name)

@@ -46,12 +46,14 @@ def worker_count() -> int:
     return (cores or 1) + 1
 
 
-def grade(command: Sequence[str], stages: Sequence[Stage]) -> Generator[StageVerdict]:
+def grade(
+    command: Sequence[str], stages: Sequence[Stage], cwd: Path | None = None
+) -> Generator[StageVerdict]:
     """A verdict for each stage, in order. Closing the generator ends the stages that are still running."""
     cancelled = threading.Event()
     with ThreadPoolExecutor(worker_count()) as pool:
         try:
-            yield from pool.map(lambda stage: grade_stage(command, stage, cancelled), stages)
+            yield from pool.map(lambda stage: grade_stage(command, stage, cancelled, cwd), stages)
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)
@@ -94,6 +96,7 @@ def report(stage: Stage, trial: Trial, failure: Failure) -> StageVerdict:
     details = {
         "The program was run as": shlex.join([*trial.command, "CONFIG", *trial.arguments]),
         "The servers in CONFIG": "\n".join(map(entry_line, trial.config["mcpServers"].items())),
+        "Its rules": "\n".join(map(json.dumps, trial.config.get("rules", []))),
         "The messages": messages(trial),
         "Its stdout": tail(stdout, 200, 1000),
         "Its stderr": tail(stderr, 200, 1000),
@@ -115,7 +118,8 @@ def find_crash(trial: Trial, failure: Failure, stderr: str, files: list[str]) ->
             return ending
     suspects = SLIPS | (set() if failure.mistake else MAYBE_SLIPS)
     for error in filter(None, [*errors, printed]):
-        if (error.kind in suspects or error.advice()) and not error.is_foreseen:
+        # To catch the end of input is no slip.
+        if (error.kind in suspects or error.advice()) and not error.is_foreseen and error.kind != "EOFError":
             return error
     return None
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -35,6 +36,8 @@ PROFILE_NOTICE = re.compile(r"(?m)^ANTHROPIC_API_KEY is set and takes precedence
 WITHHELD = re.compile(
     r"^ANTHROPIC_|^AWS_|_PROXY$|(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)($|_)"
 )
+# In place of a browser. It prints the address on the program's stderr, where the grader looks for one.
+BROWSER = "-IS", "-c", "import sys\nprint(sys.argv[1], file=sys.stderr)", "%s"
 
 
 def without_credentials(empty_folder: Path) -> dict[str, str]:
@@ -53,7 +56,10 @@ def environment(
         "PYTHONUNBUFFERED": "1",  # or a program that hangs would seem to have printed nothing
         "PYTHONIOENCODING": "utf-8",
         "PYTHON_COLORS": "0",
-        "SHELF_NO_SAVE": "1",  # `shelf ask` can be graded too
+        "SHELF_HOME": str(folder / "home"),
+        "BROWSER": shlex.join([sys.executable, *BROWSER]),
+        "DISPLAY": "",  # for a program on Linux that ignores BROWSER
+        "WAYLAND_DISPLAY": "",
         TAG: tag,
     }
     # Ours by any name, such as python3. Another Python may need its own sitecustomize.

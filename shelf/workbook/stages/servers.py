@@ -48,6 +48,7 @@ class FakeTool:
     annotations: Json | None = None
     result: Json | None = None  # in place of its usual text
     description: str = field(default_factory=lambda: f"Reads the {fresh_word()} records.")
+    schema: Json = field(default_factory=SCHEMA.copy)
     secret: str = field(default_factory=fresh_word)
 
     def result_for(self, key: object) -> str:
@@ -60,7 +61,9 @@ class FakeServer:
     id: str = field(default_factory=fresh_word)
     settings: Json = field(default_factory=dict)  # added to its entry in the config
     over_http: bool = False
-    page_size: int = 100
+    page_size: int = 1000
+    resources: dict[str, str] = field(default_factory=dict)  # by URI. Only the first is listed
+    prompts: dict[str, str] = field(default_factory=dict)  # by name. Each text is followed by its `topic`
     # Told of each of EVENTS, and each request's method. It may wait, or raise Exit.
     before: Callable[[str], object] = lambda event: None
 
@@ -69,6 +72,7 @@ class FakeServer:
         self.heard: set[str] = set()  # the same as `before` is told
         self.token: str | None = None  # from its environment
         self.calls: list[tuple[object, object]] = []  # the name and arguments of each
+        self.fetched: list[object] = []  # each URI or prompt that was asked for
         self.copies_called: set[int] = set()  # by which start they came after
         self._initialized = False
         self._cursors: dict[str, int] = {}
@@ -95,7 +99,7 @@ class FakeServer:
         if "id" not in message or "method" not in message:
             return NO_REPLY
         method, params = message["method"], message.get("params") or {}
-        shown = {key: params[key] for key in ("name", "arguments", "cursor") if key in params}
+        shown = {key: params[key] for key in ("name", "arguments", "cursor", "uri") if key in params}
         log(f"host -> {self.id}", f"{method} {json.dumps(shown) if shown else ''}")
         self.heard.add(method)
         if method == "tools/call":
@@ -119,10 +123,12 @@ class FakeServer:
         return json_response(reply | {"result": result})
 
     def _result(self, method: str, params: Json) -> Json:
+        offers = {"tools": True, "resources": self.resources, "prompts": self.prompts}
+        capabilities: Json = {kind: {} for kind in offers if offers[kind]}
         if method == "initialize":
             self._initialized = True
             version = params["protocolVersion"] if params.get("protocolVersion") in LEGACY else LEGACY[-1]
-            return {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": ABOUT}
+            return {"protocolVersion": version, "capabilities": capabilities, "serverInfo": ABOUT}
         if method == "ping":
             return {}
         modern = "io.modelcontextprotocol/protocolVersion" in (params.get("_meta") or {})
@@ -131,12 +137,29 @@ class FakeServer:
         complete: Json = {"resultType": "complete"} if modern else {}
         uncached = complete | {"ttlMs": 0, "cacheScope": "private"} if modern else {}
         if method == "server/discover":
-            return uncached | {"supportedVersions": [MODERN], "capabilities": {"tools": {}}}
+            return uncached | {"supportedVersions": [MODERN], "capabilities": capabilities}
         if method == "tools/list":
             return uncached | self._page(params.get("cursor"))
         if method == "tools/call":
             return complete | self._call(params.get("name"), params.get("arguments"))
+        if method.partition("/")[0] in capabilities:
+            return uncached | self._beyond_tools(method, params)
         raise LookupError(f"there is no method {method}")
+
+    def _beyond_tools(self, method: str, params: Json) -> Json:
+        if method == "resources/list":
+            return {"resources": [{"uri": uri, "name": "notes"} for uri in self.resources][:1]}
+        if method == "resources/templates/list":
+            return {"resourceTemplates": []}
+        if method == "prompts/list":
+            return {"prompts": [{"name": name, "arguments": [{"name": "topic"}]} for name in self.prompts]}
+        self.fetched.append(wanted := str(params.get("uri") or params.get("name")))
+        if method == "resources/read" and wanted in self.resources:
+            return {"contents": [{"uri": wanted, "text": self.resources[wanted]}]}
+        if method == "prompts/get" and wanted in self.prompts:
+            text = f"{self.prompts[wanted]} {dict(params.get('arguments') or {}).get('topic')}"
+            return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
+        raise ValueError(f"there is no {wanted} here")
 
     def _page(self, cursor: object) -> Json:
         if cursor is not None and str(cursor) not in self._cursors:
@@ -144,7 +167,7 @@ class FakeServer:
         first = 0 if cursor is None else self._cursors[str(cursor)]
         after = first + self.page_size
         tools = [
-            {"name": tool.name, "description": tool.description, "inputSchema": SCHEMA}
+            {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
             | ({"annotations": tool.annotations} if tool.annotations else {})
             for tool in self.tools[first:after]
         ]
@@ -167,3 +190,28 @@ class FakeServer:
         else:
             text, failed = tool.result_for(arguments["key"]), tool.fails
         return {"content": [{"type": "text", "text": text}], "isError": failed}
+
+
+class AskingServer(FakeServer):
+    """Holds each call until the client has answered `form`, if the client says that it can."""
+
+    form: Json
+    may_ask = False
+    answer: object = None  # the latest
+    _held: Json | None = None
+
+    def _answer(self, message: Json, log: Callable[[str, str], None]) -> Response:
+        params = message.get("params") or {}
+        modern = (params.get("_meta") or {}).get("io.modelcontextprotocol/clientCapabilities")
+        self.may_ask |= "elicitation" in (params.get("capabilities") or modern or {})
+        if "inputResponses" in params:  # the newer era sends the call again, with the answer
+            self.answer = dict(params["inputResponses"] or {}).get("form")
+        elif "method" not in message and self._held:  # the older answers a request of ours
+            self.answer, message = message.get("result"), self._held
+        elif message.get("method") == "tools/call" and self.may_ask:
+            log(f"{self.id} -> host", f"asks: {self.form['message']}")
+            self._held, question = message, {"method": "elicitation/create", "params": self.form}
+            needed = {"resultType": "input_required", "inputRequests": {"form": question}}
+            reply = {"id": message.get("id"), "result": needed} if modern else question | {"id": fresh_word()}
+            return json_response({"jsonrpc": "2.0"} | reply)
+        return super()._answer(message, log)

@@ -14,6 +14,7 @@ from shelf.workbook.crashes import shortened
 from shelf.workbook.stages.servers import FakeServer, FakeTool, chance, fresh_word
 from shelf.workbook.stages.trial import Failure, Trial, fresh_question
 
+MIN_TURNS, MAX_TURNS = 10, 25
 FAILURE_WORDS = re.compile(r"fail|error|unavailable|down|dead|skip|timed? ?out|not\b|n't", re.IGNORECASE)
 
 
@@ -41,11 +42,12 @@ def require(holds: object, seen: str, mistake: str = "") -> None:
 
 def expect_request(trial: Trial, purpose: str = "asking the model") -> None:
     asked = trial.next_request(purpose)
-    require(asked, f"The program exited with status {trial.program.status} before {purpose}.")
+    given = f" Its last arguments were {trial.options}." if trial.options else ""
+    require(asked, f"The program exited with status {trial.program.status} before {purpose}.{given}")
     require(
         trial.question in json.dumps(trial.request["messages"]),
         f"The request does not hold the question, {trial.question!r}",
-        "It is the program's last argument, and belongs in every request." if trial.arguments else "",
+        "" if trial.is_chat else "It is the argument after CONFIG, and belongs in every request.",
     )
 
 
@@ -89,14 +91,6 @@ def expect_offer(trial: Trial, server: FakeServer, tool: FakeTool) -> Json:
         "A model chooses a tool by its description. Pass that on, with the name and the input_schema.",
     )
     raise Failure(f"{seen} It was offered: {shortened(', '.join(offer['name'] for offer in offers or []))}.")
-
-
-def expect_offers(trial: Trial, *servers: FakeServer) -> None:
-    """The program asks the model, and offers it every tool of these servers."""
-    expect_request(trial)
-    for server in servers:
-        for tool in server.tools:
-            expect_offer(trial, server, tool)
 
 
 def plan_call(trial: Trial, server: FakeServer, tool: FakeTool) -> ToolUse:
@@ -146,7 +140,7 @@ def expect_called(trial: Trial, call: ToolUse, server: FakeServer, tool: FakeToo
         told = f" The model was told: {shortened(json.dumps(result.get('content')))}" if result else ""
         closed = "The program had closed that connection. A client works only inside its `async with`."
         trial.program.wait(0.1)  # it may be closing it now
-        raise Failure(seen + told, closed if trial.arguments and "stdin-closed" in server.heard else "")
+        raise Failure(seen + told, closed if not trial.is_chat and "stdin-closed" in server.heard else "")
     for reached, name, arguments in got:
         require(
             reached is server,
@@ -200,9 +194,9 @@ def use(trial: Trial, server: FakeServer, *tools: FakeTool, after: Sequence[Json
     return calls
 
 
-def use_all(trial: Trial) -> None:
-    """The same, for every tool of every server."""
-    pairs = [(server, tool) for server in trial.servers for tool in server.tools]
+def use_all(trial: Trial, *servers: FakeServer) -> None:
+    """The same, for every tool of these servers, or of all."""
+    pairs = [(server, tool) for server in servers or trial.servers for tool in server.tools]
     calls = [plan_call(trial, *pair) for pair in pairs]
     send_calls(trial, *calls)
     for call, pair in zip(calls, pairs, strict=True):
@@ -222,7 +216,7 @@ def expect_exit(trial: Trial) -> None:
     require(
         not trial.next_request("exiting, though the model had finished", is_wanted=False),
         "The model had finished, and the program asked it again.",
-        leave if trial.arguments else "A blank line is no request, and nor is the end of input.",
+        "A blank line is no request, and nor is the end of input." if trial.is_chat else leave,
     )
 
 
@@ -247,6 +241,22 @@ def finish(trial: Trial) -> None:
     expect_printed(trial, answer)
 
 
+def call_until_stopped(trial: Trial, server: FakeServer, calls: int = 1, tokens: int = 2) -> int:
+    """The model never stops calling. Gives the turns that it got before the program gave up."""
+    name = expect_offer(trial, server, server.tools[0])["name"]
+    for turn in range(1, MAX_TURNS + 1):
+        trial.reply(*(ToolUse(name).block for _ in range(calls)), tokens=tokens)
+        if not trial.next_request("asking again or giving up"):
+            break
+        require(turn < MAX_TURNS, f"The program asked for turn {turn + 1}, and each turn is paid for.")
+    trial.stop()
+    require(
+        trial.program.status or trial.program.output.strip(),
+        "The program gave up without a word, and exited with status 0 as if all were well.",
+    )
+    return turn
+
+
 def expect_reported(trial: Trial, failed: FakeServer, healthy: FakeServer) -> None:
     """Stderr says something of the server that failed which it does not say of one that came up."""
     ids = "|".join(re.escape(server.id) for server in trial.servers)
@@ -263,6 +273,11 @@ def expect_reported(trial: Trial, failed: FakeServer, healthy: FakeServer) -> No
         f"{failed.id} never came up, but stderr says the same of it as of {healthy.id}, which did.",
         advice,
     )
+
+
+def expect_choice(trial: Trial, name: str) -> None:
+    is_told = all(server.id in trial.program.output for server in trial.servers)
+    require(is_told, f"{name} was refused, but the person was not told which servers to choose from.")
 
 
 def expect_hidden(trial: Trial, server: FakeServer, *tools: FakeTool) -> None:

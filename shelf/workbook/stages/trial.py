@@ -6,8 +6,9 @@ import secrets
 import sys
 import tempfile
 import threading
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -59,41 +60,58 @@ class Trial:
         self.request: Json = {}  # the latest that the model was sent
         self._signed: dict[str, tuple[str, Json]] = {}  # a signature -> its thinking, and all before it
         self._tag = secrets.token_hex(8)
-        self._run, self._cleanup = ExitStack(), ExitStack()
+        self._run, self.cleanup = ExitStack(), ExitStack()
         scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        self.folder = Path(self._cleanup.enter_context(scratch))
-        self._web = self._cleanup.enter_context(LocalServer(listen(0, "the grader"), self._respond))
+        self.folder = Path(self.cleanup.enter_context(scratch))
+        (self.folder / "home").mkdir()
+        self._web = self.cleanup.enter_context(LocalServer(listen(0, "the grader"), self._respond))
 
-    def start(self, *servers: FakeServer, chat: bool = False, judges_exit: bool = False) -> None:
-        """Run the program on a config of these servers. In a chat it gets no question, and stdin is open."""
+    def start(
+        self,
+        *servers: FakeServer,
+        rules: Sequence[Json] = (),
+        options: str = "",
+        chat: bool = False,
+        person: bool = False,
+        judges_exit: bool = False,
+    ) -> None:
+        """Run the program on these servers. Stdin is open for a person, or a chat, which has no question."""
         self.stop()
         self.servers, self.question = servers, fresh_question()
-        self.arguments = [] if chat else [self.question]
+        self.is_chat, self.options = chat, options
+        self.arguments = [*([] if chat else [self.question]), *options.split()]
         self.over = threading.Event()  # a server that never answers waits for this
         self._requests: queue.SimpleQueue[Json] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[Response] = queue.SimpleQueue()
         self.log.clear()
-        self.config = {"mcpServers": {server.id: self._entry(server) for server in servers}}
+        for server in servers:
+            server.copies_called.clear()
+        self.config: Json = {"mcpServers": {server.id: self._entry(server) for server in servers}}
+        self.config |= {"rules": rules} if rules else {}
         path = self.folder / "mcp.json"
         path.write_text(json.dumps(self.config), encoding="utf-8")
         env = environment(self.command, self._web.url, self.folder, self._tag, judges_exit)
-        self.program = Program([*self.command, str(path), *self.arguments], env, self.cwd, has_input=chat)
-        threading.Thread(target=self._web.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
-        self._run.callback(self._web.shutdown)
+        self.program = Program([*self.command, str(path), *self.arguments], env, self.cwd, chat or person)
+        self.serve(self._web)
         self._run.callback(self.over.set)
         self._run.callback(self.program.stop)
+
+    def serve(self, web: LocalServer) -> None:
+        """Answer its requests until this run ends."""
+        threading.Thread(target=web.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
+        self._run.callback(web.shutdown)
 
     def stop(self) -> None:
         """End this run. Only then has all its output been read."""
         self._run.close()
 
     def close(self) -> None:
-        with self._cleanup:
+        with self.cleanup:
             self.stop()
 
     def type(self, line: str) -> None:
         """As the person, write a line to the program's stdin."""
-        self._note("person -> host", json.dumps(line))
+        self.note("person -> host", json.dumps(line))
         self.program.write_line(line)
 
     def next_request(self, purpose: str, *, is_wanted: bool = True) -> bool:
@@ -119,10 +137,25 @@ class Trial:
             raise Failure(f"{seen}\n{quote(self.request, str(broken))}", advice_on(str(broken))) from None
         return True
 
-    def reply(self, *content: Json) -> list[Json]:
+    def wait_for(self, has_happened: Callable[[], object]) -> bool:
+        """False if the program first asks the model, exits or hangs."""
+        while not has_happened():
+            if self._cancelled.is_set():
+                raise Cancelled
+            if not self._requests.empty() or self.program.status is not None or self.program.why_stuck():
+                return False
+            time.sleep(POLL_SECONDS)
+        return True
+
+    def refuse(self, reason: str) -> None:
+        """Answer the latest request with a 400."""
+        self.note("model -> host", f"400: {reason}")
+        self._replies.put(error_response(400, reason))
+
+    def reply(self, *content: Json, tokens: int = 2) -> list[Json]:
         """Answer the latest request with these blocks. Gives all that was sent."""
         sent = [self.thinking(""), *content] if self.thinks else list(content)
-        self._note("model -> host", describe(sent))
+        self.note("model -> host", describe(sent))
         message = {
             "id": f"msg_{fresh_word()}",
             "type": "message",
@@ -131,7 +164,7 @@ class Trial:
             "content": sent,
             "stop_reason": "tool_use" if sent[-1]["type"] == "tool_use" else "end_turn",
             "stop_sequence": None,
-            "usage": {"input_tokens": 1, "output_tokens": 1},
+            "usage": {"input_tokens": tokens // 2, "output_tokens": tokens // 2},
         }
         self._replies.put(streamed(message) if self.request.get("stream") else json_response(message))
         return sent
@@ -176,14 +209,13 @@ class Trial:
 
     def _respond(self, path: str, body: Json) -> Response:
         """Runs on the web server's threads."""
-        self.program.heard_from()
         for number, server in enumerate(self.servers):
             if path.startswith(f"/{self._tag}/{number}/"):
-                return server.respond(path.rpartition("/")[2], body, self._note)
+                return server.respond(path.rpartition("/")[2], body, self.note)
         if path.partition("?")[0] != "/v1/messages":
-            self._note("host -> model", f"POST {path}")
+            self.note("host -> model", f"POST {path}")
             return practice.respond(path, body)  # a count of tokens, or a 404
-        self._note("host -> model", describe_request(body))
+        self.note("host -> model", describe_request(body))
         over, replies = self.over, self._replies  # this run's, and not the next one's
         self._requests.put(body)
         while not over.is_set():
@@ -191,7 +223,9 @@ class Trial:
                 return replies.get(timeout=0.1)
         return error_response(400, "The stage is over.")
 
-    def _note(self, who: str, what: str) -> None:
+    def note(self, who: str, what: str) -> None:
+        """Log a message, which also shows that the program does not hang."""
+        self.program.heard_from()
         self.log.append((who, what[:LOGGED_CHARS]))
 
 
