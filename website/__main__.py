@@ -11,12 +11,13 @@ from pathlib import Path
 from shelf.errors import ShelfError
 from shelf.files import Record
 from website import ROOT
-from website.handout import handout
+from website.markup import PAGE, html
 from website.navigation import core_notebooks
 from website.pages import write_pages
 from website.slides import deck
 
 RECORD = ".website.json"  # the files that the last build wrote
+HANDOUT = ROOT / "website/handout.md"
 
 
 def build(pages: Path, site: Path) -> None:
@@ -27,7 +28,9 @@ def build(pages: Path, site: Path) -> None:
     options += ["--doctree-dir", str(pages / ".doctrees")]
     if subprocess.run([sys.executable, "-m", "sphinx", *options, str(pages), str(site)]).returncode:
         raise ShelfError("The website was not built. Mend what Sphinx names above, and try again.")
-    (site / "handout.html").write_text(handout(), encoding="utf-8")
+    body = html(HANDOUT.read_text(encoding="utf-8"))
+    handout = PAGE.format(title="Handout", static="_static", kind="handout", body=body)
+    (site / "handout.html").write_text(handout, encoding="utf-8")
     (site / "slides").mkdir()
     for notebook in core_notebooks():
         (site / "slides" / f"{notebook.stem}.html").write_text(deck(notebook), encoding="utf-8")

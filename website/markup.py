@@ -1,4 +1,4 @@
-"""Markdown and code as HTML, for the slides and the handout, which Sphinx does not make."""
+"""Markdown and code as HTML, for what Sphinx does not make: the slides, the handout and the marked host."""
 
 import re
 from collections.abc import Iterator
@@ -22,13 +22,13 @@ PAGE = """<!doctype html>
 """
 
 
-def _highlighted(code: str, language: str, attributes: str) -> str:
+def highlighted(code: str, language: str, attributes: str = "") -> str:
     if language != "python":
         return escape(code)
     return str(pygments.highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)))
 
 
-PARSER = MarkdownIt("commonmark", {"highlight": _highlighted}).enable("table")
+PARSER = MarkdownIt("commonmark", {"highlight": highlighted}).enable("table")
 
 
 def html(markdown: str) -> str:

@@ -6,13 +6,15 @@ import re
 import shutil
 from pathlib import Path
 
-from shelf.workbook.notebooks import LINK, as_markdown
+from shelf.workbook.notebooks import LINK, PREDICT, as_markdown
 from website import ROOT
-from website.navigation import MAP, contents, course_map
+from website.navigation import MAP, WHOLE_HOST, contents, course_map
+from website.whole_host import marked_host
 
 PROSE = (".md", ".ipynb")
 IMAGES = (".png", ".jpg", ".svg")
 LISTED = (*PROSE, ".py", ".toml")  # what a folder's page shows
+ANSWER_FOLD = re.compile(rf"({re.escape(PREDICT)}.*?<details)(?=><summary>Answer)", re.DOTALL)
 
 
 def write_pages(folder: Path) -> None:
@@ -43,12 +45,15 @@ def page_name(path: Path) -> str:
 
 def page(path: Path) -> tuple[str, list[Path]]:
     """A page's text, and the paths that it leads to."""
+    if path == WHOLE_HOST:
+        return marked_host(), []
     if path.is_file() and path.suffix not in PROSE:
         return f"---\norphan: true\nnosearch: true\n---\n{as_markdown(path, ROOT)}", []
     if path.is_dir():
         text, linked = _relinked(_listing(path), path / "README.md")
     else:
         text, linked = _relinked(course_map() if path == MAP else as_markdown(path, ROOT), path)
+    text = ANSWER_FOLD.sub(r'\1 class="prediction"', text)  # site.css holds back what follows it
     for caption, pages in contents(path).items():
         options = [":hidden:", f":caption: {caption}"] if caption else [":hidden:"]
         text += "\n".join(["\n\n```{toctree}", *options, *(f"/{page_name(each)}" for each in pages), "```"])

@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from shelf.workbook import display
 from shelf.workbook.notebooks import PREDICT, stored_outputs, visible_cells
@@ -15,9 +16,11 @@ COLUMNS, LINES = 88, 24  # of code, on one slide
 TURN = "**Your turn:**"
 DISPLAY_CALL = re.compile(rf"\b({'|'.join(['display', *display.__all__])})\(")
 LONG_TABLE = re.compile(r"(?<=<tbody>\n)((?:<tr>.*\n){8})(?:<tr>.*\n){2,}")  # it keeps eight rows
+FOR_READERS = ("**Shift+Enter**", "Next:", "*Optional", "Back to the route")  # such a paragraph is left out
+IN_EVERY_LESSON = {"lesson", "chosen", "model", "MODEL"}
 
-# A kind, and its Markdown. The kinds are heading, paragraph, list_item, figure, code and output;
-# question, for a prediction or a turn; and answer and solution, for the words and the code in a fold.
+# A kind, and its Markdown. The kinds are heading, paragraph, list_item, blockquote, figure, code and output;
+# question, for a prediction or a turn; answer and solution, for the words and the code in a fold; and grade.
 Piece = tuple[str, str]
 
 
@@ -31,13 +34,15 @@ def pieces(notebook: Path) -> Iterator[Piece]:
 
 
 def _all_pieces(notebook: Path) -> Iterator[Piece]:
-    predicting = False
-    for cell in visible_cells(notebook):
-        if cell["cell_type"] == "code":
-            yield from _code_pieces(cell["source"], stored_outputs(cell), predicting)
-        else:
+    cells, predicting = visible_cells(notebook), False
+    for number, cell in enumerate(cells):
+        if cell["cell_type"] != "code":
             predicting = PREDICT in cell["source"]
             yield from _prose_pieces(cell["source"])
+        elif number == 1:
+            yield from _set_up_pieces(cell["source"], cells[number + 1 :])
+        else:
+            yield from _code_pieces(cell["source"], stored_outputs(cell), predicting)
 
 
 def _prose_pieces(source: str) -> Iterator[Piece]:
@@ -51,26 +56,52 @@ def _prose_pieces(source: str) -> Iterator[Piece]:
             yield "answer", text
         elif text.startswith((PREDICT, TURN)):
             yield "question", text
+        elif not text.startswith(FOR_READERS):
+            yield kind if kind in ("heading", "paragraph", "list_item", "blockquote") else "figure", text
+
+
+def _set_up_pieces(source: str, later: list[dict[str, Any]]) -> Iterator[Piece]:
+    """Of a lesson's first cell, what later code uses and no prose explains."""
+    code = [cell["source"] for cell in later if cell["cell_type"] == "code"]
+    prose = "\n".join(cell["source"] for cell in later if cell["cell_type"] != "code")
+    explained = IN_EVERY_LESSON | set(re.findall(r"`(\w+)`", prose))
+    needed = {name for cell in code for name in _names(ast.parse(cell), ast.Load)} - explained
+    lines = source.split("\n")
+    for statement in reversed(ast.parse(source).body):
+        if needed & _defined(statement):
+            needed |= _names(statement, ast.Load) - IN_EVERY_LESSON
         else:
-            yield kind if kind in ("heading", "paragraph", "list_item") else "figure", text
+            del lines[statement.lineno - 1 : statement.end_lineno]
+    if listings := list(_listings("\n".join(lines))):
+        yield from [("heading", "Set-up"), *listings]
+
+
+def _names(tree: ast.AST, context: type[ast.expr_context]) -> set[str]:
+    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
+
+
+def _defined(statement: ast.stmt) -> set[str]:
+    """The names that a statement binds, and those of the dicts that it fills."""
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return {statement.name}
+    filled = [n for n in ast.walk(statement) if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)]
+    return _names(statement, ast.Store) | {ast.unparse(subscript.value) for subscript in filled}
 
 
 def _code_pieces(source: str, outputs: str, predicting: bool) -> Iterator[Piece]:
-    if checked := re.search(r"^check\((.*?)\)", source, re.MULTILINE):
-        yield "figure", fenced(" ".join(["uv run shelf check", *re.findall(r"\w+", checked[1])]), "text")
+    if source.startswith("# grade("):  # the learner takes off the "#"
+        yield "grade", fenced(source, "python")
         return
-    is_setup = "start_lesson(" in source and not predicting
-    is_drawn = "<table" in outputs or "<img" in outputs
     if predicting:  # its arguments name the error that the room is to predict
         source = re.sub(r"with fails_with\(.*\):", "with fails_with(...):", source)
-    yield from _listings(_worth_showing(source, is_setup, is_drawn))
+    yield from _listings(_worth_showing(source, is_drawn="<table" in outputs or "<img" in outputs))
     if outputs.startswith("```python"):  # the source of a file
         yield from _listings(_unfenced(outputs))
-    elif outputs and "lesson.verdict(" not in source and (is_drawn or not is_setup):
+    elif outputs and "lesson.verdict(" not in source:
         yield "output", LONG_TABLE.sub(r"\1<tr><td>…</td></tr>\n", outputs)
 
 
-def _worth_showing(source: str, is_setup: bool, is_drawn: bool) -> str:
+def _worth_showing(source: str, is_drawn: bool) -> str:
     """A cell without its imports, the lesson's housekeeping, and the code that only draws its output."""
     lines, statements = source.split("\n"), ast.parse(source).body
     for statement in reversed(statements):
@@ -80,11 +111,7 @@ def _worth_showing(source: str, is_setup: bool, is_drawn: bool) -> str:
         match statement:
             case ast.Assign(value=ast.Constant(value=str(script))) if "\nfrom " in script:
                 lines[place] = [script, ""]  # a server, kept in a string until it is saved
-            case ast.FunctionDef() | ast.AsyncFunctionDef() if not only_draws:
-                pass
-            case _ if (
-                is_setup or only_draws or text.startswith(("import ", "from ", "lesson =", "await lesson."))
-            ):
+            case _ if only_draws or text.startswith(("import ", "from ", "lesson =", "await lesson.")):
                 del lines[place]
     return "\n".join(lines)
 

@@ -1,5 +1,6 @@
 """The website, slides and handout. Building them needs the `site` group, so SHELF_OUTSIDE=1 opts in."""
 
+import json
 import os
 import re
 import subprocess
@@ -9,12 +10,34 @@ from urllib.parse import unquote, urldefrag
 import pytest
 from support.waiting import wait_until
 
+from shelf.toys import toy
 from shelf.workbook.course import NOTEBOOKS, PROJECTS
-from website import ROOT, pages
-from website.__main__ import RECORD, files_in, main, replace_build
-from website.navigation import core_notebooks
+from shelf.workbook.notebooks import PREDICT, visible_cells
+from shelf.workbook.stages import STAGES, solution_lines, stages_up_to
+from website import ROOT, navigation, pages
+from website.__main__ import HANDOUT, RECORD, files_in, main, replace_build
+from website.markup import blocks, html
+from website.navigation import WHOLE_HOST, core_notebooks
 
 PROJECTOR = {"width": 1024, "height": 768}
+PHONE = {"width": 360, "height": 800}
+ENTER = "stack.enter_async_context(make_client(entry))"
+# For each error on the handout: its first words, and the edit of a right host that causes it.
+MISTAKES = {
+    "TypeError: Object of type coroutine": ("[await answer_call(", "[answer_call("),
+    "AttributeError: 'coroutine'": ("reply = await model", "reply = model"),
+    "SyntaxError": ("async def answer_call", "def answer_call"),
+    "TypeError: 'ToolUseBlock'": ('block.type == "tool_use"', 'block["type"] == "tool_use"'),
+    "AttributeError: 'Tool'": ("tool.input_schema", "tool.inputSchema"),
+    "RuntimeError: Client": ("        if question:", "    if True:\n        if question:"),
+    "ConnectionClosedError": ('entry.get("args", [])', '["gone.py"]'),
+    "400 … unexpected": ('messages.append({"role": "assistant", "content": reply.content})', ""),
+    "400 … `tool_use` ids": ("for call in calls]", "for call in calls[:1]]"),
+    "400 … String": ("{server_id}__{tool_name}", "{server_id}::{tool_name}"),
+    "RuntimeError: Attempted": (f"await {ENTER}", f"(await asyncio.gather({ENTER}))[0]"),
+}
+each_deck = pytest.mark.parametrize("notebook", core_notebooks(), ids=lambda notebook: notebook.stem)
+outside = pytest.mark.skipif(os.environ.get("SHELF_OUTSIDE") != "1", reason="set SHELF_OUTSIDE=1")
 
 
 def test_a_folder_that_no_build_made_is_refused(tmp_path, monkeypatch):
@@ -45,6 +68,37 @@ def test_a_link_to_a_file_or_a_folder_leads_to_its_page(tmp_path, monkeypatch):
     moved = "[1](../one/index.md#top) [2](../one/main.py.md) [3](../github/ci.yml.md) [4](gone.md) [5](../..)"
     assert text.endswith(moved)
     assert [path.name for path in linked] == ["README.md", "main.py", "ci.yml"]
+
+
+def test_the_manual_follows_its_own_table_and_leaves_no_page_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(navigation, "ROOT", tmp_path)
+    (tmp_path / "docs").mkdir()
+    for name in "abc":
+        (tmp_path / f"docs/{name}.md").touch()
+    assert [page.stem for page in navigation.manual()] == ["a", "b", "c"]
+    (tmp_path / "docs/README.md").write_text("[C](c.md#top) [F](../f.md) [B](b.md)", encoding="utf-8")
+    assert [page.stem for page in navigation.manual()] == ["README", "c", "b", "a"]
+
+
+def errors_on_the_handout():
+    return re.findall(
+        r"^\| (`+)(.+?)\1 \|", HANDOUT.read_text(encoding="utf-8").partition("## Errors")[2], re.M
+    )
+
+
+@outside
+@pytest.mark.parametrize("error", [error for _, error in errors_on_the_handout()])
+def test_each_error_on_the_handout_is_what_its_mistake_prints(error, tmp_path):
+    [(right, wrong)] = (edit for words, edit in MISTAKES.items() if error.startswith(words))
+    host = "\n".join(line for line, _ in solution_lines(stages_up_to(STAGES["collision"])))
+    (tmp_path / "host.py").write_text(host.replace(right, wrong), encoding="utf-8")
+    (tmp_path / "mcp.json").write_text(
+        json.dumps({"mcpServers": {"jar": toy("cookie-jar")}}), encoding="utf-8"
+    )
+    command = [sys.executable, "-m", "shelf", "model", "--", "python", "host.py", "mcp.json"]
+    command.append("Add 3 cookies to the jar and encode 'hello'.")
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", errors="replace")
+    assert re.search(".*".join(map(re.escape, error.split(" … "))), done.stderr), done.stderr
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +163,104 @@ def test_search_finds_a_lesson_which_has_no_checks_and_whose_code_can_be_copied(
     assert "assert " not in page.locator("article").text_content()
 
 
-@pytest.mark.parametrize("notebook", core_notebooks(), ids=lambda notebook: notebook.stem)
+@pytest.mark.parametrize("lesson", NOTEBOOKS)
+def test_a_page_shows_no_answer_to_a_prediction_until_it_is_asked_for(page, lesson):
+    page.goto(f"notebooks/{lesson}.html")
+    folds = page.locator("details.prediction").all()
+    assert len(folds) == (ROOT / f"notebooks/{lesson}.ipynb").read_text(encoding="utf-8").count(PREDICT)
+    for fold in folds:
+        asked = fold.locator("xpath=preceding-sibling::p[strong='Predict:'][1]")
+        below = asked.evaluate("""(element) => {
+            const shown = [];
+            while ((element = element.nextElementSibling) && !element.matches("section")) {
+                if (element.checkVisibility()) shown.push([element.className, element.innerText]);
+            }
+            return shown;
+        }""")
+        assert asked.is_visible() and below[-1][0] == "prediction", asked.inner_text()
+        assert not any("output" in classes for classes, _ in below), asked.inner_text()
+        # The code may name the error that it expects only if the reader has been told it already.
+        told = asked.evaluate("(p) => p.previousElementSibling.innerText + p.innerText")
+        expected = re.findall(r"fails_with\((\w+)", "".join(text for _, text in below))
+        assert [name for name in expected if name not in told] == [], asked.inner_text()
+        fold.locator("summary").click()
+    assert page.locator("article section > :is(p, div):not(:visible)").count() == 0
+
+
+def test_a_timeline_is_whole_on_a_phone(page):
+    page.set_viewport_size(PHONE)
+    page.goto("notebooks/02c_settle_all.html")
+    page.evaluate("for (const fold of document.querySelectorAll('details')) fold.open = true")
+    pictures = page.locator(".output img").all()
+    assert pictures
+    for picture in pictures:
+        box, frame = picture.bounding_box(), picture.locator("xpath=ancestor::div[1]").bounding_box()
+        assert box["x"] + box["width"] <= frame["x"] + frame["width"] + 1 <= PHONE["width"]
+        scale = box["width"] / picture.evaluate("(image) => image.naturalWidth")
+        assert 13 * scale >= 9, "its labels are too small to read"
+
+
+def test_the_whole_host_is_marked_in_words_and_is_copied_without_its_marks(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("projects/your_own_host/whole_host.py.html")
+    marks = {"def to_blocks": "01", "def own_connection": "02", "def applies": "05", "def make_room": "11"}
+    for code, number in marks.items():
+        line = page.locator(".line", has_text=code)
+        assert line.evaluate("(line) => getComputedStyle(line, '::before').content") == f'"{number}"'
+    page.get_by_label("03 · ").check()
+    chosen = "".join(page.locator(".chosen").all_inner_texts())
+    assert "def is_hidden" in chosen and "def connect" not in chosen
+    page.locator(".marked").get_by_role("button", name="Copy").click()
+    wait_until(lambda: page.evaluate("navigator.clipboard.readText()"))
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied.splitlines() == WHOLE_HOST.read_text(encoding="utf-8").splitlines()
+
+
+@each_deck
+def test_a_deck_has_every_answer_and_every_definition_whole(page, notebook):
+    prose = "\n\n".join(cell["source"] for cell in visible_cells(notebook) if cell["cell_type"] != "code")
+    prose = re.sub(r"(?ms)^#+ Side trip.*?(?=^#+ )|^\*\*(Shift\+Enter|Side trip).*?$", "", prose)
+    answers = "\n\n".join(re.findall(r"</summary>(.*?)</details>", prose, re.DOTALL))
+    wanted = [text for _, text in blocks(prose) if "**" in text]
+    wanted += [text for kind, text in blocks(answers) if kind == "paragraph"]
+    page.goto(f"slides/{notebook.stem}.html")
+    missing = page.evaluate(
+        """(wanted) => {
+            const words = (markup) => new DOMParser().parseFromString(markup, "text/html").body.textContent;
+            const shown = [...document.querySelectorAll("section > div")].map((part) => part.textContent);
+            return wanted.map(words).filter((text) => !shown.includes(text));
+        }""",
+        list(map(html, wanted)),
+    )
+    assert wanted and missing == []
+
+
+@each_deck
+def test_what_a_slide_speaks_of_is_on_it(page, notebook):
+    page.goto(f"slides/{notebook.stem}.html")
+    slides = page.evaluate("""() => [...document.querySelectorAll("section")].map((slide) => ({
+        parts: [...slide.querySelectorAll(":scope > div")].map((p) => [p.classList[0], p.textContent]),
+        hasPicture: slide.querySelector("img") !== null,
+    }))""")
+    for slide in slides:
+        kinds = [kind for kind, _ in slide["parts"]]
+        prose = [text for kind, text in slide["parts"] if kind in ("paragraph", "answer")]
+        assert "question" in kinds or not {"answer", "solution"} & set(kinds), slide
+        assert kinds != ["output"], slide
+        assert not (kinds[0] == "paragraph" and re.match(r"(So|Such|That|It)\b", prose[0])), slide
+        assert slide["hasPicture"] or not re.search(r"(same|this|the) picture|whisker", " ".join(prose)), (
+            slide
+        )
+
+
+@pytest.mark.parametrize("lesson", ["02a_collision", "02c_settle_all", "02d_connect"])
+def test_a_deck_says_what_an_exit_stack_is_before_its_code_uses_one(page, lesson):
+    page.goto(f"slides/{lesson}.html")
+    first = page.locator("section > div", has_text="AsyncExitStack").first
+    assert "paragraph" in first.get_attribute("class")
+
+
+@each_deck
 def test_every_slide_fits_a_projector_and_no_answer_comes_with_its_question(page, notebook):
     page.goto(f"slides/{notebook.stem}.html")
     seen, url = set(), None
@@ -155,6 +306,6 @@ def test_the_keys_step_both_ways_and_the_notes_follow(page):
 def test_the_handout_is_one_page(page, paper):
     page.goto("handout.html")
     text = page.locator("body").inner_text()
-    assert all(words in text for words in ("toolbox__secret_code", "toolbox::secret_code", "def converse"))
+    assert all(words in text for words in ("toolbox::secret_code", "shelf solution", "cancel scope"))
     assert page.evaluate("document.body.scrollWidth <= document.body.clientWidth")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1

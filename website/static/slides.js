@@ -18,31 +18,43 @@ function spread(topic) {
   for (const part of parts) part.remove();
   const blank = topic.cloneNode(true);
   let slide = topic;
-  for (const part of parts) {
-    // A slightly smaller type is better than a part that is cut off from the one before.
-    const [size, onlyWords] = [slide.style.fontSize, !slide.querySelector("pre, table, img, li")];
-    slide.append(part);
-    shrink(slide, () => overflows(slide), onlyWords ? 21 : 23);
-    if (overflows(slide) && part !== parts[0]) {
-      slide.style.fontSize = size;
-      const moved = withContext(part);
+  for (const [index, part] of parts.entries()) {
+    if (!fits(slide, part) && index > 0) {
       slide.after(blank.cloneNode(true));
       slide = slide.nextElementSibling;
-      slide.append(...moved);
+      part.classList.remove("step"); // turning the slide is the step
+      slide.append(part);
+      repeatContext(part, parts.slice(0, index));
     }
+    slide.append(part);
     shrink(slide, () => overflows(slide), SMALLEST);
   }
 }
 
-// What the next slide starts with, when this part has to go there.
-function withContext(part) {
-  const [before, question] = [part.previousElementSibling, part.parentNode.querySelector(".question")];
-  if (!question && part.matches(".output") && before.matches(".code + .code")) return [before, part];
-  const repeated = question && !part.matches(".paragraph") ? [question] : [];
-  if (part.matches(".answer") && before.matches(".output") && before.offsetHeight < 400) repeated.push(before);
-  const parts = [...repeated.map((each) => each.cloneNode(true)), part];
-  for (const each of parts) each.classList.remove("step"); // turning the slide is the step
-  return parts;
+// Adds a part to a slide, if there is room. A slightly smaller type is better than a part that is cut off.
+function fits(slide, part, next = null) {
+  const size = slide.style.fontSize;
+  slide.insertBefore(part, next);
+  shrink(slide, () => overflows(slide), 21);
+  if (!overflows(slide)) return true;
+  part.remove();
+  slide.style.fontSize = size;
+  return false;
+}
+
+// A slide that goes on with a topic repeats, as far as there is room, what its first part speaks of.
+function repeatContext(part, earlier) {
+  const last = (kind) => earlier.findLast((each) => each.matches(`${kind}:not(.recap)`));
+  const opening = last(".question") ?? earlier.find((each) => !each.matches(".recap"));
+  const output = last(".output");
+  const wanted = output?.querySelector("img") ? [output, opening] : [opening, output];
+  const copies = []; // at the indexes of their originals
+  for (const original of new Set([...wanted, earlier.at(-1)].filter(Boolean))) {
+    const [copy, index] = [original.cloneNode(true), earlier.indexOf(original)];
+    copy.classList.remove("step");
+    copy.classList.add("recap");
+    if (fits(part.parentNode, copy, copies.slice(index).find(Boolean) ?? part)) copies[index] = copy;
+  }
 }
 
 function stepsOf(slide) {
