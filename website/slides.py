@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
+from shelf.workbook.notebooks import PREDICT
 from website.markup import PAGE, html
 from website.pieces import pieces
 
@@ -54,6 +55,8 @@ def topics(notebook: Path) -> list[Topic]:
                 found.append(Topic(found[-1].title, _recap(found[-1]) if refers_back else []))
             found[-1].parts.append((f"{kind} step" if kind in STEPS else kind, text))
         previous = kind
+    for earlier, topic in pairwise(found):
+        topic.parts[:0] = _background(earlier, topic)
     return [topic for topic in found if topic.parts]
 
 
@@ -64,6 +67,15 @@ def _starts_topic(kind: str, previous: str, following: str) -> bool:
     if kind == "question":
         return previous != "paragraph"
     return kind in EXHIBITS and previous in FOLDED
+
+
+def _background(earlier: Topic, topic: Topic) -> list[tuple[str, str]]:
+    """For a prediction, the code and output that led up to it. slides.js keeps as much as fits."""
+    is_prediction = any(text.startswith(PREDICT) and kind == "question" for kind, text in topic.parts)
+    if not is_prediction or earlier.title != topic.title or any(k == "question" for k, _ in earlier.parts):
+        return []
+    shown = [(classes.split()[0], text) for classes, text in earlier.parts]
+    return [(f"{kind} background", text) for kind, text in shown if kind in ("code", "output")]
 
 
 def _recap(topic: Topic) -> list[tuple[str, str]]:

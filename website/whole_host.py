@@ -24,13 +24,11 @@ def marked_host() -> str:
     lines = solution_lines(STAGES.values())
     # In one piece, since a docstring spans lines. Pygments closes its tags at the end of each.
     coloured = highlighted("\n".join(line for line, _ in lines), "python").splitlines()
-    rows, above = [], ""
+    rows = []
     for code, (line, stage) in zip(coloured, lines, strict=True):
         number = stage.project[:2] if stage and line else ""
-        kind = "line first" if line and number != above else "line"
-        title = f' title="Stage {stage.id}"' if stage and line else ""
-        rows.append(f'<span class="{kind}" data-project="{number}"{title}>{code}\n</span>')
-        above = number if line else above
+        title = f' title="Stage {stage.id}"' if stage else ""
+        rows.append(f'<span class="line" data-project="{number}"{title}>{code}\n</span>')
     counts = Counter(stage.project for line, stage in lines if stage and line)
     choices = "".join(
         f'<label><input type="radio" name="project" value="{id[:2]}"> {id[:2]} · {title}'

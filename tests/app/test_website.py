@@ -207,7 +207,7 @@ def test_the_whole_host_is_marked_in_words_and_is_copied_without_its_marks(page)
     for code, number in marks.items():
         line = page.locator(".line", has_text=code)
         assert line.evaluate("(line) => getComputedStyle(line, '::before').content") == f'"{number}"'
-    page.get_by_label("03 · ").check()
+    page.get_by_role("radio", name="03 · ").check()
     chosen = "".join(page.locator(".chosen").all_inner_texts())
     assert "def is_hidden" in chosen and "def connect" not in chosen
     page.locator(".marked").get_by_role("button", name="Copy").click()
@@ -306,6 +306,6 @@ def test_the_keys_step_both_ways_and_the_notes_follow(page):
 def test_the_handout_is_one_page(page, paper):
     page.goto("handout.html")
     text = page.locator("body").inner_text()
-    assert all(words in text for words in ("toolbox::secret_code", "shelf solution", "cancel scope"))
+    assert all(words in text for words in ("shelf grade", "shelf solution", "cancel scope"))
     assert page.evaluate("document.body.scrollWidth <= document.body.clientWidth")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1

@@ -14,6 +14,7 @@ function shrink(element, isTooBig, smallest) {
 }
 
 function spread(topic) {
+  trimBackground(topic);
   const parts = [...topic.querySelectorAll(":scope > div")];
   for (const part of parts) part.remove();
   const blank = topic.cloneNode(true);
@@ -24,11 +25,18 @@ function spread(topic) {
       slide = slide.nextElementSibling;
       part.classList.remove("step"); // turning the slide is the step
       slide.append(part);
-      repeatContext(part, parts.slice(0, index));
+      repeatContext(part, parts.slice(0, index).filter((each) => !each.matches(".recap, .background")));
     }
     slide.append(part);
     shrink(slide, () => overflows(slide), SMALLEST);
   }
+}
+
+// What led up to a prediction stays only as far as it leaves room for the question and its code.
+function trimBackground(topic) {
+  const background = [...topic.querySelectorAll(".background")];
+  const code = [...topic.querySelectorAll(".question ~ .code")].at(-1);
+  while (background.length && code.offsetTop + code.offsetHeight > topic.clientHeight) background.pop().remove();
 }
 
 // Adds a part to a slide, if there is room. A slightly smaller type is better than a part that is cut off.
@@ -44,8 +52,8 @@ function fits(slide, part, next = null) {
 
 // A slide that goes on with a topic repeats, as far as there is room, what its first part speaks of.
 function repeatContext(part, earlier) {
-  const last = (kind) => earlier.findLast((each) => each.matches(`${kind}:not(.recap)`));
-  const opening = last(".question") ?? earlier.find((each) => !each.matches(".recap"));
+  const last = (kind) => earlier.findLast((each) => each.matches(kind));
+  const opening = last(".question") ?? earlier[0];
   const output = last(".output");
   const wanted = output?.querySelector("img") ? [output, opening] : [opening, output];
   const copies = []; // at the indexes of their originals
