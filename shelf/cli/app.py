@@ -3,7 +3,6 @@
 import threading
 from contextlib import ExitStack
 
-from shelf.cli.mine import Mine, using_mine
 from shelf.cli.options import (
     BUNDLED,
     DEFAULTS,
@@ -15,6 +14,7 @@ from shelf.cli.options import (
     ShelfOptions,
 )
 from shelf.cli.output import err, out
+from shelf.cli.run import Mine, using_mine
 from shelf.ports import listen
 
 

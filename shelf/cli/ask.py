@@ -3,7 +3,6 @@
 from contextlib import nullcontext
 from dataclasses import replace
 
-from shelf.cli.mine import Mine, using_mine
 from shelf.cli.options import (
     BUNDLED,
     DEFAULTS,
@@ -16,6 +15,7 @@ from shelf.cli.options import (
     Repeated,
     ShelfOptions,
 )
+from shelf.cli.run import Mine, using_mine
 from shelf.errors import UsageError
 
 

@@ -26,7 +26,7 @@ COMMANDS = {
     },
     "The host": {
         "tools": ("tools:tools", "List the tools on the shelf, or describe one."),
-        "call": ("call:call", "Call one tool by hand."),
+        "call": ("tools:call", "Call one tool by hand."),
         "resources": ("resources:resources", "List the resources and their templates."),
         "read": ("resources:read", "Read one resource, or watch it."),
         "prompts": ("prompts:prompts", "List the prompts, or describe one."),
@@ -36,7 +36,7 @@ COMMANDS = {
         "chat": ("ask:chat", "Talk to a model that can use the shelf."),
         "conversations": ("conversations:conversations", "List or delete the saved conversations."),
         "replay": ("conversations:replay", "Show a saved conversation as it happened."),
-        "cost": ("cost:cost", "Show what each server's tool definitions cost in tokens."),
+        "cost": ("tools:cost", "Show what each server's tool definitions cost in tokens."),
         "doctor": ("doctor:doctor", "See whether this machine, or a config, is ready."),
         "login": ("login:login", "Sign in to a remote server."),
         "logout": ("login:logout", "Forget the sign-in to a remote server."),

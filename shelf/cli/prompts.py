@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from shelf.cli.direct import at_terminal, open_for, show_result
+from shelf.cli.direct import Save, at_terminal, open_for, prepare_folder, show_result
 from shelf.cli.options import BUNDLED, AsJson, Pair, ServerId, ShelfOptions
 from shelf.cli.output import columns, err, out, out_json
 from shelf.cli.reports import describe, none_came_up, report_troubles, servers_up, troubles_as_json
-from shelf.cli.result_files import Save, prepare_folder
 from shelf.cli.values import read_address, read_pairs, typed_arguments
 from shelf.errors import UsageError
 from shelf.text import counted

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from shelf.cli.direct import at_terminal, open_for, show_result
+from shelf.cli.direct import Save, at_terminal, open_for, prepare_folder, show_result
 from shelf.cli.options import BUNDLED, AsJson, ServerId, ShelfOptions
 from shelf.cli.output import columns, err, out, out_json
 from shelf.cli.reports import none_came_up, report_troubles, servers_up, troubles_as_json
-from shelf.cli.result_files import Save, prepare_folder
 from shelf.cli.values import read_address
 from shelf.host.results import json_of
 from shelf.text import counted

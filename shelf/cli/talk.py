@@ -1,7 +1,8 @@
 """A conversation with the person at a terminal, as `ask` and `chat` both hold it."""
 
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, closing
+from typing import Any
 
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Answer, Conversation
@@ -9,18 +10,49 @@ from shelf.agent.events import Event, RequestFinished
 from shelf.agent.models import Model
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Store, shelf_name
-from shelf.cli.activity import Activity
-from shelf.cli.attachments import Attachments
 from shelf.cli.options import AgentOptions, ContinueOptions, ModelOptions, ShelfOptions
 from shelf.cli.output import err, one_line, out_json
 from shelf.cli.person import Person
+from shelf.cli.prompts import fill_in
 from shelf.cli.reports import budget_table, report_troubles
-from shelf.cli.transcript import Transcript
-from shelf.errors import UsageError
+from shelf.cli.transcript import Activity, Transcript
+from shelf.cli.values import read_address, read_pairs
+from shelf.errors import AmbiguousTool, ShelfError, UsageError
 from shelf.host.host import Host
 from shelf.host.results import Result
 from shelf.host.tool import Json
-from shelf.text import shelf_command, shown_name
+from shelf.text import counted, shelf_command, shown_name
+
+
+class Attachments:
+    def __init__(self, host: Host, **options: Any) -> None:
+        self.waiting: list[Result] = []  # for the next request
+        self._host, self._options = host, options
+
+    async def attach(self, address: str) -> None:
+        uri, server_id = read_address(address, None, self._host.specs)
+        try:
+            server_id = await self._host.resources.resolve(uri, server_id)
+        except AmbiguousTool as error:
+            raise AmbiguousTool(f"{error}\nHere, that is ID::{uri}.") from None
+        result = checked(await self._host.resources.read(uri, server_id=server_id, **self._options))
+        self.waiting.append(result)
+        size = counted(len(result.text), "character")
+        err(f"Attached {shown_name(uri)} from {shown_name(server_id)}: {size}.", "dim")
+
+    async def prompt(self, name: str, pairs: Sequence[str]) -> Result:
+        typed = read_pairs(pairs)
+        try:
+            prompt = await self._host.prompts.resolve(name)
+        except AmbiguousTool as error:
+            raise AmbiguousTool(f"{error}\nHere, that is ID::{name}.") from None
+        return checked(await fill_in(self._host, prompt, typed, **self._options))
+
+
+def checked(result: Result) -> Result:
+    if result.is_error:
+        raise ShelfError(result.text)
+    return result
 
 
 class Talk:

@@ -1,15 +1,19 @@
-"""The `shelf tools` command."""
+"""The `shelf tools`, `shelf call` and `shelf cost` commands."""
 
+from contextlib import AsyncExitStack
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from shelf.cli.direct import open_for
-from shelf.cli.options import BUNDLED, AsJson, ServerId, ShelfOptions
+from shelf.cli.direct import Save, at_terminal, open_for, prepare_folder, show_result
+from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Pair, ServerId, ShelfOptions
 from shelf.cli.output import columns, err, out, out_json
 from shelf.cli.reports import describe, none_came_up, report_troubles, servers_up, troubles_as_json
-from shelf.errors import UsageError
+from shelf.cli.values import read_json_arguments, read_pairs, typed_arguments
+from shelf.errors import ServerUnavailable, UsageError
 from shelf.text import counted
 
 if TYPE_CHECKING:
+    from shelf.agent.cost import Cost
     from shelf.host.merged import MergedTool
     from shelf.host.tool import Tool
 
@@ -97,3 +101,75 @@ def merged_list(entries: "list[MergedTool]") -> str:
                 about += "" if everyone else f", only on {', '.join(parameter.server_ids)}"
             lines.append(f"  {name}: {about}")
     return "\n".join(lines)
+
+
+async def call(
+    tool: str,
+    /,
+    *pairs: Pair,
+    server_id: ServerId = None,
+    args: str = "{}",
+    save: Save = None,
+    as_json: AsJson = False,
+    shelf: ShelfOptions = BUNDLED,
+) -> int:
+    """Call one tool by hand.
+
+    Parameters
+    ----------
+    tool
+        A bare name such as secret_code, or a full one such as toolbox__secret_code.
+    pairs
+        The arguments. Each value takes the type that the tool's schema asks for.
+    args
+        The arguments as one JSON object.
+    """
+    from shelf.host.results import Result
+
+    arguments = read_json_arguments(args)
+    typed = read_pairs(pairs, arguments)
+    prepare_folder(save)
+    async with open_for(shelf, tool, server_id) as host:
+        try:
+            found = await host.resolve(tool, server_id)
+        except ServerUnavailable as error:
+            result = Result.of(str(error), is_error=True)
+        else:
+            arguments |= typed_arguments(found, typed)
+            result = await host.call(found.name, arguments, server_id=found.server_id, **at_terminal(host))
+        structured = result.raw and result.raw.structured_content
+        more = {} if structured is None else {"structured_content": structured}
+        return show_result(result, as_json=as_json, save=save, more=more)
+
+
+async def cost(
+    *, as_json: AsJson = False, shelf: ShelfOptions = BUNDLED, model: ModelOptions = PRACTICE
+) -> int:
+    """Show what each server's tool definitions cost in tokens."""
+    from shelf.agent.cost import shelf_cost
+
+    async with shelf.host(wait=False) as host, AsyncExitStack() as stack:
+        # An estimate needs no client, and so no wait for its import.
+        opened = None if model == PRACTICE else await stack.enter_async_context(await model.open())
+        await host.settled()
+        report_troubles(host, shelf)
+        failed = none_came_up(host)
+        costs = await shelf_cost(host.offered, opened)
+    if as_json:
+        out_json({"model": opened and opened.id} | asdict(costs))
+    else:
+        how = f"as counted by {opened.label}" if opened else "estimated at four characters to a token"
+        out(f"Tokens on every turn, {how}:\n\n{cost_table(costs)}")
+    if opened and opened.endpoint and costs.search_mode > costs.total:
+        err("--search saves nothing here: the shelf is tiny, or this endpoint ignores defer_loading.")
+    return int(failed)
+
+
+def cost_table(costs: "Cost") -> str:
+    rows = [
+        *((server.id, server.tools, server.tokens) for server in costs.servers),
+        ("The whole shelf", sum(server.tools for server in costs.servers), costs.total),
+        ("With --search, at first", 1, costs.search_mode),
+    ]
+    cells = [(name, f"{tools:,}", f"{tokens:,}") for name, tools, tokens in rows]
+    return columns([("server", "tools", "tokens"), *cells])

@@ -16,8 +16,8 @@ from support.scripted import scripted
 from shelf import Model, ModelError, Tool, open_model, shelf_cost
 from shelf.agent.cost import estimate
 from shelf.agent.finding import SEARCH, deferred
-from shelf.cli.cost import cost
 from shelf.cli.options import ModelOptions, ShelfOptions
+from shelf.cli.tools import cost
 from shelf.host.tool import api_tool
 
 pytestmark = pytest.mark.anyio

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from support.endpoint import Endpoint, failure, reply, say, use
 from support.scripted import journal, offering
 
-from shelf.cli.activity import Activity
-from shelf.cli.result_files import file_name
+from shelf.cli.direct import file_name
+from shelf.cli.transcript import Activity
 from shelf.host.calls import Call, CallFinished, CallProgressed, ServerLogged
 
 README = "file:///readme.txt"
