@@ -7,10 +7,10 @@ from typing import Any
 
 from shelf.agent.approvals import Approval, Choice
 from shelf.agent.forms import fields_of
-from shelf.app.call_cards import APPROVAL, CallCards
 from shelf.app.feed import Feed
 from shelf.app.forms import field_view, read_form
 from shelf.app.masking import approval_pieces, handle
+from shelf.app.recorder import APPROVAL, CallCards
 from shelf.errors import ServerUnavailable, UsageError
 from shelf.host.client.repair import repair_schema
 from shelf.host.host import Host

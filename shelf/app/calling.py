@@ -6,10 +6,9 @@ from contextlib import suppress
 from functools import partial
 
 from shelf.agent.forms import Field, fields_of, parse_object
-from shelf.app.forms import find_field, read_form, write_field
+from shelf.app.forms import filled_uri, find_field, read_form, write_field
 from shelf.app.masking import handle, outgoing
 from shelf.app.tab import Tab
-from shelf.app.templates import filled_uri
 from shelf.errors import ShelfError, UsageError
 from shelf.host.calls import CallEvent, CallFinished, CallStarted
 from shelf.host.host import Host

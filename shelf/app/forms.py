@@ -1,15 +1,27 @@
-"""Fields as the page gets them, and what it sends back. It knows a field or a choice only by a handle."""
+"""A tool or a resource as a form, and what the page sends back. It knows a field only by a handle."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from shelf.agent.forms import Field, as_typed
 from shelf.app.masking import handle
 from shelf.errors import UsageError
-from shelf.host.tool import Json
+from shelf.host.client.repair import as_json
+from shelf.host.resources import Resource
+from shelf.host.schemas import alternatives, restore_names
+from shelf.host.tool import Json, Tool
+
+if TYPE_CHECKING:
+    from mcp.shared.uri_template import UriTemplate
 
 OUTDATED = "The tool has changed since this form was made. Close it and open it again."
+MAX_SHAPE_CHARS = 400
+MAX_SHAPE_DEPTH = 6
+# `{path*}` and `{/path*}` take several segments. The SDK keeps a value's slashes only for `{+path}`.
+PATH_BLANK = re.compile(r"\{(/?)(\w+)\*\}")
 
 
 def field_view(field: Field) -> Json:
@@ -65,3 +77,93 @@ def write_field(field: Field, value: Any) -> str | None:
         if repr(read_field(field, text)) == repr(value):  # to Python, True equals 1
             return text
     return None
+
+
+def shapes_of(tool: Tool) -> dict[str, str]:
+    """What each parameter takes, written like the JSON to type: `[{"path": string, "line"?: integer}, …]`."""
+    shapes = {}
+    for name, schema in tool.input_schema.get("properties", {}).items():
+        text = ""
+        for piece in pieces(schema, tool, ()):  # only as many as are shown, since references can multiply
+            if len(text := text + piece) > MAX_SHAPE_CHARS:
+                text = text[:MAX_SHAPE_CHARS] + "…"
+                break
+        shapes[tool.renamed.get(name, name)] = text
+    return shapes
+
+
+def pieces(schema: Any, tool: Tool, inside: tuple[int, ...]) -> Iterator[str]:
+    """`inside` holds the schemas around this one, since a type such as a tree contains itself."""
+    options: list[Iterator[str]] = []
+    may_open = id(schema) not in inside and len(inside) < MAX_SHAPE_DEPTH
+    for branch in alternatives(schema, tool.input_schema) or [{}]:
+        if values := [branch["const"]] if "const" in branch else branch.get("enum"):
+            options += (
+                iter([as_json(restore_names(value, tool.renamed))]) for value in values[:MAX_SHAPE_CHARS]
+            )
+            continue
+        types = branch.get("type", "object" if "properties" in branch else "any")
+        for type in [types] if isinstance(types, str) else types:
+            members = members_of(type, branch, tool) if may_open else []
+            options.append(bracketed(type, members, tool, (*inside, id(schema))) if members else iter([type]))
+    for n, option in enumerate(options):
+        yield " or " if n else ""
+        yield from option
+
+
+def members_of(type: str, schema: Json, tool: Tool) -> list[tuple[str, Any, str]]:
+    """The schemas inside an array or an object, each with what is written before and after it."""
+    if type == "array":
+        fixed = [("", part, "") for part in schema.get("prefixItems", ())]
+        return fixed + ([("", schema["items"], ", …")] if schema.get("items") else [])
+    if type != "object":
+        return []
+    required, others = set(schema.get("required", ())), schema.get("additionalProperties")
+    named = [
+        (as_json(tool.renamed.get(name, name)) + (": " if name in required else "?: "), part, "")
+        for name, part in schema.get("properties", {}).items()
+    ]
+    return named + ([('"…": ', others, "")] if others and isinstance(others, dict) else [])
+
+
+def bracketed(
+    type: str, members: list[tuple[str, Any, str]], tool: Tool, inside: tuple[int, ...]
+) -> Iterator[str]:
+    yield "[" if type == "array" else "{"
+    for n, (before, part, after) in enumerate(members):
+        yield (", " if n else "") + before
+        yield from pieces(part, tool, inside)
+        yield after
+    yield "]" if type == "array" else "}"
+
+
+def resource_as_tool(server_id: str, uri: str, definition: Json) -> Tool:
+    """As `prompts.as_tool` does for a prompt, so that one list and one dialog serve all three."""
+    blanks = required = ["uri"] if "uriTemplate" in definition else []  # unless it can be filled in
+    if template := template_of(definition):
+        blanks = template.variable_names
+        required = [name for name in blanks if name not in template.query_variable_names]
+    schema = {"properties": {name: {"type": "string"} for name in blanks}, "required": required}
+    about = Resource(server_id, uri, definition).description
+    return Tool(server_id, uri, about, schema, definition, method="resources/read")
+
+
+def filled_uri(resource: Tool, values: Json) -> str:
+    if missing := [name for name in resource.input_schema["required"] if name not in values]:
+        raise UsageError(f"'{missing[0]}' is required.")
+    if (template := template_of(resource.definition)) is None:
+        return str(values.get("uri", resource.name))
+    # `{+path}` would keep a "?" or a "#" too, which would end the path.
+    paths = {name: quote(values[name]) for _, name in PATH_BLANK.findall(resource.name)}
+    return template.expand(values | paths)
+
+
+def template_of(definition: Json) -> "UriTemplate | None":
+    """None for a plain resource, and for a template that the SDK can't read."""
+    from mcp.shared.uri_template import InvalidUriTemplate, UriTemplate
+
+    text = definition.get("uriTemplate")
+    try:
+        return UriTemplate.parse(PATH_BLANK.sub(r"\1{+\2}", text)) if isinstance(text, str) else None
+    except InvalidUriTemplate:
+        return None

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Collection
 from functools import cached_property, partial
 
+from shelf.app.forms import resource_as_tool
 from shelf.app.masking import handle
 from shelf.app.tasks import Tasks
-from shelf.app.templates import resource_as_tool
 from shelf.errors import UsageError
 from shelf.host.client.catalogue import Status
 from shelf.host.host import Host

@@ -68,7 +68,7 @@ def steps_of(events: list[Event]) -> Iterator[tuple[int, str]]:
         match event:
             case ConversationOpened():
                 if is_under_way:
-                    said = "The host stopped here, in the middle of a request. The conversation was opened again."
+                    said = "The host stopped here, in the middle of a request. It was taken up again later."
                 is_under_way = is_resuming = True
             case RequestStarted() | ReplyFinished("main"):
                 is_under_way, is_resuming = True, False

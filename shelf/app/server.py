@@ -13,11 +13,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 
-from shelf.app.channel import MAX_COMMAND_BYTES, channel
+from shelf.app.channel import MAX_COMMAND_BYTES, Tabs, channel
 from shelf.app.guard import Guard
 from shelf.app.lessons import lesson
 from shelf.app.state import AppState
-from shelf.app.tabs import Tabs
 
 STATIC = Path(__file__).parent / "static"
 # Not `mimetypes`: on Windows it reads the registry, which often calls a script plain text.

@@ -1,4 +1,4 @@
-"""What every tab shares: the host, the model, and the settings from the command line."""
+"""What every tab shares: the host, the model, sign-ins, and the settings from the command line."""
 
 import asyncio
 import importlib
@@ -12,15 +12,68 @@ from shelf.agent.models import Model, open_model
 from shelf.agent.saved.store import Store
 from shelf.app.listings import Listings
 from shelf.app.masking import handle
-from shelf.app.signing_in import SignIns
 from shelf.app.tasks import Tasks
-from shelf.errors import UsageError
+from shelf.errors import ShelfError, UsageError
 from shelf.host.config.spec import Config
 from shelf.host.host import Host
 from shelf.host.secrets import Secret
+from shelf.host.tool import Json
 
 FORGETFUL_SERVER, FORGETFUL_TOOL = "cookie-jar", "cookie_jar"
 KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "SHELF_API_KEY")
+
+
+class SignIns:
+    def __init__(self, host: Host, tasks: Tasks, on_change: Callable[[], None]) -> None:
+        self._host, self._tasks, self._on_change = host, tasks, on_change
+        self._under_way: dict[str, asyncio.Task[None]] = {}
+        self._pages: dict[str, str] = {}
+        self._problems: dict[str, str] = {}
+
+    def view(self, server_id: str) -> Json | None:
+        """None if the server has never asked for a sign-in."""
+        authorizer, status = self._host.authorizers[server_id], self._host.servers.get(server_id)
+        if authorizer.spec.oauth is None:
+            return None
+        is_needed = authorizer.refusal is not None
+        # Tokens that can't be read sign nobody in, and signing out is the cure.
+        is_stuck = not is_needed and status and status.state == "failed" and authorizer.folder.is_dir()
+        view = {
+            "is_needed": is_needed,
+            "is_signed_in": authorizer.is_signed_in or bool(is_stuck),
+            "is_under_way": server_id in self._under_way,
+            "page": self._pages.get(server_id),
+            "problem": self._problems.get(server_id) if is_needed else None,
+        }
+        return view if any(view.values()) else None
+
+    def begin(self, server_id: str) -> None:
+        """It outlasts the tab, which a phone may close to show the sign-in page."""
+
+        async def show(url: str) -> None:
+            self._pages[server_id] = url
+            self._on_change()
+
+        async def sign_in() -> None:
+            try:
+                await self._host.sign_in(server_id, show)
+            except ShelfError as error:
+                self._problems[server_id] = str(error)
+
+        def ended(_: object) -> None:
+            del self._under_way[server_id]
+            self._pages.pop(server_id, None)
+            self._on_change()
+
+        if server_id not in self._under_way:
+            self._problems.pop(server_id, None)
+            self._under_way[server_id] = self._tasks.start(sign_in())
+            self._under_way[server_id].add_done_callback(ended)
+            self._on_change()
+
+    def cancel(self, server_id: str) -> None:
+        if task := self._under_way.get(server_id):
+            task.cancel()
 
 
 @dataclass

@@ -5,12 +5,10 @@ from collections import defaultdict
 from shelf.agent.cost import estimate
 from shelf.agent.saved.store import shelf_name
 from shelf.app.calling import form_fields
-from shelf.app.forms import field_view
+from shelf.app.forms import field_view, shapes_of, template_of
 from shelf.app.listings import KINDS, Listing
 from shelf.app.masking import handle, outgoing, pretty
-from shelf.app.shapes import shapes_of
 from shelf.app.tab import Tab
-from shelf.app.templates import template_of
 from shelf.host.client.catalogue import Status
 from shelf.host.search import SEARCH
 from shelf.host.tool import Json, Tool, api_tool

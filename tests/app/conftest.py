@@ -19,7 +19,7 @@ from support.waiting import PATIENCE
 
 DELAYS = Path(__file__).with_name("delays.js").read_text(encoding="utf-8")
 IS_SLOW = os.environ.get("SHELF_SLOW_PAGE") == "1"  # to find a step that doesn't wait for the one before it
-WITH_GRACE = "import shelf.app.tabs; shelf.app.tabs.GRACE_SECONDS = {}; import shelf.__main__"
+WITH_GRACE = "import shelf.app.channel; shelf.app.channel.GRACE_SECONDS = {}; import shelf.__main__"
 
 
 class App:

@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shelf.app.calling import find_request, form_fields, read_arguments
+from shelf.app.forms import MAX_SHAPE_CHARS, resource_as_tool, shapes_of
 from shelf.app.masking import handle, outgoing
-from shelf.app.shapes import MAX_CHARS, shapes_of
-from shelf.app.templates import resource_as_tool
 from shelf.errors import UsageError
 from shelf.host.client.catalogue import read_tool
 from shelf.host.client.repair import as_json
@@ -100,7 +99,7 @@ def test_a_shape_is_written_under_the_servers_own_names(schema, shape):
 
 def test_references_that_multiply_give_a_short_shape():
     wide = {"properties": {f"p{n}": {"$ref": "#/$defs/Wide"} for n in range(1_000)}}
-    assert len(shapes_of(tool_with({"x": wide}, **{"$defs": {"Wide": wide}}))["x"]) == MAX_CHARS + 1
+    assert len(shapes_of(tool_with({"x": wide}, **{"$defs": {"Wide": wide}}))["x"]) == MAX_SHAPE_CHARS + 1
 
 
 def test_a_shared_form_requires_only_what_every_twin_does():

@@ -19,13 +19,12 @@ from shelf.agent.conversation import Conversation
 from shelf.agent.forms import fields_of
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Store
-from shelf.app.channel import channel
+from shelf.app.channel import MAX_ABANDONED, Tabs, channel
 from shelf.app.feed import MAX_ENTRIES, Feed
 from shelf.app.forms import field_view, read_form
 from shelf.app.masking import approval_pieces, mask_unfinished, outgoing
 from shelf.app.state import AppState
 from shelf.app.tab import Tab
-from shelf.app.tabs import MAX_ABANDONED, Tabs
 from shelf.errors import ShelfError, UsageError
 from shelf.host.client.repair import repair_schema
 from shelf.host.host import Host
@@ -140,7 +139,7 @@ async def test_abandoned_tabs_are_forgotten_and_the_empty_ones_first():
 
 @pytest.mark.parametrize("terminal", ["leaves it alone", "has it open", "went on with it"])
 async def test_a_closed_tab_frees_its_saved_conversation(terminal, tmp_path, monkeypatch):
-    monkeypatch.setattr("shelf.app.tabs.GRACE_SECONDS", 0)
+    monkeypatch.setattr("shelf.app.channel.GRACE_SECONDS", 0)
     endpoint = Endpoint(reply(use("a__echo")), reply(say("Two.")), reply(say("Three.")))
     store = Store(tmp_path / "saved")
     app = app_for({"a": scripted(tools=["echo"])}, endpoint.model(), is_saving=True, store=store)
