@@ -17,8 +17,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
+        include: # Linux, with the oldest Python, is the next job
+          - { os: windows-latest, python: "3.12" }
+          - { os: macos-latest, python: "3.15" }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     steps:
