@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
-from shelf.workbook.notebooks import PREDICT
 from website.markup import PAGE, html
 from website.pieces import pieces
 
@@ -70,12 +69,12 @@ def _starts_topic(kind: str, previous: str, following: str) -> bool:
 
 
 def _background(earlier: Topic, topic: Topic) -> list[tuple[str, str]]:
-    """For a prediction, the code and output that led up to it. slides.js keeps as much as fits."""
-    is_prediction = any(text.startswith(PREDICT) and kind == "question" for kind, text in topic.parts)
-    if not is_prediction or earlier.title != topic.title or any(k == "question" for k, _ in earlier.parts):
+    """For a question, what was shown in the lead-up to it. slides.js keeps as much as fits."""
+    asks = [any(classes == "question" for classes, _ in each.parts) for each in (earlier, topic)]
+    if asks != [False, True] or earlier.title != topic.title:
         return []
-    shown = [(classes.split()[0], text) for classes, text in earlier.parts]
-    return [(f"{kind} background", text) for kind, text in shown if kind in ("code", "output")]
+    shown = [(classes.removesuffix(" step"), text) for classes, text in earlier.parts]
+    return [(f"{kind} background", text) for kind, text in shown if kind in ("code", "output", "figure")]
 
 
 def _recap(topic: Topic) -> list[tuple[str, str]]:

@@ -296,7 +296,7 @@ def test_the_keys_step_both_ways_and_the_notes_follow(page):
     shown = []
     for key in ("PageDown", "ArrowRight", "ArrowLeft"):
         page.keyboard.press(key)
-        shown.append((page.locator(".current .output").is_visible(), answer.is_visible()))
+        shown.append((page.locator(".current .question ~ .output").is_visible(), answer.is_visible()))
     assert shown == [(True, False), (True, True), (True, False)]
     page.reload()
     assert question.is_visible() and not answer.is_visible()

@@ -15,7 +15,7 @@ GUIDE = (ROOT / "docs/instructors.md").read_text(encoding="utf-8")
 AGENDA = re.compile(r"^### [^\n]*\((\d+) minutes\)\n(.*?)(?=^#)", re.MULTILINE | re.DOTALL)
 ROW = re.compile(r"^\| (\d+:\d\d) \| (\d+) \| (.*?) \|(?: `(.+)`)? \|$", re.MULTILINE)
 AGENDAS = {int(total): ROW.findall(text) for total, text in AGENDA.findall(GUIDE)}
-PLAIN_PYTHON = {"suppress"}  # a try and an except, for short
+PLAIN_PYTHON = {"Any", "suppress"}  # for annotations, and short for a try and an except
 each_agenda = pytest.mark.parametrize("total", [90, 180, 480])
 
 
@@ -35,7 +35,7 @@ def library_names(source):
     """What a program's statements use from modules, such as TaskGroup. Annotations don't count."""
     tree = ast.parse(source)
     for node in ast.walk(tree):
-        if isinstance(node, ast.arg | ast.AnnAssign):
+        if isinstance(node, ast.arg):
             node.annotation = None
     nodes = list(ast.walk(tree))
     imported = {node.name for node in nodes if isinstance(node, ast.alias)}

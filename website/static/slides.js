@@ -32,11 +32,11 @@ function spread(topic) {
   }
 }
 
-// What led up to a prediction stays only as far as it leaves room for the question and its code.
+// What led up to a question stays only as far as it leaves room for that, and its code.
 function trimBackground(topic) {
   const background = [...topic.querySelectorAll(".background")];
-  const code = [...topic.querySelectorAll(".question ~ .code")].at(-1);
-  while (background.length && code.offsetTop + code.offsetHeight > topic.clientHeight) background.pop().remove();
+  const last = [...topic.querySelectorAll(".question, .question ~ .code")].at(-1);
+  while (background.length && last.offsetTop + last.offsetHeight > topic.clientHeight) background.pop().remove();
 }
 
 // Adds a part to a slide, if there is room. A slightly smaller type is better than a part that is cut off.
