@@ -134,12 +134,15 @@ MAX_WORDS = 40
 LEAD_IN = (
     rf"{grammar.OPENERS}|(?:can|could|would|will) (?:you|i|we)|i(?:['’]d| would) like(?: you)? to|i['’]m \w+,"
     r"|i (?:want|need)(?: you)? to|try(?: to)?|help me|let me|(?:check|count|see|know)(?= how many)"
+    r"|how (?:do|would) (?:you|i)(?= say| spell)"
 )
 TRIMMINGS = {
     rf"^(?:(?:{LEAD_IN})[,! ]+)+": "",
     r"(?:,? (?:please|pls|for me)|, thanks|, thank you){0,3}[.!?]{0,3}$": "",
     r"^((?:using|with) [\w -]+), (.+)": r"\2 \1",
-    r"^(?:drop|pop|throw|toss) (?=.* in(?:to)? )": "put ",
+    r"^(?:chuck|drop|pop|stick|throw|toss) (?=.* in(?:to)?\b)": "put ",
+    r"^(?:tell me )?what (?:does )?(.+) means? in (.+)": r"decode \1 with \2",
+    r"^(what\b.*) like (?=in )": r"\1 ",
 }
 # What people say in place of a verb that tools often have.
 SYNONYMS = {
@@ -168,7 +171,7 @@ FORM = re.compile(
 ENDS_ANY_TEXT = word_set("with without using via then if unless but")
 ENDS_BARE_TEXT = ENDS_ANY_TEXT | word_set("through in into to from by as when after around twice")
 # After a verb or a label, one of these goes on with the sentence.
-OPENS_NO_TEXT = grammar.PREPOSITIONS | word_set("is are up out off back that which what you order")
+OPENS_NO_TEXT = grammar.PREPOSITIONS | word_set("is are up out off back that which what you me us order")
 
 
 def plan_rewording(request: str, context: Context) -> tuple[list[ToolCall], bool] | None:

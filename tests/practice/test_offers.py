@@ -45,6 +45,8 @@ OFFERS = {
     # The form that is wanted
     "Spell banana backwards": text(REVERSE, "banana"),
     "What is 'wizard' in Atbash?": [(ATBASH, {"message": "wizard"})],
+    "What does svool mean in Atbash?": [(ATBASH, {"message": "svool", "mode": "decode"})],
+    "How do you say cat in French?": [("server-b__search", {"query": "cat", "lang": "fr"})],
     "Translate cat into French": [("server-b__search", {"query": "cat", "lang": "fr"})],
 }
 NO_OFFERS = [
@@ -69,6 +71,8 @@ NO_OFFERS = [
     "Put 3 apples in the jar",
     "Put some cookies in the jar",
     "Toss 3 cookies",
+    "Give me a cookie",
+    "What does cat mean in French?",
     "We gobbled 4 cookies",
     "Should I eat 5 cookies?",
     "Remove the tax from invoice 4",
