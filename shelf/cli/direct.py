@@ -20,6 +20,7 @@ from shelf.cli.output import err, out, out_json, write_exactly
 from shelf.errors import AmbiguousTool, ServerUnavailable, ShelfError, UnknownTool, UsageError
 from shelf.files import create_file
 from shelf.host.results import decode_base64
+from shelf.host.secrets import holds_mask
 from shelf.text import counted
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from shelf.host.results import Result
 
 Save = Annotated[Path | None, Parameter(help="Save the result's files in this folder. None is overwritten.")]
+NOT_EXACT = "it holds a secret of the config, which the host masks."
 WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt).)(\.|$)")
 
 
@@ -79,6 +81,8 @@ def show_result(
         err(result.text)
     elif is_a_file(sys.stdout):  # it obeys no control codes, so it gets the exact text
         write_exactly(sys.stdout.buffer, (result.text + end).encode("utf-8"))
+        if holds_mask(result.text):
+            err(f"This is no exact copy: {NOT_EXACT}", "yellow")
     else:
         out(result.text)
     for path in saved:
@@ -144,6 +148,8 @@ def save_files(files: list[File], folder: Path) -> tuple[list[Path], list[str]]:
         name = PurePosixPath(file.name)
         try:
             content = decode_base64(file.content) if file.is_base64 else file.content.encode("utf-8")
+            if holds_mask(content.decode("utf-8", "replace")):
+                raise ShelfError(f"{file.name} was not saved: {NOT_EXACT}")
             while True:
                 tries[file.name] += 1
                 number = f"-{tries[file.name]}" if tries[file.name] > 1 else ""

@@ -14,6 +14,8 @@ from typing import Any, Literal, NamedTuple
 # Neither can be taken for a file's own text, and the host sends no call that holds one.
 MASK = "[secret hidden by the host]"
 NOT_SAVED = "[secret not saved]"
+# A model that rewrites a file may wrap a mask's line, or escape its brackets.
+ANY_MASK = re.compile(r"\[secret hidden by the host|\[secret not saved".replace(" ", r"(?:\s|\\[nr])+"))
 
 REMEMBERED = 32  # of one owner's earlier secrets: a host that renews tokens for months must not slow down
 COULD_BE_TEXT = re.compile(r"[A-Za-z]{1,11}|\d{1,7}|.{1,5}")  # a password such as "postgres" or "1234"
@@ -22,7 +24,7 @@ KEY_FORMATS = (
     r"sk-(?:proj|svcacct|admin)-[\w-]{40,}|sk-[A-Za-z0-9]{48}",  # OpenAI
     r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{82}",
     r"glpat-[\w-]{20,}",  # GitLab
-    r"xox[abprs]-\d+-[\w-]{10,}",  # Slack
+    r"xox[abprs]-\d+-[\w-]{10,}|hooks\.slack\.com/services/T\w+/B\w+/\w{24}",  # Slack
     r"[sr]k_(?:live|test)_[A-Za-z0-9]{24,}",  # Stripe
     r"A[KS]IA[A-Z0-9]{16}",  # AWS
     r"AIza[\w-]{35}",  # Google
@@ -108,7 +110,7 @@ class Secrets:
 
 
 def holds_mask(text: str) -> bool:
-    return MASK in text or NOT_SAVED in text
+    return bool(ANY_MASK.search(text))
 
 
 def spellings(secret: str) -> str:

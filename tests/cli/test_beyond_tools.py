@@ -38,7 +38,13 @@ def servers(tmp_path):
             listings=listings,
             journal=tmp_path / "a",
         ),
-        "b": offering(label="b", resources=[README], prompts=["review"], journal=tmp_path / "b"),
+        "b": offering(
+            {"env": {"TOKEN": "made-up-1234"}},
+            label="b",
+            resources=[README],
+            prompts=["review"],
+            journal=tmp_path / "b",
+        ),
     }
 
 
@@ -117,6 +123,13 @@ def test_wrong_use_gets_a_short_message(shelf, line, words):
     status, out, err = shelf(line)
     assert (status, out) == (2, "")
     assert words in err and len(err.splitlines()) <= 3
+
+
+def test_a_file_with_a_masked_secret_is_not_saved_as_if_it_were_whole(shelf, tmp_path):
+    file = blob("file:///app.env", b"TOKEN=made-up-1234")
+    status, _, err = shelf("call a__give --save out", *giving(file))
+    assert (status, list((tmp_path / "out").iterdir())) == (1, [])
+    assert "app.env was not saved: it holds a secret" in err
 
 
 def test_files_are_saved_inside_the_folder_and_over_nothing(shelf, tmp_path):

@@ -62,6 +62,7 @@ def test_a_setting_is_no_secret(server, tmp_path):
             "COOKIE_DOMAIN": "example.com",
             "REGION": "eu-west-1",
         },
+        **{"JIRA_PROJECT_KEY": "SHELF-2027", "CACHE_KEY": "homepage-v2", "EOS_TOKEN": "<|endoftext|>"},
         **{"TOKEN_URL": "https://example.com/token", "MODEL": "hf_Llama-3-8B-Instruct"},
         **{"GIT_AUTHOR_NAME": "Some Body", "KEY_DIR": tmp_path, "APPLICATION_CREDENTIALS": tmp_path},
     }

@@ -62,9 +62,10 @@ async def test_so_is_one_in_a_file_that_comes_as_bytes():
 @pytest.mark.anyio
 @pytest.mark.parametrize("interface", INTERFACES)
 async def test_no_call_that_holds_a_mask_is_sent(interface, tmp_path):
-    calls = [("files__print", {"line": [{"deep": f"API_TOKEN={mask}"}]}) for mask in (MASK, NOT_SAVED)]
+    masks = MASK, NOT_SAVED, MASK.replace(" by", "\n  by"), f"\\{MASK[:-1]}\\]"
+    calls = [("files__print", {"line": [{"deep": f"API_TOKEN={mask}"}]}) for mask in masks]
     texts = await INTERFACES[interface](holding(journal=tmp_path / "j"), [calls])
-    assert [text.startswith("This call was not sent") for text in texts] == [True, True]
+    assert [text.startswith("This call was not sent") for text in texts] == [True] * 4
     assert journal(tmp_path / "j", "call") == []
 
 
@@ -76,6 +77,7 @@ async def test_no_call_that_holds_a_mask_is_sent(interface, tmp_path):
         "github_pat_" + "aB3_" * 20 + "ab",
         "AIza" + "aB3-x" * 7,
         "hf_" + "aB" * 17,
+        "hooks.slack.com/services/T0000/B0000/" + "aB3" * 8,
         "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJub2JvZHkifQ." + "aB3" * 14,
     ],
     ids=lambda key: key[:4],

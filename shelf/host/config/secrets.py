@@ -15,12 +15,13 @@ SECRET_WORD = (
     r"|(^|_)(pass|pat|pin|bearer)|(api|access|private|secret|license|signing|encryption)_?key"
 )
 SECRET_NAME = re.compile(rf"({SECRET_WORD})(_?\d+)?$")
-# Under these, such as STRIPE_KEY, SORT_KEY and GITHUB_TOKEN_WORK, it depends on the value.
+# Under these, such as STRIPE_KEY, MAP_KEY and GITHUB_TOKEN_WORK, it depends on the value.
 DOUBTFUL_NAME = re.compile(
     rf"(key|auth)$|({SECRET_WORD})_(?!(\w+_)?(file|path|dir|url|uri|id|name|user|host|env|var)$)"
 )
+SETTING_KEY = re.compile(r"(project|space|issue|cache|sort|partition|primary|routing)_key$")
 LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=~-]{8,}|[\w+/=.~-]{24,}")
-NO_VALUE = re.compile(r"true|false|yes|no|on|off|none|null|bearer|.{0,2}|\$[A-Z_]+|.*\{.*\}", re.I)
+NO_VALUE = re.compile(r"true|false|yes|no|on|off|none|null|bearer|.{0,2}|\$[A-Z_]+|.*\{.*\}|<.*>", re.I)
 
 URL = re.compile(r"(?P<web>https?)?://(?P<authority>[^/?#\s]*)(?P<path>[^?#\s]*)(?P<query>\S*)")
 # --token=abc, TOKEN=abc, "token": "abc" and Authorization: Bearer abc
@@ -50,7 +51,8 @@ def under_name(name: str, value: str) -> Iterator[Secret]:
         scheme, line = WITH_SCHEME.findall(line.strip())[0]
         if NO_VALUE.fullmatch(line) or line.startswith("-----"):
             continue
-        is_named = SECRET_NAME.search(words) or (DOUBTFUL_NAME.search(words) and LIKE_A_KEY.fullmatch(line))
+        is_doubtful = DOUBTFUL_NAME.search(words) and not SETTING_KEY.search(words)
+        is_named = SECRET_NAME.search(words) or (is_doubtful and LIKE_A_KEY.fullmatch(line))
         if (is_named or looks_random(line)) and not os.path.exists(line):
             yield Secret(line, scheme or name, is_sure=bool(is_named or scheme))
 
