@@ -83,7 +83,7 @@ class OpenCalls:
         try:
             async with call.deadline:
                 self._open.add(call)
-                return await self._request(client, tool, arguments, call)
+                return await self._call_sdk(client, tool, arguments, call)
         except TimeoutError:
             if call.is_cut_off:
                 raise CutOff from None
@@ -97,7 +97,7 @@ class OpenCalls:
                 if not any(question in other.questions for other in self._open):
                     question.cancel()
 
-    async def _request(self, client: Client, tool: Tool, arguments: Json, call: OpenCall) -> Any:
+    async def _call_sdk(self, client: Client, tool: Tool, arguments: Json, call: OpenCall) -> Any:
         on_progress = partial(self._on_progress, call)
         if call.context.relay:
             return await call.context.relay.send(client, tool, arguments, on_progress)
