@@ -97,7 +97,7 @@ class Conversation:
         self.readable: list[str] | None = None  # the servers whose resources it may read
         self.instructions: dict[str, str] | None = None
 
-        self._queue = CallQueue()
+        self._queue = CallQueue(sessions=dict.fromkeys(self.saver.past.servers if self.saver else ()))
         self._parent: str | None = None  # the id of the `delegate` call that started this agent
         self._sub_agents = 0
         self._is_open = self._is_busy = False

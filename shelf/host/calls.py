@@ -154,7 +154,8 @@ class CallQueue:
     """One caller's calls: a conversation's, a gateway client's, or all those made with `dispatch`."""
 
     unfinished: list["CallContext"] = field(default_factory=list)  # in the order that they were written
-    sessions: dict[str, object] = field(default_factory=dict)  # server id -> the one that it last called
+    # Server id -> the session that it last called, or None if that was before it was saved.
+    sessions: dict[str, object] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ from support.scripted import journal, scripted
 from support.shop import SDKS, shop
 from support.waiting import until
 
-from shelf import Conversation, Gateway, Host, ServerLogged
+from shelf import Conversation, Gateway, Host, Saver, ServerLogged, Store
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("forked")]
 
@@ -106,6 +106,19 @@ async def test_each_caller_is_told_once_of_a_restart(tmp_path):
         assert [text.endswith(RESTARTED) for text in await texts()] == [True] * 3
         assert await texts() == before
     assert [f"[{event.data}]" for event in events if isinstance(event, ServerLogged)] == [RESTARTED]
+
+
+async def test_so_is_a_saved_conversation_that_goes_on_in_another_host():
+    async def is_told(host, id):
+        with Store() as store, Saver(store, host, id) as saver:
+            answer = await Conversation(host, playing([[("s__echo", {})]]).model(), saver=saver).ask("Go.")
+        return answer.calls[0].result.text.endswith(RESTARTED)
+
+    config = {"s": scripted({"autoApprove": ["*"]}, tools=["echo"])}
+    async with Host.from_config(config) as host:
+        assert [await is_told(host, None), await is_told(host, 1)] == [False, False]
+    async with Host.from_config(config) as host:
+        assert await is_told(host, 1)
 
 
 async def test_so_is_a_person():

@@ -74,6 +74,7 @@ class Past:
     opened: ConversationOpened | None = None  # what the model was last given
     was_masked: bool = False  # whether the history lacks a secret that the model last saw in it
     unfinished: Unfinished | None = None
+    servers: set[str] = field(default_factory=set)  # those that it has called
 
     def reopen(self, now: ConversationOpened, tools: list[Json], *, resuming: bool) -> list[str]:
         """Edit the history so that the API takes it and the model knows. Gives the news for the person."""
@@ -167,6 +168,8 @@ def read_past(events: Iterable[Event]) -> Past:
                 of_reply.clear()
             case CallStarted(call) | CallDecided(call) | CallFinished(call):
                 of_request[call.id] = of_reply[call.id] = call
+                if call.started and call.tool:
+                    past.servers.add(call.tool.server_id)
     if start is not None:
         last = past.messages[-1]
         blocks = last["content"] if last["role"] == "assistant" else []

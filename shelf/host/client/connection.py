@@ -140,10 +140,11 @@ class Connection:
         self, result: Result, session: Session, tool: Tool, context: CallContext
     ) -> Result:
         """Tell each caller when the server that answers is not the one that its last call reached."""
-        before = context.queue.sessions.get(self.spec.id, self._last_called)
+        before = context.queue.sessions.get(self.spec.id) or self._last_called
+        is_first = before is None and self.spec.id not in context.queue.sessions
         if tool.method == "tools/call":
             context.queue.sessions[self.spec.id] = self._last_called = session
-        if before in (None, session) or tool.method not in ("tools/call", "resources/read"):
+        if is_first or before is session or tool.method not in ("tools/call", "resources/read"):
             return result
         what = "reconnected" if self.spec.url else "restarted"
         said = f"Server '{self.spec.id}' has {what}, and may have forgotten what earlier calls did."
