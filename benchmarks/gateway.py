@@ -9,10 +9,9 @@ import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any
 
 from mcp import Client, StdioServerParameters
-from measure import Row, server
+from measure import Row
 
 from shelf.toys import toy
 
@@ -26,35 +25,17 @@ entry = json.loads(sys.argv[1])
 backend = StdioTransport(entry["command"], entry["args"], env=entry.get("env"))
 create_proxy(backend).run(show_banner=False, log_level="ERROR")
 """
-# The least that any gateway on the SDK must do.
-RELAY = """
-import asyncio, json, sys
-from mcp import Client, StdioServerParameters
-from mcp.server import Server
-from mcp.server.stdio import stdio_server
-
-async def main():
-    async with Client(StdioServerParameters(**json.loads(sys.argv[1]))) as client, stdio_server() as streams:
-        relay = Server(
-            "relay",
-            on_list_tools=lambda context, params: client.list_tools(),
-            on_call_tool=lambda context, params: client.call_tool(params.name, params.arguments),
-        )
-        await relay.run(*streams, relay.create_initialization_options())
-
-asyncio.run(main())
-"""
 
 
-async def call_seconds(config: Path, entry: dict[str, Any], mode: str, calls: int) -> list[float]:
-    """The gateway, the proxy and the relay, each with its own copy of one server. They take turns."""
+async def call_seconds(config: Path, calls: int) -> list[float]:
+    """The gateway and the proxy, each with its own copy of one server. They take turns."""
+    entry = toy("toolbox")
     config.write_text(json.dumps({"mcpServers": {"a": entry | {"keepNames": True}}}), encoding="utf-8")
-    fronts = [["-m", "shelf", "serve", "--config", str(config)]]
-    fronts += [["-c", program, json.dumps(entry)] for program in (PROXY, RELAY)]
+    fronts = [["-m", "shelf", "serve", "--config", str(config)], ["-c", PROXY, json.dumps(entry)]]
     quiet = {"FASTMCP_CHECK_FOR_UPDATES": "off"}
     async with AsyncExitStack() as stack:
         launches = [StdioServerParameters(command=sys.executable, args=words, env=quiet) for words in fronts]
-        clients = [await stack.enter_async_context(Client(launch, mode=mode)) for launch in launches]
+        clients = [await stack.enter_async_context(Client(launch)) for launch in launches]
         laps: list[list[float]] = [[] for _ in fronts]
         for _ in range(calls):
             for client, seen in zip(clients, laps, strict=True):
@@ -65,12 +46,6 @@ async def call_seconds(config: Path, entry: dict[str, Any], mode: str, calls: in
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    for what, entry, mode in (
-        ("older protocol, an instant server", server(tools=["secret_code"]), "legacy"),
-        ("newer protocol, a fastmcp server", toy("toolbox"), "auto"),
-    ):
-        with tempfile.TemporaryDirectory() as folder:
-            config = Path(folder, "mcp.json")
-            ours, theirs, floor = asyncio.run(call_seconds(config, entry, mode, rounds * CALLS_PER_ROUND))
-        yield Row(f"One call through the gateway: {what}", ours, "fastmcp's proxy", theirs, 0.8)
-        yield Row("The same through a bare SDK relay", floor, "fastmcp's proxy", theirs)
+    with tempfile.TemporaryDirectory() as folder:
+        ours, theirs = asyncio.run(call_seconds(Path(folder, "mcp.json"), rounds * CALLS_PER_ROUND))
+    yield Row("One call through the gateway", ours, "fastmcp's proxy", theirs, 0.8)

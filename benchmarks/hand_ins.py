@@ -25,7 +25,7 @@ def rows(rounds: int) -> Iterator[Row]:
         for exercise in EXERCISES:
             solved = f"{exercise.starter.read_text(encoding='utf-8')}\n\n{solution(exercise)}\n"
             create_file(exercise.copy_in(one), solved.encode())
-        shutil.copy(TRACK / "plain_host.py", one / "host.py")
+        shutil.copy(TRACK / "whole_host.py", one / "host.py")
         for number in range(LEARNERS):
             shutil.copytree(one, whole_class / f"learner {number}")
         for what, which in (("every exercise", [e.id for e in EXERCISES]), ("every exercise and stage", [])):

@@ -18,21 +18,19 @@ SCRIPTED = HERE.parent / "tests" / "support" / "scripted.py"
 class Row:
     what: str
     value: float
-    against: str = ""
-    baseline: float = 0.0
+    against: str
+    baseline: float
     goal: float | None = None  # the most that the ratio should be
-    unit: str = "s"
 
     def __str__(self) -> str:
-        cells = [self.what, self._shown(self.value), "", "", "", ""]
-        if self.against:
-            ratio = self.value / self.baseline
-            goal = f"{self.goal:g}" + (", MISSED" if ratio > self.goal else "") if self.goal else ""
-            cells[2:] = [self.against, self._shown(self.baseline), f"{ratio:.2f}", goal]
+        ratio = self.value / self.baseline
+        goal = f"{self.goal:g}" + (", MISSED" if ratio > self.goal else "") if self.goal else ""
+        cells = [self.what, shown(self.value), self.against, shown(self.baseline), f"{ratio:.2f}", goal]
         return f"| {' | '.join(cells)} |"
 
-    def _shown(self, value: float) -> str:
-        return f"{value * 1000:.3g} ms" if self.unit == "s" and value < 0.1 else f"{value:.3g} {self.unit}"
+
+def shown(seconds: float) -> str:
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s"
 
 
 def in_turn(rounds: int, *measures: Callable[[], float]) -> list[float]:
@@ -41,13 +39,11 @@ def in_turn(rounds: int, *measures: Callable[[], float]) -> list[float]:
     return [statistics.median(column) for column in zip(*laps, strict=True)]
 
 
-def process_seconds(
-    *arguments: object, folder: Path | None = None, typed: str = "", status: int = 0
-) -> float:
+def process_seconds(*arguments: object, folder: Path | None = None) -> float:
     began = time.perf_counter()
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, input=typed.encode(), capture_output=True, check=False)
-    if done.returncode != status:
+    done = subprocess.run(command, cwd=folder, input=b"", capture_output=True, check=False)
+    if done.returncode:
         raise RuntimeError(f"{arguments} failed, so its time means nothing:\n{done.stderr.decode()}")
     return time.perf_counter() - began
 

@@ -1,4 +1,4 @@
-"""How soon the app's page is usable, and how fast its list filters."""
+"""How fast the app's list of tools filters."""
 
 import json
 import shutil
@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,22 +68,6 @@ def running_app(servers: dict[str, Any]) -> Iterator[str]:
                 app.terminate()
 
 
-def start_up() -> dict[str, float]:
-    """Seconds from the command to the page with its servers, and to a quick server's tools on that page."""
-    with blank_page() as page, tempfile.TemporaryDirectory() as folder:
-        servers = {"slow": server(wait_for=str(Path(folder) / "never")), "quick": server(tools=["echo"])}
-        began = time.perf_counter()
-        with running_app(servers) as url:
-            page.goto(url)
-            page.wait_for_function("() => document.querySelector('.server')")
-            shown = time.perf_counter() - began
-            page.wait_for_function("() => document.querySelector('button.tool')")
-            usable = time.perf_counter() - began
-            if page.locator(".server").first.get_attribute("data-state") != "connecting":
-                raise RuntimeError("The slow server was no longer connecting, so this measured nothing.")
-    return {"page_shown": shown, "page_usable": usable}
-
-
 def filter_seconds(sizes: tuple[int, ...] = (500, 5_000), rounds: int = 7) -> dict[int, list[float]]:
     """By the number of tools: seconds from a keystroke to the page's own matches, and to the host's."""
     seconds = {}
@@ -100,12 +83,6 @@ def filter_seconds(sizes: tuple[int, ...] = (500, 5_000), rounds: int = 7) -> di
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    laps = [start_up() for _ in range(rounds)]
-    for moment, what in (
-        ("page_shown", "to the page"),
-        ("page_usable", "to usable tools, one server asleep"),
-    ):
-        yield Row(f"`shelf app`, {what}", statistics.median(lap[moment] for lap in laps))
     few, many = filter_seconds(rounds=rounds).values()
     yield Row("A keystroke in the filter, 5,000 tools", many[0], "500 tools", few[0], 2)
     yield Row("From that keystroke to the host's ranking, 5,000 tools", many[1], "500 tools", few[1], 2)

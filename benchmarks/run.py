@@ -1,4 +1,4 @@
-"""Time every interface: python benchmarks/run.py [--rounds N] [PART ...]
+"""Print the table of figures.md: python benchmarks/run.py [--rounds N] [PART ...]
 
 Each ratio compares two things measured in turn in the same run, so it means more than either time.
 """
@@ -16,8 +16,6 @@ import hand_ins
 import library
 import page
 
-import notebooks
-
 HEADINGS = "| What | Median | Against | Median | Ratio | Goal |\n|---|---|---|---|---|---|"
 PARTS = {
     "commands": commands.rows,
@@ -26,7 +24,6 @@ PARTS = {
     "grading": grading.rows,
     "hand-ins": hand_ins.rows,
     "library": library.rows,
-    "notebooks": notebooks.rows,
     "page": page.rows,
 }
 
@@ -39,11 +36,10 @@ def main() -> None:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part called {unknown.pop()}")
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    print(f"{machine}, Python {platform.python_version()}")
+    print(f"{machine}, Python {platform.python_version()}\n\n{HEADINGS}")
     with tempfile.TemporaryDirectory() as home:
         os.environ["SHELF_HOME"] = home
         for part in options.parts or PARTS:
-            print(f"\n## {part.title()}\n\n{HEADINGS}")
             for row in PARTS[part](options.rounds):
                 print(row, flush=True)
 
