@@ -103,10 +103,10 @@ def test_relative_links_lead_somewhere(page):
 
 def test_every_command_and_page_can_be_found():
     reference, readme = (
-        (ROOT / name).read_text(encoding="utf-8") for name in ("docs/commands.md", "README.md")
+        (ROOT / name).read_text(encoding="utf-8") for name in ("docs/commands.md", "docs/README.md")
     )
     assert [name for group in COMMANDS.values() for name in group if f"`shelf {name}" not in reference] == []
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"({page.name})" not in readme] == ["README.md"]
 
 
 def test_every_project_shows_its_output():
