@@ -27,7 +27,7 @@ from shelf.practice.validation import BadRequest
 from shelf.text import did_you_mean
 
 PORT = 11434
-RECOMMENDED = "qwen3:4b-instruct"
+RECOMMENDED = "qwen3:4b-instruct"  # it answers without thinking first, which on a CPU saves minutes
 IMAGE_TOKENS = 768  # what Ollama allows for one, when it decides what to drop
 MAX_BYTES_PER_TOKEN = 8  # prose has about four
 GREETINGS = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hi"}]

@@ -67,6 +67,7 @@ def check(body: Json, *, counting: bool = False) -> None:
     tools = field(body, "", "tools", list, [])
     names = check_tools(tools)
     choice = field(body, "", "tool_choice", dict, {"type": "auto"}).get("type")
+    # This and the rule on prefill follow the model that `claude` stands for. Some older ones accept both.
     is_forced = choice in ("any", "tool")
     require(not is_forced, "tool_choice", 'type "tool" and "any" are not supported for this model.')
     require(choice in ("auto", "none"), "tool_choice.type", "Input should be 'auto' or 'none'")

@@ -102,11 +102,11 @@ def test_relative_links_lead_somewhere(page):
 
 
 def test_every_command_and_page_can_be_found():
-    reference, readme = (
-        (ROOT / name).read_text(encoding="utf-8") for name in ("docs/commands.md", "docs/README.md")
+    reference, contents = (
+        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("commands.md", "README.md")
     )
     assert [name for group in COMMANDS.values() for name in group if f"`shelf {name}" not in reference] == []
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"({page.name})" not in readme] == ["README.md"]
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"({page.name})" not in contents] == ["README.md"]
 
 
 def test_every_project_shows_its_output():

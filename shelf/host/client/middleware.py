@@ -67,6 +67,7 @@ class Middleware:
 
         A process keeps the era of its first request. What needs the other era fails loudly in the older, but
         may go wrong in silence in the newer. So a local server is not asked unless it has refused the older.
+        A remote one is always asked, as MCP's conformance suite requires.
         """
         spec = self._spec
         if not (spec.protocol or spec.url or self._older_refusal):
