@@ -39,7 +39,7 @@ def _all_pieces(notebook: Path) -> Iterator[Piece]:
         if cell["cell_type"] != "code":
             predicting = PREDICT in cell["source"]
             yield from _prose_pieces(cell["source"])
-        elif number == 1:
+        elif number == 1 and "\n## " not in cells[0]["source"]:  # under a heading, it is part of the story
             yield from _set_up_pieces(cell["source"], cells[number + 1 :])
         else:
             yield from _code_pieces(cell["source"], stored_outputs(cell), predicting)
