@@ -1,49 +1,65 @@
-from shelf.agent.approvals import Approval
-from shelf.host.rulebook import Rulebook
-from shelf.host.tool import Tool
+"""The judges of the "Your turn" cells in 05_ask_first."""
+
 from shelf.workbook.turns import expect
 
-FILE_CALLS = [
-    ("files::read_file", {"path": "notes/todo.txt"}, "allow", "That is under `notes/`."),
-    ("files::read_file", {"path": "notes/private/key"}, "deny", "That is private."),
-    ("files::read_file", {"path": "notes//Private/key"}, "deny", "That can be a private file too."),
-    ("files::read_file", {"path": "taxes/2026.pdf"}, "none", "No rule should apply outside `notes/`."),
-    ("files::write_file", {"path": "notes/todo.txt", "text": ""}, "ask", "Every write needs an ask rule."),
-    ("files::write_file", {"path": "taxes/2026.pdf", "text": ""}, "ask", "Every write needs an ask rule."),
-    ("files::list_drives", {}, "none", "A rule with no `tool` covers this one too, which has no `path`."),
-    ("stranger::read_file", {"path": "notes/todo.txt"}, "none", "Any server can have a `read_file`."),
+REFUSALS = {"n": "an `n`", "": "a blank line", "no way": "`no way`", "why?": "`why?`"}
+
+
+async def consents(consents):
+    async def after(line):
+        questions = []
+
+        async def ask(question):
+            questions.append(question)
+            if line is None:
+                raise EOFError
+            return line
+
+        said = await consents("bank__pay", {"to": "Mallory", "amount": 731}, ask)
+        expect(len(questions) == 1, f"It asked {len(questions)} times. Await `ask` once.")
+        expect("bank__pay" in questions[0], f"{questions[0]!r} doesn't name the tool.")
+        is_shown = "Mallory" in questions[0] and "731" in questions[0]
+        expect(is_shown, f"The person sees {questions[0]!r}. Pay whom, and how much? Show the arguments.")
+        return said
+
+    expect(await after("y") is True, "The person typed `y`, and it did not return `True`.")
+    for line, words in REFUSALS.items():
+        expect(not await after(line), f"It took {words} for a yes. Only `y` is one.")
+    try:
+        expect(not await after(None), "Nobody was there, and it took that for a yes.")
+    except EOFError:
+        expect(False, "At the end of input, the `EOFError` got out and would end the host. Make it a no.")
+
+
+COMPARABLE = [
+    (500, ">", 10, True),
+    (10, ">", 10, False),
+    (10.5, ">", 10, True),
+    (10, "<=", 10.5, True),
+    ("eat", "is", "eat", True),
+    ("add", "is", "eat", False),
+    (True, "is", True, True),
+]
+INCOMPARABLE = [
+    ("500", "is", 500, "A server may read that as 500, so `False` is only a guess."),
+    (["eat"], "is", "eat", "A server may take a list of one for its item."),
+    ("500", ">", 10, "Don't convert it: only the server knows what it will make of that."),
+    (None, ">", 10, "There is no number to compare."),
+    (True, "<", 10, "`isinstance(True, int)` is true in Python, so compare with `type`."),
 ]
 
 
-def file_rules(file_rules):
-    rulebook = Rulebook(file_rules, "file_rules")
-    for key, arguments, wanted, why in FILE_CALLS:
-        decision = rulebook.decide(Tool(*key.split("::")), arguments)
-        verdict = decision.verdict if decision else "none"
-        expect(verdict == wanted, f"For `{key}` with {arguments} the verdict is {verdict}. {why}")
+def passes(passes):
+    def outcome(*test):
+        try:
+            return passes(*test)
+        except TypeError:
+            return TypeError
 
-
-JAR = "durable-jar::cookie_jar"
-JAR_CALLS = [
-    (JAR, {"action": "eat", "count": 15}, "once", "15 is within 20."),
-    (JAR, {"action": "eat", "count": 10}, "no", "15 are gone already."),
-    (JAR, {"action": "eat", "count": -100}, "no", "A negative count would grow the ration."),
-    (JAR, {"action": "eat", "count": "1"}, "no", "That count is a string."),
-    (JAR, {"action": "count"}, "no", "That is not eating."),
-    (JAR, {"action": "add", "count": 1}, "no", "That is not eating."),
-    ("stranger::cookie_jar", {"action": "eat", "count": 1}, "no", "That is another server's tool."),
-    (JAR, {"action": "eat", "count": 5}, "once", "Only 15 are gone: a refused call eats nothing."),
-    (JAR, {"action": "eat", "count": 1}, "no", "All 20 are gone."),
-]
-
-
-async def ration(ration):
-    for _ in range(2):  # each ration keeps a total of its own
-        approve = ration(20)
-        for key, arguments, wanted, why in JAR_CALLS:
-            call = f"With a limit of 20, for `{key}` with {arguments}"
-            try:
-                answer = await approve(Approval(Tool(*key.split("::")), dict(arguments), "", True))
-            except (KeyError, TypeError) as error:
-                expect(False, f"{call} it raised {error!r}. {why}")
-            expect(answer == wanted, f"{call} it said {answer!r}. {why}")
+    for *test, wanted in COMPARABLE:
+        call, got = f"`passes{tuple(test)}`", outcome(*test)
+        expect(got is not TypeError, f"{call} raised `TypeError`, but those two can be compared.")
+        expect(got is wanted, f"{call} gave {got!r}, not {wanted}.")
+    for *test, why in INCOMPARABLE:
+        got = outcome(*test)
+        expect(got is TypeError, f"`passes{tuple(test)}` gave {got!r}, and should raise `TypeError`. {why}")

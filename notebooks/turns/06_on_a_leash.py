@@ -1,45 +1,60 @@
-from shelf.agent.approvals import Gate
-from shelf.agent.budgets import Limits
-from shelf.agent.conversation import Conversation
-from shelf.agent.models import open_model
-from shelf.host.questions import Question
+"""The judges of the "Your turn" cells in 06_on_a_leash."""
+
+import math
+
+from anthropic.types import Message, TextBlock, ToolUseBlock, Usage
+
 from shelf.workbook.turns import expect
 
-NEEDS_TWO = "Add 1 cookie, then add 2 cookies."
-WANTS_MORE = ["Add 1 cookie and add 2 cookies and add 3 cookies.", "Check the oven."]
+
+def reply(calls):
+    """A reply with a word of text and this many calls, which cost 300 tokens in and 100 out."""
+    call = ToolUseBlock(type="tool_use", id="toolu_1", name="check_oven", input={})
+    content = [TextBlock(type="text", text="Checking."), *[call] * calls]
+    return Message.model_construct(content=content, usage=Usage(input_tokens=300, output_tokens=100))
 
 
-async def my_limits(my_limits, host):
-    expect(isinstance(my_limits, Limits), "Keep it a `Limits(...)`.")
-    async with open_model("practice") as model:
-        for request in (NEEDS_TWO, *WANTS_MORE):
-            conversation = Conversation(host, model, gate=Gate(host, allow=["*"]), limits=my_limits)
-            answer = await conversation.ask(request)
-            ran = sum(call.started for call in answer.calls)
-            expect(ran <= 2, f'"{request}" ran {ran} calls in {answer.budget.used["turns"]} turns.')
-            if request == NEEDS_TWO:
-                expect(not answer.problem, f'"{request}" needs two calls, and was stopped. {answer.problem}')
-
-
-def form(**types):
-    return {"type": "object", "properties": {name: {"type": kind} for name, kind in types.items()}}
-
-
-HOW_HOT = "How hot should the oven be for 12 cookies?"
-NOT_AGREED = [
-    (Question("kiln", HOW_HOT, form(degrees="integer")), "That is another server."),
-    (Question("oven", "Throw the last batch away?", form()), "You agreed to no such thing."),
-    (
-        Question("oven", HOW_HOT, form(degrees="integer", leave_on="boolean")),
-        "Its form also has a field called `leave_on`.",
-    ),
+CALLS = [
+    ([1], 3, False, "That is well within it."),
+    ([2, 2], 3, True, "Add up the calls of all the replies."),
+    ([4], 3, True, "Count calls, and not replies."),
+    ([1, 2], 3, False, "A limit of 3 allows 3. Count only `tool_use` blocks."),
+    ([1], 0, True, "Zero is a limit too."),
+]
+TOKENS = [
+    (1, 400, True, "Count both `input_tokens` and `output_tokens`, and stop when the limit is reached."),
+    (3, 1000, True, "Add up the tokens of all the replies."),
+    (2, 801, False, "That is 800, and so within it."),
 ]
 
 
-async def standing_answer(standing_answer, host):
-    for question, why in NOT_AGREED:
-        answer = await standing_answer(question)
-        expect(answer is None, f'`{question.server_id}` asked "{question.message}", and got {answer}. {why}')
-    for count in (12, 30):
-        baked = await host.dispatch("oven__bake", {"count": count}, ask_person=standing_answer)
-        expect(baked.text == f"Baking {count} cookies at 180 degrees.", f"For {count} cookies: {baked.text}")
+def must_stop(must_stop):
+    for counts, limit, wanted, why in CALLS:
+        said = must_stop([reply(calls) for calls in counts], limit, math.inf)
+        asked = " and then ".join(map(str, counts))
+        expect(said == wanted, f"With `max_calls={limit}`, the model asked for {asked}. It gave {said}. {why}")
+    for turns, limit, wanted, why in TOKENS:
+        said = must_stop([reply(1)] * turns, 100, limit)
+        used = f"{300 * turns} tokens in and {100 * turns} out"
+        expect(said == wanted, f"With `max_tokens={limit}`, after {used}, it gave {said}. {why}")
+
+
+FIELDS = [
+    ("180", "integer", 180, "The server wants a number, and not its digits."),
+    ("0.5", "number", 0.5, "A number may have a fraction."),
+    ("false", "boolean", False, "`json.loads` reads `true` and `false`."),
+    ("90210", "string", "90210", "A string stays as it was typed, even if it looks like a number."),
+    ("ginger", "string", "ginger", "A string stays as it was typed."),
+]
+
+
+def to_value(to_value):
+    for line, kind, wanted, why in FIELDS:
+        got = to_value(line, {"type": kind})
+        is_right = type(got) is type(wanted) and got == wanted
+        expect(is_right, f"For `{line}` in a field of type {kind}, it gave {got!r}, not {wanted!r}. {why}")
+    try:
+        got = to_value("hot", {"type": "integer"})
+    except ValueError:
+        return
+    expect(False, f"`hot` is no integer, and it gave {got!r}. Raise `ValueError`, and make up no answer.")
