@@ -32,7 +32,9 @@ def must_stop(must_stop):
     for counts, limit, wanted, why in CALLS:
         said = must_stop([reply(calls) for calls in counts], limit, math.inf)
         asked = " and then ".join(map(str, counts))
-        expect(said == wanted, f"With `max_calls={limit}`, the model asked for {asked}. It gave {said}. {why}")
+        expect(
+            said == wanted, f"With `max_calls={limit}`, the model asked for {asked}. It gave {said}. {why}"
+        )
     for turns, limit, wanted, why in TOKENS:
         said = must_stop([reply(1)] * turns, 100, limit)
         used = f"{300 * turns} tokens in and {100 * turns} out"

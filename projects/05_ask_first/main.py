@@ -14,7 +14,7 @@ from shelf.toys import temporary_jar, toy
 
 MODEL = "practice"
 
-# New: `holds` tests each condition, and `decide` picks the strictest rule that applies.
+# `holds` tests each condition, and `decide` picks the strictest rule that applies.
 RULES = [
     {"server": "durable-jar", "then": "allow"},
     {"tool": "cookie_jar", "when": {"action": "eat", "count": {">": 10}}, "then": "ask"},
@@ -58,7 +58,7 @@ async def main(model: Model) -> None:
     with temporary_jar() as jar:
         log = jar.with_name("decisions.jsonl")
         async with Host.from_config(config(jar), log=log) as host:
-            # New: the gate asks the person, and pins each "always" to a `fingerprint`.
+            # The gate asks the person, and pins each "always" to a `fingerprint`.
             gate = Gate(host, scripted_person, pins=Pins(None, jar.with_name("pins")))
             print((await host.call("cookie_jar", {"action": "add", "count": 600})).text)
 

@@ -15,7 +15,7 @@ from shelf.workbook.display import table
 
 MODEL = "practice"
 
-# New: `exhausted` is asked before every turn and every call, whichever agent makes it.
+# `exhausted` is asked before every turn and every call, whichever agent makes it.
 LIMITS = Limits(turns=5, calls=10, tokens=50_000, seconds=300)
 
 
@@ -38,8 +38,8 @@ async def ask(host: Host, model: Model, request: str, person: AskPerson | None =
         host,
         model,
         limits=LIMITS,
-        delegate=True,  # new: a tool for starting a sub-agent, whose shelf `narrow` picks
-        ask_person=person,  # new: `reply_to` puts a server's question to this function, or declines
+        delegate=True,  # a tool for starting a sub-agent, whose shelf `narrow` picks
+        ask_person=person,  # `reply_to` puts a server's question to this function, or declines
         on_event=count_tools,
     )
     print(f"\n> {request}")
