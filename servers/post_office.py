@@ -1,22 +1,25 @@
 """A post office that is reached over HTTP, and is its own authorization server. Start it with `--http 0`.
 
-fastmcp and the SDK supply OAuth's endpoints. Three more are for the lesson: POST /settings/token makes a
-token to paste, POST /an-hour-passes expires every access token, and POST /requests lists the requests.
+fastmcp and the SDK supply OAuth's endpoints. Four more are for the lesson: POST /settings/token makes a
+token to paste, POST /an-hour-passes expires every access token, POST /requests lists the requests, and
+POST /pretend-web takes a client's metadata document, which a real server would fetch from the web.
 """
 
 import html
 import secrets
 import time
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from fastmcp import Context, FastMCP
 from fastmcp.server.auth import AccessToken
 from fastmcp.server.auth.providers.in_memory import InMemoryOAuthProvider
 from fastmcp.tools import FunctionTool
 from mcp.server.auth.provider import AuthorizationParams, construct_redirect_uri
+from mcp.server.auth.routes import build_metadata
 from mcp.server.auth.settings import ClientRegistrationOptions, RevocationOptions
 from mcp.shared.auth import OAuthClientInformationFull
-from pydantic import Field
+from pydantic import AnyHttpUrl, AnyUrl, Field, ValidationError
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
@@ -29,6 +32,8 @@ server = FastMCP("post-office")
 
 SCOPES = ["parcels"]
 HOUR = 3600
+REGISTRATION = ClientRegistrationOptions(enabled=True, default_scopes=SCOPES)
+REVOCATION = RevocationOptions(enabled=True)
 CONSENT_PAGE = """<!doctype html><title>The post office</title>
 <p>Let <b>{client}</b> list and send your parcels? This is a toy, so there is no password.</p>
 <form method="post"><button name="answer" value="yes">Allow</button> <button>Deny</button></form>"""
@@ -67,17 +72,43 @@ for function in (list_parcels, send_parcel, export_crate):
     server.add_tool(StatelessTool.from_function(function))
 
 
+class Document(OAuthClientInformationFull):
+    """A client's metadata document. It can't know which loopback port will be free, so any will do."""
+
+    def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
+        if redirect_uri and redirect_uri.host == "127.0.0.1":
+            portless = urlsplit(str(redirect_uri))._replace(netloc="127.0.0.1").geturl()
+            if AnyUrl(portless) in (self.redirect_uris or []):
+                return redirect_uri
+        return super().validate_redirect_uri(redirect_uri)
+
+
 class SignIn(InMemoryOAuthProvider):
     """fastmcp's provider for tests agrees to everything. This one asks the person."""
 
     def __init__(self, origin: str) -> None:
         super().__init__(
             base_url=origin,
-            client_registration_options=ClientRegistrationOptions(enabled=True, default_scopes=SCOPES),
-            revocation_options=RevocationOptions(enabled=True),
+            client_registration_options=REGISTRATION,
+            revocation_options=REVOCATION,
             required_scopes=SCOPES,
         )
         self.waiting: dict[str, tuple[OAuthClientInformationFull, AuthorizationParams]] = {}
+        self.metadata = build_metadata(AnyHttpUrl(origin), None, REGISTRATION, REVOCATION)
+        self.metadata.client_id_metadata_document_supported = True
+        self.metadata.authorization_response_iss_parameter_supported = True
+
+    async def describe(self, request: Request) -> Response:
+        return JSONResponse(self.metadata.model_dump(mode="json", exclude_none=True))
+
+    async def take_document(self, request: Request) -> Response:
+        try:
+            document = Document.model_validate_json(await request.body())
+        except ValidationError:
+            return PlainTextResponse("That is not a client's metadata document.", 400)
+        document.scope = " ".join(SCOPES)
+        await self.register_client(document)
+        return PlainTextResponse("The post office has a copy of the document.")
 
     async def authorize(self, client: OAuthClientInformationFull, params: AuthorizationParams) -> str:
         ticket = secrets.token_hex(16)
@@ -92,9 +123,10 @@ class SignIn(InMemoryOAuthProvider):
             return HTMLResponse(CONSENT_PAGE.format(client=html.escape(client.client_name or "a program")))
         del self.waiting[ticket]
         if (await request.form()).get("answer") == "yes":
-            return RedirectResponse(await super().authorize(client, params), 303)
-        refusal = construct_redirect_uri(str(params.redirect_uri), error="access_denied", state=params.state)
-        return RedirectResponse(refusal, 303)
+            back = await super().authorize(client, params)
+        else:
+            back = construct_redirect_uri(str(params.redirect_uri), error="access_denied", state=params.state)
+        return RedirectResponse(construct_redirect_uri(back, iss=str(self.metadata.issuer)), 303)
 
     async def token_to_paste(self, request: Request) -> Response:
         token = secrets.token_hex(16)
@@ -116,7 +148,9 @@ class SignIn(InMemoryOAuthProvider):
 
     def get_routes(self, mcp_path: str | None = None) -> list[Route]:
         return [
+            Route("/.well-known/oauth-authorization-server", self.describe),  # first, so it wins
             *super().get_routes(mcp_path),
+            Route("/pretend-web", self.take_document, methods=["POST"]),
             Route("/consent", self.consent, methods=["GET", "POST"]),
             Route("/settings/token", self.token_to_paste, methods=["POST"]),
             Route("/an-hour-passes", self.an_hour_passes, methods=["POST"]),

@@ -1,10 +1,8 @@
-import asyncio
+import copy
 
-import anthropic
+from anthropic.types import ToolUseBlock
 
 from shelf.workbook.turns import expect
-
-PATIENCE_SECONDS = 5
 
 
 def starts_a_request(starts_a_request, messages):
@@ -16,44 +14,32 @@ def starts_a_request(starts_a_request, messages):
     expect(starts_a_request(in_blocks), "A request can be a list of blocks too, as it is with an attachment.")
 
 
-async def ask_with_room(ask_with_room, overfull):
-    history = overfull()
-    try:
-        reply = await ask_with_room(history)
-    except anthropic.BadRequestError:
-        reply = None
-    expect(reply, "It is still refused. Catch the error, call `blank_a_result`, and ask again until it fits.")
-    expect("DOOR OPEN" in str(history[-1]), "It took out more than it had to. Ask again after each result.")
+async def run_calls(run_calls):
+    calls = [ToolUseBlock(type="tool_use", id=f"toolu_{n}", name="pay", input={}) for n in range(3)]
+    real = [{"type": "tool_result", "tool_use_id": call.id, "content": "Paid."} for call in calls]
+    so_far = [{"role": "user", "content": "Pay."}, {"role": "assistant", "content": calls}]
+    messages, file, sent = list(so_far), [], []
 
-    async def refusal(history):
-        try:
-            await asyncio.wait_for(ask_with_room(history), PATIENCE_SECONDS)
-        except anthropic.BadRequestError as error:
-            return error
-        except TimeoutError:
-            expect(False, "It asks for ever. When taking out a result can't help, raise the error.")
-        return None
+    def save(messages):
+        file[:] = copy.deepcopy(messages)
 
-    hopeless = [{"role": "user", "content": "long " * 10_000}]
-    expect(await refusal(hopeless), "With nothing left to take out, raise the error.")
-    broken = overfull()[2:]
-    expect(await refusal(broken), "A history that breaks another rule should raise the error.")
-    expect(
-        broken == overfull()[2:], "That history was not refused for its length, and it lost results anyway."
-    )
+    async def send(call):
+        expect(file, "A call left with nothing saved. A kill now would leave no trace of it.")
+        expect(
+            len(file) == 3, "As a call left, the file needed one new message, with a result for each call."
+        )
+        results, done = file[-1]["content"], len(sent)
+        expect(
+            [result.get("tool_use_id") for result in results] == [each.id for each in calls],
+            "The API wants a result for every call, each with its `tool_use_id`. Append them all first.",
+        )
+        expect(results[:done] == real[:done], "A kill now would lose a real result. Save before every call.")
+        expect(all(result.get("is_error") for result in results[done:]), "Use `UNKNOWN` for the rest.")
+        sent.append(call)
+        return real[calls.index(call)]
 
-
-def read_lines(read_lines):
-    whole = '{"role": "user", "content": "Hello."}\n{"sending": "a"}\n'
-    expected = [{"role": "user", "content": "Hello."}, {"sending": "a"}]
-    expect(read_lines(whole) == expected, "Give a list with one value for each whole line.")
-    try:
-        torn = read_lines(whole + '{"role": "us')
-    except ValueError:
-        torn = None
-    expect(torn == expected, "Half a line at the end should be left out, and cost nothing else.")
-    try:
-        read_lines('{"sending": "a"}\n{"send\n{"sending": "c"}\n')
-    except ValueError:
-        return
-    expect(False, "It skipped a damaged line in the middle. That line may have said that a call was sent.")
+    await run_calls(messages, calls, send, save)
+    expect(sent == calls, "Send each call once, in order.")
+    whole = [*so_far, {"role": "user", "content": real}]
+    expect(messages == whole, "At the end, the last message is the user's, and holds only the real results.")
+    expect(file == whole, "The last result is not in the file. Save once more at the end.")

@@ -3,15 +3,12 @@
 import os
 import runpy
 import sys
-from contextlib import suppress
 
-import anthropic
 import nbformat
 import pytest
 from anthropic.types import Message, ToolUseBlock
 from mcp import Client, StdioServerParameters
 
-from shelf.agent.models import practice_model
 from shelf.paths import lesson_folder
 from shelf.workbook import turns
 from shelf.workbook.turns import find_mistake
@@ -103,17 +100,3 @@ def test_running_the_lesson_again_leaves_a_learners_files_alone(tmp_path):
         (tmp_path / name).write_text("my work", encoding="utf-8")
     exec(making, {"mine": lambda: tmp_path, "link_to_mine": print})
     assert [file.read_text(encoding="utf-8") for file in tmp_path.iterdir()] == ["my work"] * 2
-
-
-async def test_a_retry_that_never_gives_up_gets_a_verdict():
-    async def ask_with_room(history):
-        while True:
-            with suppress(anthropic.BadRequestError):
-                return await model.client.messages.create(model=model.id, max_tokens=10, messages=history)
-
-    variables = {
-        "ask_with_room": ask_with_room,
-        "overfull": lambda: [{"role": "user", "content": "DOOR OPEN"}],
-    }
-    async with practice_model(window=8_000) as model:
-        assert "asks for ever" in await find_mistake("11_a_long_conversation", "ask_with_room", variables)
