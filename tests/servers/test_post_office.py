@@ -49,3 +49,21 @@ async def test_both_eras_share_a_sign_in_and_a_passed_on_401_is_sent_once():
             listed = await older.call_tool("post__list_parcels", {})
             assert listed.content[0].text == "Sent so far: a crate for Quito."
     assert len(opened) == 1
+
+
+async def test_a_documents_redirect_may_use_any_port_and_no_other_path():
+    client_id = "https://host.example/client.json"
+    document = {"client_id": client_id, "redirect_uris": ["http://127.0.0.1/back"]}
+    query = {"client_id": client_id, "response_type": "code", "code_challenge": "x" * 43}
+
+    async with (
+        over_http("post-office") as url,
+        httpx2.AsyncClient(base_url=url.removesuffix("/mcp"), trust_env=False) as browser,
+    ):
+        assert (await browser.post("/pretend-web", content="nonsense")).status_code == 400
+        await browser.post("/pretend-web", json=document)
+        for back, status in ("8123/back", 302), ("8124/back", 302), ("8123/other", 400):
+            asked = await browser.get(
+                "/authorize", params=query | {"redirect_uri": f"http://127.0.0.1:{back}"}
+            )
+            assert asked.status_code == status
