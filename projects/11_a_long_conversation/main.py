@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 from shelf import Host
@@ -50,7 +51,7 @@ async def outlive_the_host(model: Model, url: str, path: Path) -> None:
             if not answer.calls:
                 print("    The model called no tool.")
             for call in answer.calls:
-                print(f"    {call.result and call.result.text}")
+                print(textwrap.indent(call.result.text if call.result else "No result.", "    "))
 
 
 async def main(model: Model) -> None:
