@@ -147,7 +147,8 @@ def test_next_leads_through_the_course_in_order_and_then_the_manual(site):
         route.append(path)
     assert [path.parent.name for path in route if path.parent.name in PROJECTS] == list(PROJECTS)
     assert [path.stem for path in route if path.parent.name == "notebooks"] == NOTEBOOKS
-    assert {path.stem for path in ROOT.glob("docs/*.md")} <= {path.stem for path in route}
+    manual = {path.stem for path in route if path.parent.name == "docs"}
+    assert manual == {path.stem.replace("README", "index") for path in ROOT.glob("docs/*.md")}
 
 
 def test_search_finds_a_lesson_which_has_no_checks_and_whose_code_can_be_copied(page):
