@@ -1,55 +1,36 @@
-from shelf.host.search import Entry, SearchIndex
+"""The judges of the "Your turn" cells in 07_crowded_shelf."""
+
+from collections import Counter
+from math import isclose
+
 from shelf.workbook.turns import expect
 
-FIRST_FOR = {
-    "remove an image": "delete_photo",
-    "erase a picture": "delete_photo",
-    "restore an image": "restore_photo",
-    "archive an image": "archive_photo",
-    "delete an invoice": "delete_invoice",
-}
+
+def score(score):
+    holders = Counter({"the": 200, "get": 50, "parcel": 10, "fridge": 1})
+    the, parcel, fridge = (score({word}, holders) for word in ("the", "parcel", "fridge"))
+    expect(isinstance(the, int | float), f"It gave {the!r}, which is not a number.")
+    expect(the != parcel, '"the" has 200 holders and "parcel" has 10, but they score the same.')
+    expect(the < parcel, '"the" beats "parcel". More holders should make a word worth less, so divide.')
+    expect(isclose(parcel * 10, fridge), f"A word with one holder scored {fridge}, and with ten {parcel}.")
+    both = score({"the", "parcel"}, holders)
+    expect(isclose(both, the + parcel), f"Two words scored {both}. Add up what each is worth alone.")
+    expect(score(set(), holders) == 0, "A tool that shares no word should score 0.")
 
 
-def photo_description(photo_description, tools):
-    expect(isinstance(photo_description, str), "A description is a string.")
-    entries = []
-    for tool in tools:
-        name, description = tool["name"].removeprefix("catalog__"), tool["description"]
-        if name == "delete_photo":
-            description = photo_description
-        elif name.endswith("_photo"):
-            description = description.replace("a picture", "an image")
-        entries.append(Entry("catalog", name, description, tool["input_schema"], ""))
-    index = SearchIndex(entries)
-    for query, wanted in FIRST_FOR.items():
-        first = next((entries[position].name for position in index.search(query, 1)), "nothing")
-        expect(first == wanted, f'"{query}" finds `{first}` first, not `{wanted}`.')
+def search_content(search_content):
+    def names(**scores):
+        content = search_content(Counter(scores))
+        expect(isinstance(content, list), f"Some tools fit, and it gave {content!r}, not a list of blocks.")
+        for block in content:
+            is_reference = isinstance(block, dict) and block.get("type") == "tool_reference"
+            expect(is_reference and "tool_name" in block, f"{block!r} is not a `tool_reference` block.")
+            expect(isinstance(block["tool_name"], str), "`most_common` gives pairs: a name, and its score.")
+        return [block["tool_name"] for block in content]
 
-
-def result(content):
-    return {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": content}]}
-
-
-def found(name):
-    return result([{"type": "tool_reference", "tool_name": name}])
-
-
-TOOLS = [{"name": "search_tools"}, *({"name": name, "defer_loading": True} for name in ("a", "b", "c"))]
-QUESTION = {"role": "user", "content": "Do it."}
-MENTION = result([{"type": "text", "text": "c"}])
-HISTORIES = [
-    ("Before any search", [QUESTION], {"search_tools"}),
-    ("After a search that found `a`", [QUESTION, found("a")], {"search_tools", "a"}),
-    ("After one found `a` and the next `b`", [QUESTION, found("a"), found("b")], {"search_tools", "a", "b"}),
-    ("After a result that only mentions `c`", [QUESTION, MENTION], {"search_tools"}),
-]
-
-
-def in_view(in_view):
-    for when, messages, wanted in HISTORIES:
-        names = in_view({"tools": TOOLS, "messages": messages})
-        expect(isinstance(names, set | list), f"It gave {names!r}, not a set of names.")
-        expect(
-            set(names) == wanted,
-            f"`a`, `b` and `c` are deferred. {when} it gave {sorted(names)}, not {sorted(wanted)}.",
-        )
+    best = names(a=0.1, b=0.7, c=0.2, d=0.6, e=0.3, f=0.5, g=0.4)
+    expect(len(best) == 5, f"Seven tools fit, and it brought {len(best)} into view, not five.")
+    expect(best == list("bdfge"), f"The best five are {list('bdfge')}, and it gave {best}.")
+    expect(names(a=0, b=0.1) == ["b"], "A tool that scored 0 shares no word with the query. Leave it out.")
+    nothing = search_content(Counter(a=0))
+    expect(isinstance(nothing, str) and nothing.strip(), f"No tool fits, and it gave {nothing!r}. Say so.")

@@ -1,47 +1,41 @@
-from mcp import Client
+"""The judges of the "Your turn" cells in 08_your_own_shelf."""
 
-from shelf.agent.approvals import is_allowed
-from shelf.host.tool import Tool
+from mcp import types
+
 from shelf.workbook.turns import expect
 
-READS = ["github::get_issue", "github::list_commits", "github::search_code", "github::get_added_next_month"]
-OTHERS = {
-    "github::push_files": "It writes.",
-    "github::set_budget_limit": "It writes, though its name holds `get_`.",
-    "github::delete_search_index": "It writes, though its name holds `search_`.",
-    "github-mirror::get_issue": "That is another server.",
-    "gitlab::search_code": "That is another server.",
-    "stranger::github__get_issue": "That server chose the name to look like GitHub's.",
+KNOWN = {
+    "command": "It starts the server.",
+    "args": "They go with the command.",
+    "env": "It holds the server's variables.",
+    "url": "It is in place of a command.",
+    "connectTimeout": "Your host learnt it in project 02.",
+    "includeTools": "Your host learnt it in project 03.",
+    "excludeTools": "Your host learnt it in project 03.",
+    "type": "It restricts nothing.",
 }
 
 
-def my_globs(my_globs):
-    expect(isinstance(my_globs, list), "Keep it a list of strings.")
-    for key, why in OTHERS.items():
-        expect(not is_allowed(Tool(*key.split("::")), my_globs), f"It allows `{key}`. {why}")
-    for key in READS:
-        expect(is_allowed(Tool(*key.split("::")), my_globs), f"It does not allow `{key}`, which only reads.")
+def has_more(has_more):
+    def goes_on(cursor, names=("find_book",)):
+        tools = [types.Tool(name=name, input_schema={"type": "object"}) for name in names]
+        return has_more(types.ListToolsResult(tools=tools, next_cursor=cursor))
+
+    expect(goes_on("page-2"), "A page had the cursor 'page-2', and it stopped there.")
+    expect(goes_on(""), "It stops at the library's second page. Look at that page's cursor.")
+    expect(not goes_on(None), "The last page's cursor is `None`. Asking with that starts the list again.")
+    expect(goes_on("page-2", names=[]), "A page with no tools need not be the last. Go by the cursor alone.")
 
 
-async def client_for(client_for, url):
-    def made(entry):
-        try:
-            client = client_for(entry)
-        except KeyError as missing:
-            expect(False, f"An entry with only `{'`, `'.join(entry)}` has no {missing}.")
-        expect(isinstance(client, Client), f"It gave a {type(client).__name__}, not a `Client`.")
-        return client
+def unknown_keys(unknown_keys):
+    def refused(*keys):
+        found = unknown_keys(dict.fromkeys(keys, False))
+        expect(isinstance(found, set | frozenset | list), f"It gave {found!r}, not a set of keys.")
+        expect(set(found) <= set(keys), "It gave keys that the entry doesn't have. Subtract the other way.")
+        return set(found)
 
-    async with made({"url": url}) as client:
-        await client.list_tools()
-    expect(client.keep_open_on_network_error, "It connects, but one network error would close this client.")
-    local = made({"command": "a-server", "env": {"TOKEN": "made-up"}}).server
-    expect(getattr(local, "env", None) == {"TOKEN": "made-up"}, "A local server must still get its `env`.")
-    for unclear, what in [({"url": url, "command": "a-server"}, "both"), ({"args": []}, "neither")]:
-        try:
-            client_for(unclear)
-        except ValueError:
-            continue
-        except KeyError:
-            pass
-        expect(False, f"An entry with {what} of `url` and `command` should raise `ValueError`.")
+    for key in ("disabled", "enabled", "exludeTools", "readOnly", "addedNextYear"):
+        advice = "You can't list every key that you don't know, but you can list those that you do."
+        expect(key in refused("command", key), f"It lets `{key}` through. {advice}")
+    for key, why in KNOWN.items():
+        expect(not refused(key), f"It refuses `{key}`. {why}")
