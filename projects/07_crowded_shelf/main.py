@@ -13,7 +13,7 @@ MODEL = "practice"
 
 
 async def ask(host: Host, model: Model, request: str) -> None:
-    # New: `deferred` declares every tool out of view, and `references` brings those found into it.
+    # `deferred` declares every tool out of view, and `references` brings those found into it.
     answer = await Conversation(host, model, search=True).ask(request)
     print(f"\n> {request}")
     if not answer.calls:
@@ -32,7 +32,7 @@ async def main(model: Model) -> None:
         "toolbox": toy("toolbox"),
     }
     async with Host.from_config({"mcpServers": servers}) as host:
-        cost = await shelf_cost(host.offered)  # new: what the model would read on every turn
+        cost = await shelf_cost(host.offered)  # what the model would read on every turn
         print("Estimated tokens on every turn:")
         for server in cost.servers:
             print(f"  {server.id}: {server.tokens:,} for {server.tools} tools")
@@ -40,7 +40,7 @@ async def main(model: Model) -> None:
 
         print("\nThe host's own search:")
         for query in ("exportPayslip", "where is my parcel", "remove an image", "delete_invoice"):
-            found = host.search(query, limit=2)  # new: `words` cuts up the query and each tool's name
+            found = host.search(query, limit=2)  # `words` cuts up the query and each tool's name
             print(f"  {query}: {', '.join(tool['name'] for tool in found) or 'nothing'}")
         print(f"  The {len(host.registry.hidden)} delete_ tools are hidden, so no search finds them.")
 

@@ -12,7 +12,7 @@ from shelf.toys import toy
 MODEL = "practice"
 
 SERVERS = {
-    # New: `is_hidden_uri` is asked about every URI that goes to this server or comes from it.
+    # `is_hidden_uri` is asked about every URI that goes to this server or comes from it.
     "bakery": toy("bakery", excludeResources=["file:///secret/*"]),
     "garage": toy("garage"),
 }
@@ -20,7 +20,7 @@ SERVERS = {
 
 async def read(host: Host, uri: str, server_id: str | None = None) -> None:
     try:
-        # New: with no server id, `resolve_uri` finds the one server that is meant.
+        # With no server id, `resolve_uri` finds the one server that is meant.
         text = (await host.resources.read(uri, server_id=server_id)).text
     except ShelfError as error:
         text = f"Refused: {error}"
@@ -34,7 +34,7 @@ async def ask(host: Host, model: Model, request: str) -> None:
         if isinstance(event, TurnStarted):
             system_prompts.append(event.request["system"])
 
-    # New: `quote_instructions` adds what each server says about itself to this system prompt.
+    # `quote_instructions` adds what each server says about itself to this system prompt.
     answer = await Conversation(host, model, system="Be brief.", on_event=record).ask(request)
     print(f"\n> {request}\n{answer.problem or answer.text}\n\nThe system prompt was:\n\n{system_prompts[0]}")
 
