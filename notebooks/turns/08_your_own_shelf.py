@@ -36,6 +36,6 @@ def unknown_keys(unknown_keys):
 
     for key in ("disabled", "enabled", "exludeTools", "readOnly", "addedNextYear"):
         advice = "You can't list every key that you don't know, but you can list those that you do."
-        expect(key in refused("command", key), f"It lets `{key}` through. {advice}")
+        expect(key in refused(key), f"It lets `{key}` through. {advice}")
     for key, why in KNOWN.items():
         expect(not refused(key), f"It refuses `{key}`. {why}")

@@ -33,4 +33,5 @@ def prompt_arguments(prompt_arguments):
             given = prompt_arguments(pairs)
         except ValueError:
             expect(False, f"It could not take {pairs} apart. {cut}")
+        expect(isinstance(given, dict), f"It gave {given!r}, which is not a dict.")
         expect(given == wanted, f"For {pairs} it gave {given!r}, not {wanted}. {advice}")
