@@ -15,10 +15,7 @@ async def fetch_all(fetch_all):
         events.append("ended")
         return name.upper()
 
-    try:
-        fetched = await fetch_all(fetch, ["slow", "quick"])
-    except TypeError as error:
-        expect(False, f"TypeError: {error}\n`gather` takes coroutines, each as an argument and none awaited.")
+    fetched = await fetch_all(fetch, ["slow", "quick"])
     if inspect.isawaitable(fetched):
         await fetched
         expect(False, "It returned before the results were in. An `await` is missing.")
@@ -39,9 +36,8 @@ async def in_time(in_time):
     async def burnt():
         raise ValueError("burnt")
 
-    expect(
-        await in_time(asyncio.sleep(0, "bread"), 5) == "bread", "Return the result of work that is in time."
-    )
+    given = await in_time(asyncio.sleep(0, "bread"), 5)
+    expect(given == "bread", f"It gave {given!r}. Return the result of work that is in time.")
     expect(await in_time(slow(), 0.01) is None, "It waited half a second, though the limit was a hundredth.")
     expect(events, "It stopped waiting, but left the work running.")
     try:

@@ -3,13 +3,15 @@
 from anthropic import BadRequestError
 
 from shelf.agent.models import open_model
-from shelf.workbook.turns import expect
+from shelf.workbook.turns import expect, expect_messages
 
 SAID = {"cookie_jar": "The jar holds 3 cookies.", "secret_code": "khoor"}
 
 
 def words(words, reply):
     expect(not isinstance(words, list), "That is still a list. Take the block out of it.")
+    expect(words is not None, "That is None. Assign the text itself, and don't `print` it.")
+    expect(words is not reply, "That is the whole reply. Its blocks are in `content`.")
     expect(isinstance(words, str), "That is not a string yet. A block keeps its words in `text`.")
     expect("TextBlock(" not in words, "That is the whole block, written out. Its words are in `text`.")
     texts = [block.text for block in reply.content if block.type == "text"]
@@ -22,6 +24,7 @@ async def second_turn(second_turn, question, reply, tools):
         calls and all(call.name in SAID for call in calls),
         'Your model did not call our tools this time. For this turn, start again with the practice model.',
     )
+    expect_messages(second_turn)
     expect(second_turn[:1] == [question], "Begin with the question. The model has forgotten that too.")
     expect(
         any(message["role"] == "assistant" for message in second_turn),

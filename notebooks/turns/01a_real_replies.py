@@ -4,7 +4,7 @@ from anthropic import BadRequestError
 from mcp.types import ImageContent
 
 from shelf.agent.models import open_model
-from shelf.workbook.turns import expect
+from shelf.workbook.turns import expect, expect_messages
 
 DATA = "AAAABBBB"
 
@@ -28,6 +28,7 @@ def image_block(image_block):
 
 
 async def follow_up(follow_up, order, tools):
+    expect_messages(follow_up)
     expect(order in follow_up, "Yes to what? The model remembers nothing, so begin with `order`.")
     roles = [message["role"] for message in follow_up]
     expect("assistant" in roles, "The model has forgotten its own offer too. Send it back.")

@@ -7,7 +7,9 @@ PAIRS = [("work", "search"), ("work", "create_issue"), ("home", "search")]
 
 def names_for(names_for):
     def named(pairs):
-        names = list(names_for(list(pairs)))
+        names = names_for(list(pairs))
+        expect(names is not None, "It gave None. Does it end with a `return`?")
+        names = list(names)
         expect(len(names) == len(pairs), f"Give one name for each pair. For {pairs} it gave {names}.")
         expect(len(set(names)) == len(names), f"Two of these are the same: {names}.")
         return dict(zip(pairs, names, strict=True))

@@ -15,6 +15,6 @@ def is_legal(is_legal):
     for name in ("files.read", "my tools__search", "étagère", "", "search\n"):
         expect(not is_legal(name), f"It lets {name!r} through, and the API would refuse the whole request.")
     for name in ("cookie-jar__secret_code", "S3__get", "x"):
-        expect(is_legal(name), f"It stops {name!r}, which is legal.")
+        expect(is_legal(name), f"It gave {is_legal(name)} for {name!r}, which is legal.")
     expect(is_legal("x" * 64), "It stops a name of exactly 64 characters.")
     expect(not is_legal("x" * 65), "It lets a name of 65 characters through.")

@@ -15,6 +15,7 @@ NEXT_MONTH = {"merge_branch": False, "get_comment": True, "list_branches": True,
 
 
 def rule(rule):
+    expect(set(rule) <= {"includeTools", "excludeTools"}, "The keys are `includeTools` and `excludeTools`.")
     include, exclude = rule.get("includeTools"), rule.get("excludeTools") or []
     expect(not isinstance(include, str) and not isinstance(exclude, str), "Each is a list, even of one glob.")
     for when, tools in {"Today the server has": TODAY, "Next month the server adds": NEXT_MONTH}.items():

@@ -8,6 +8,8 @@ WRITERS = ["commit", "add", "reset", "create_branch", "checkout"]
 
 
 def git_server(git_server):
+    for key in git_server.keys() - {"command", "args", "includeTools", "excludeTools", "connectTimeout"}:
+        expect(False, f"Your host ignores `{key}`. Its rules are `includeTools` and `excludeTools`.")
     include, exclude = git_server.get("includeTools"), git_server.get("excludeTools") or []
     expect(not isinstance(include, str) and not isinstance(exclude, str), "A rule is a list, even of one glob.")
     for name in WRITERS:

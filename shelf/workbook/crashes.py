@@ -30,7 +30,7 @@ NOT_A_MESSAGE = 'A reply is not a message. Send it back as `{"role": "assistant"
 # An error that says enough by itself has no entry.
 ADVICE = {
     r"'(?!None)([A-Z]\w+)' object (?:is not subscriptable|has no attribute 'get')": (
-        "A {0} is an object, not a dict. Read its fields with a dot, and not with brackets or `get`."
+        "That {0} is an object, not a dict. Read its fields with a dot, and not with brackets or `get`."
     ),
     r"'dict' object has no attribute '(\w+)'": 'That is a dict, not an object. Read it as `["{0}"]`.',
     r"'list' object has no attribute '(text|type|name|input|id)'": (
@@ -48,6 +48,7 @@ ADVICE = {
         " `get` with no default."
     ),
     r"unhashable type: 'list'\n.*gather\([^*]": "`gather` takes no list. Put a `*` before it.",
+    r"an awaitable is required\n.*gather\(.*await": "`gather` takes coroutines. Await only `gather` itself.",
     r"dict' object does not support the asynchronous context": (
         "An entry is only a dict. A Client takes `StdioServerParameters(command=..., args=...)`, or a URL."
     ),

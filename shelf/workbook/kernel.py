@@ -15,6 +15,7 @@ from tornado.ioloop import PeriodicCallback
 from shelf.errors import ShelfError
 from shelf.launch import collect_garbage_rarely, defer_validators
 from shelf.text import printable
+from shelf.workbook import crashes
 
 EXTENSION = "shelf.workbook.kernel"
 KERNEL_ARGUMENTS = [f"--ext={EXTENSION}", "--InteractiveShellApp.reraise_ipython_extension_failures=True"]
@@ -50,11 +51,18 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def _report(shell: Any, error: BaseException, *, briefly: bool = False) -> None:
-    """Fail the cell, with the error that matters and not the groups that hold nothing else."""
+    """Fail the cell, with the error that matters and not the groups that hold nothing else.
+
+    A brief report has the cell's own line in place of a traceback.
+    """
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    cell = briefly and next((f.f_code.co_filename for f in frames if f.f_globals is shell.user_ns), "")
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
-    if briefly or isinstance(error, ShelfError):
+    if isinstance(error, ShelfError):
         lines = printable(f"{type(error).__name__}: {error}").splitlines()
+    elif cell:
+        lines = printable(crashes.read_error(error, cell).describe("Your cell")).splitlines()
     else:
         lines = "".join(traceback.format_exception(error)).splitlines()
     shell._showtraceback(type(error), error, lines)  # private, so tests/notebooks keeps broken notebooks

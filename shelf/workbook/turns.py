@@ -30,6 +30,21 @@ def expect(holds: object, otherwise: str) -> None:
         raise Mistake(otherwise)
 
 
+def expect_messages(messages: object) -> None:
+    """For a judge: stop here unless this has the shape of a request's messages."""
+    if not isinstance(messages, list):
+        raise Mistake("The messages go in a list.")
+    for message in messages:
+        content = message.get("content") if isinstance(message, dict) else message
+        held = content if isinstance(content, list) else [content]
+        expect(not any(hasattr(each, "stop_reason") for each in held), crashes.NOT_A_MESSAGE)
+        expect(
+            isinstance(message, dict) and message.get("role") in ("user", "assistant"),
+            'Each message is a dict, with a `"role"` of `"user"` or `"assistant"`, and a `"content"`.',
+        )
+        expect(isinstance(content, str | list), "A message's `content` is a string, or a list of blocks.")
+
+
 class NoSuchTurn(ShelfError):
     """A learner's copy of a lesson can hold a turn that the lesson has since dropped."""
 
@@ -54,6 +69,8 @@ async def find_mistake(lesson: str, name: str, variables: dict[str, Any]) -> str
     except (Mistake, Exception, BaseExceptionGroup) as error:
         if deadline.expired():
             return f"It had not finished after {SECONDS} seconds. What is it waiting for?"
+        if inspect.iscoroutinefunction(variables.get(name)) and not inspect.iscoroutinefunction(judge):
+            return f"Nothing awaits `{name}`. Write it with `def`, not `async def`."
         code = getattr(inspect.unwrap(variables.get(name, judge)), "__code__", None)
         return explain(root_cause(error), code.co_filename if code else "", "\n".join(warned))
     return None

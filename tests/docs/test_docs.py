@@ -45,7 +45,7 @@ def run_line(line, folder):
         assert all(word in usage for word in words if word.startswith("--")), line
         return ""
     done = python("-m", "shelf", *words, folder=folder)
-    unsolved = words[:1] == ["check"] and "--solutions" not in words
+    unsolved = words == ["grade"] or (words[:1] == ["check"] and "--solutions" not in words)
     stated = re.search(r"# exits (\d)", line)
     assert done.returncode == (int(stated[1]) if stated else int(unsolved)), (
         f"{line}\n{done.stdout}{done.stderr}"
@@ -86,7 +86,9 @@ def test_the_code_and_commands_run(page, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))], ids=lambda page: page.name
+    "page",
+    [*PAGES, *ROOT.glob("benchmarks/*.md"), *sorted(ROOT.glob("notebooks/*.ipynb"))],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 def test_relative_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
@@ -102,11 +104,11 @@ def test_relative_links_lead_somewhere(page):
 
 
 def test_every_command_and_page_can_be_found():
-    reference, readme = (
-        (ROOT / name).read_text(encoding="utf-8") for name in ("docs/commands.md", "README.md")
+    reference, contents = (
+        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("commands.md", "README.md")
     )
     assert [name for group in COMMANDS.values() for name in group if f"`shelf {name}" not in reference] == []
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"({page.name})" not in contents] == ["README.md"]
 
 
 def test_every_project_shows_its_output():

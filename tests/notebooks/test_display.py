@@ -94,6 +94,16 @@ def test_any_values_are_drawn_inside_the_picture(values):
                 assert 0 <= x <= float(svg.get("width")) and 0 <= y <= float(svg.get("height"))
 
 
+def test_a_timeline_keeps_its_labels_inside_a_picture_that_suits_a_phone():
+    svg = ElementTree.fromstring(timeline([("a-server-" * 9, 0, 2000, "cancelled")], title="Long " * 30).rich)
+    width = float(svg.get("width"))
+    assert width <= 440 and svg.get("viewBox")  # so a page can shrink it, and it can still be read
+    for text in svg.iterfind(".//{*}text"):
+        length = 7 * len(text.text)
+        left = float(text.get("x")) - length * {"start": 0, "middle": 0.5}[text.get("text-anchor")]
+        assert 0 <= left <= width - length
+
+
 def test_displays_import_no_sdk():
     code = "import sys, shelf.workbook.display; print({'mcp', 'fastmcp', 'anthropic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

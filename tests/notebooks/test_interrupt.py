@@ -28,13 +28,15 @@ def kernel(tmp_path_factory):
 )
 def test_it_stops_a_cell_that_awaits_and_the_next_cell_runs(kernel, wait):
     manager, client = kernel
-    client.execute(f"import asyncio\nprint('waiting', flush=True)\nawait {wait}", stop_on_error=False)
+    sent = client.execute(f"import asyncio\nprint('waiting', flush=True)\nawait {wait}", stop_on_error=False)
     while client.get_iopub_msg(timeout=60)["msg_type"] != "stream":
         pass
     time.sleep(1)  # until the event loop has nothing left to do, which is when it missed the signal
     manager.interrupt_kernel()
     try:
-        assert client.get_shell_msg(timeout=20)["content"]["ename"] == "CancelledError"
+        while (reply := client.get_shell_msg(timeout=20))["parent_header"]["msg_id"] != sent:
+            pass  # a kernel that was slow to start has answered `wait_for_ready` more than once
     except Empty:
         pytest.fail("The cell is still running.")
+    assert reply["content"]["ename"] == "CancelledError"
     assert client.execute("await asyncio.sleep(0)", reply=True, timeout=60)["content"]["status"] == "ok"

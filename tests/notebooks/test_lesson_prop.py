@@ -41,11 +41,11 @@ async def client(fails=False):
         raise ShelfError("It did not start.")
     entered_by = asyncio.current_task()
     yield "a client"
-    print("left by the same task:", asyncio.current_task() is entered_by)
+    same_task.append(asyncio.current_task() is entered_by)  # a print would go to the cell that entered it
 
 paths.LESSONS = Path.cwd().parent
 lesson = await start_lesson("tiny")
-two = 2
+two, same_task = 2, []
 """
 
 
@@ -59,6 +59,9 @@ def fold(code):
 
 CRASH = "Not yet. Your cell, line 2, in double:\n    return 1 / 0\nZeroDivisionError: division by zero"
 GONE = "Today's tiny has no turn called 'gone', so it is not judged. Go on."
+UNAWAITED = """\
+AttributeError: 'coroutine' object has no attribute 'real'
+An async function was called without `await`, so it never ran."""
 # Each cell, and all that it must show.
 CELLS = {
     "first": (FIRST, ""),
@@ -66,7 +69,7 @@ CELLS = {
     "hold again": ('host = await lesson.hold("host", thing("b"))', "closed a"),
     "from the top": (FIRST, "closed b"),
     "hold a client": ('await lesson.hold("client", client())', "'a client'"),
-    "leave it": ('await lesson.release("client")', "left by the same task: True"),
+    "leave it": ('await lesson.release("client")\nsame_task', "[True]"),
     "a dead client": ('await lesson.hold("client", client(fails=True))', "ShelfError: It did not start."),
     "wrong": (turn("return n"), "Not yet. Twice 2 is `4`."),
     "raising": (turn("return 1 / 0"), CRASH),
@@ -83,7 +86,11 @@ CELLS = {
     ),
     "a dropped turn": ('await lesson.verdict("gone")', GONE),
     "its check": ('await lesson.check_answer("gone")', GONE),
-    "slip outside": ('oops\nawait lesson.verdict("double")', "NameError: name 'oops' is not defined"),
+    "slip outside": ('oops\nawait lesson.verdict("double")', "Your cell, line 1:\n    oops\nNameError: name 'oops' is not defined"),
+    "a missing await outside": (
+        'n = double(1).real\nawait lesson.verdict("double")',
+        "Your cell, line 1:\n    n = double(1).real\n" + UNAWAITED,
+    ),
     "our error": ('raise ShelfError("Try this.")', "ShelfError: Try this."),
     "two things": (
         'host = await lesson.hold("host", thing("c"))\nb = await lesson.hold("b", thing("d"))',

@@ -1,6 +1,7 @@
 """Rules that every lesson keeps."""
 
 import ast
+import itertools
 import os
 import re
 
@@ -8,12 +9,17 @@ import nbformat
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from shelf.paths import lesson_folder
-from shelf.workbook.notebooks import is_check
+from shelf.paths import PACKAGE, lesson_folder
+from shelf.workbook.course import CORE_LESSONS
+from shelf.workbook.notebooks import PREDICT, is_check
+from shelf.workbook.stages import CORE
 from shelf.workbook.turns import folded_answer, judge_of
 
 LESSONS = sorted(lesson_folder("notebooks").glob("*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+each_core_lesson = pytest.mark.parametrize(
+    "path", [path for path in LESSONS if path.stem in CORE_LESSONS], ids=lambda path: path.stem
+)
 slow = pytest.mark.skipif(not os.environ.get("CI"), reason="it adds minutes, so set CI=1 to run it")
 NO_PROCESS = "import psutil\nassert not psutil.Process().children(recursive=True), 'A process is left.'"
 
@@ -97,6 +103,41 @@ def test_each_prediction_has_a_folded_answer(path):
     # Without the blank lines, what is inside is not read as Markdown.
     folds = re.findall(r"<details>\n?<summary>[^\n]+</summary>\n\n.+?\n\n</details>", prose, re.DOTALL)
     assert len(folds) == prose.count("<details>")
+
+
+@each_core_lesson
+def test_no_error_is_named_in_sight_of_its_prediction(path):
+    for above, cell in itertools.pairwise(nbformat.read(path, as_version=4).cells):
+        if PREDICT in above.source and cell.cell_type == "code":
+            assert not re.search(r"(?:fails_with\(|except )\w+Error", cell.source)
+
+
+@each_core_lesson
+def test_it_asks_for_each_of_its_stages_in_a_cell_that_may_be_skipped(path):
+    grading = [cell for cell in code_cells(path) if "# grade(" in cell.source]
+    assert not bound(grading) and (not grading or "grade" in bound(code_cells(path)[:1]))
+    prose = "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+    assert [s.id for s in CORE if s.lesson == path.stem and f"`{s.id}`" not in prose] == []
+
+
+@each_core_lesson
+def test_it_leaves_the_joining_to_the_learner(path):
+    """It may show a small piece whole, but no function that the grader's stages are about."""
+    pieces = {"explain", "make_client", "chat"}  # the chat of 04b only types into the learner's
+    host = ast.parse((lesson_folder("projects") / "your_own_host/plain_host.py").read_bytes())
+    functions = {node.name for node in host.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
+    text = "\n".join(cell.source for cell in nbformat.read(path, as_version=4).cells)
+    assert not (functions - pieces) & set(re.findall(r"def (\w+)\(", text))
+
+
+def test_the_first_own_line_is_within_500_words_of_the_demo():
+    readme = (PACKAGE.parent / "README.md").read_text(encoding="utf-8")
+    words = readme.partition("$ uv run shelf demo")[2].partition("\n## The route")[0].split()
+    for cell in nbformat.read(lesson_folder("notebooks") / f"{CORE_LESSONS[0]}.ipynb", as_version=4).cells:
+        words += cell.source.split()
+        if "lesson.verdict(" in cell.source:
+            break
+    assert "lab" in words and len(words) <= 500
 
 
 @every_lesson

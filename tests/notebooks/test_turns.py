@@ -1,15 +1,12 @@
 """nbval tries each turn untouched and solved. These are the slips in between."""
 
-import os
 import runpy
-import sys
 from contextlib import suppress
 
 import anthropic
 import nbformat
 import pytest
 from anthropic.types import Message, ToolUseBlock
-from mcp import Client, StdioServerParameters
 
 from shelf.agent.models import practice_model
 from shelf.paths import lesson_folder
@@ -40,22 +37,6 @@ async def test_a_learners_server(tmp_path, text, words):
     assert path.read_text(encoding="utf-8") == text
 
 
-def client_with(env):
-    return lambda entry: Client(StdioServerParameters(command=sys.executable, args=["a.py"], env=env(entry)))
-
-
-@pytest.mark.parametrize(
-    ("name", "attempt", "words"),
-    [
-        ("client_for", client_with(lambda entry: os.environ | entry["env"]), "keys and all"),
-        ("client_for", client_with(lambda entry: entry["env"]), "need not have 'env'"),
-        ("explain", lambda error: str(error.exceptions[0]), "Use a loop"),
-    ],
-)
-async def test_a_slip_in_connecting(name, attempt, words):
-    assert words in await find_mistake("02d_connect", name, {name: attempt})
-
-
 def cell(tmp_path, source):
     """The variables after running it, from a file, as IPython's cells seem to be."""
     (path := tmp_path / "cell.py").write_text(source, encoding="utf-8")
@@ -83,12 +64,53 @@ async def test_a_slip_is_named_in_place_of_the_judges_advice(tmp_path, monkeypat
     assert words in await find_mistake("tiny", "double", variables)
 
 
-async def test_a_reply_is_not_a_message():
-    call = ToolUseBlock(type="tool_use", id="toolu_1", name="cookie_jar", input={})
-    question, reply = {"role": "user", "content": "Hello."}, Message.model_construct(content=[call])
-    variables = {"second_turn": [question, reply], "question": question, "reply": reply, "tools": []}
-    said = await find_mistake("01_one_client", "second_turn", variables)
-    assert said.startswith("A reply is not a message") and "TypeError" not in said
+@pytest.mark.parametrize(
+    ("lesson", "name", "right", "wrong", "words"),
+    [
+        ("00_async", "fetch_all", "*[fetch", "[fetch", "Put a `*` before it"),
+        ("00_async", "fetch_all", "[fetch", "[await fetch", "Await only `gather`"),
+        ("00_async", "in_time", "await ", "", "without `await`"),
+        ("01a_real_replies", "image_block", "part.mime_type", "part.mimeType", "it is `mime_type`"),
+        ("01a_real_replies", "image_block", "def ", "async def ", "not `async def`"),
+        ("02a_collision", "names_for", "return ", "", "`return`"),
+        ("02c_settle_all", "explain", "while", "if", "Use a loop"),
+        ("02d_connect", "keep_open", "await stop", "stop", "needs an `await` on line 6"),
+        ("02d_connect", "keep_open", "async with", "with", "it takes `async with`"),
+        ("02d_connect", "keep_open", "            ready", "            await ready", "is not async"),
+        ("02d_connect", "start_all", "tasks.create_task", "", "to `tasks.create_task`"),
+        ("02d_connect", "start_all", "name, ready[name]", "name, ready", "of its own"),
+        ("02d_connect", "start_all", "await ready", "ready", "needs an `await` on line 7"),
+        ("03a_curation", "rule", "includeTools", "include_tools", "The keys are"),
+        ("04b_real_servers", "git_server", "includeTools", "tools", "ignores `tools`"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+async def test_one_slip_in_a_folded_answer(tmp_path, lesson, name, right, wrong, words):
+    source = "import asyncio\n" + turns.folded_answer(lesson, name).replace(right, wrong)
+    assert words in await find_mistake(lesson, name, cell(tmp_path, source))
+
+
+REPLY = Message.model_construct(
+    content=[ToolUseBlock(type="tool_use", id="toolu_1", name="cookie_jar", input={})], stop_reason="tool_use"
+)
+
+
+@pytest.mark.parametrize(
+    ("message", "words"),
+    [
+        (REPLY, "A reply is not a message"),
+        ({"role": "assistant", "content": REPLY}, "A reply is not a message"),
+        ({"role": "assistant", "content": [REPLY]}, "A reply is not a message"),
+        (REPLY.content, "Each message is a dict"),
+        ({"role": "model", "content": REPLY.content}, "Each message is a dict"),
+        ({"role": "assistant", "content": REPLY.content[0]}, "a list of blocks"),
+    ],
+)
+@pytest.mark.parametrize("turn", [("01_one_client", "second_turn"), ("01a_real_replies", "follow_up")])
+async def test_a_message_of_the_wrong_shape(turn, message, words):
+    asked = {"role": "user", "content": "Hello."}
+    variables = {turn[1]: [asked, message], "question": asked, "order": asked, "reply": REPLY, "tools": []}
+    assert words in await find_mistake(*turn, variables)
 
 
 async def test_a_malformed_request_is_never_sent():
