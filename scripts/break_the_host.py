@@ -1,7 +1,7 @@
 """Check that the lessons can fail: python scripts/break_the_host.py [WORDS ...]
 
 Each mistake that the course teaches against is made in a copy of the project, and the notebook that
-teaches it must notice. With WORDS, only the mistakes whose descriptions hold them are tried.
+teaches it must notice. With WORDS, only the mistakes whose notebook or description holds them are tried.
 """
 
 import os
@@ -14,36 +14,45 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
+CELLS = (
+    ""  # in place of a file: the core's lessons build on the SDKs, so the mistake is in the notebook itself
+)
 
 
 class Mistake(NamedTuple):
     what: str
     notebook: str
-    file: str
+    file: str  # in shelf/
     right: str
     wrong: str
+
+    def notebook_in(self, root: Path) -> Path:
+        [notebook] = root.glob(f"notebooks/{self.notebook}_*.ipynb")
+        return notebook
+
+    def file_in(self, root: Path) -> Path:
+        return self.notebook_in(root) if self.file == CELLS else root / "shelf" / self.file
 
 
 # fmt: off
 MISTAKES = [
-    Mistake("answer only the first call", "01", "agent/loop.py", '== "tool_use"]', '== "tool_use"][:1]'),
-    Mistake("ignore the cap on turns", "01", "agent/loop.py", "range(max_turns)", "range(99)"),
-    Mistake("drop the prefix", "02a", "host/names.py", 'f"{server}{SEPARATOR}{tool}"', "tool"),
-    Mistake("split at the last __", "02b", "host/names.py", "name.partition(", "name.rpartition("),
-    Mistake("clean names with no digest", "02b", "host/names.py", '"-" + digest(text)', '""'),
-    Mistake("let a server id end in _", "02b", "host/names.py", ' or server_id.endswith("_")', ""),
-    Mistake("let one failure end the connecting", "02c", "host/settle.py", "return error", "raise error"),
-    Mistake("connect with no deadline", "02c", "host/settle.py", "(attempt, timeout)", "(attempt, None)"),
-    Mistake("connect one at a time", "02c", "host/settle.py",
-            "await asyncio.gather(*(settle(attempt) for attempt in attempts.values()))",
-            "[await settle(attempt) for attempt in attempts.values()]"),
-    Mistake("hide nothing", "03a", "host/curation.py", "if matches(name, exclude):", "if False:"),
-    Mistake("call a hidden tool", "03a", "host/routing.py", "if tool.key in hidden:", "if False:"),
-    Mistake("ignore a typo", "03a", "host/curation.py", "in globs if not any(", "in [] if not any("),
-    Mistake("list a hidden tool", "04", "host/registry.py", "if tool.name not in visible:", "if False:"),
+    Mistake("send the model no tools", "01", CELLS, "tools=tools, messages=[two", "messages=[two"),
+    Mistake("leave the reply out of the history", "01", CELLS,
+            '{\\"role\\": \\"assistant\\", \\"content\\": reply.content},  #', "#"),
+    Mistake("send MCP's image as it is", "01a", CELLS, '\\"media_type\\": part', '\\"mime_type\\": part'),
+    Mistake("drop the prefix", "02a", CELLS, "{id}__{tool.name}", "{tool.name}"),
+    Mistake("clean names with no digest", "02b", CELLS, "-{digest('repo', bare)}", ""),
+    Mistake("unwrap only one group", "02c", CELLS, "while isinstance(", "if isinstance("),
+    Mistake("connect with no deadline", "02c", CELLS, "asyncio.timeout(1)", "asyncio.timeout(None)"),
+    Mistake("wait for no owner", "02d", CELLS, "await ready[name].wait()", "pass"),
+    Mistake("offer a hidden tool", "03a", CELLS, "if name in offered", "if name"),
+    Mistake("hide nothing", "03b", "host/curation.py", "if matches(name, exclude):", "if False:"),
+    Mistake("ignore a typo", "03b", "host/curation.py", "in globs if not any(", "in [] if not any("),
     Mistake("guess at a shared name", "04", "host/routing.py", "if len(offers) > 1:", "if False:"),
     Mistake("merge only the first tool's parameters", "04", "host/merged.py",
             "merge_parameters(twins)", "merge_parameters(twins[:1])"),
+    Mistake("hide a tool's failure from the model", "04b", "workbook/stages/solutions.txt",
+            '(result) or "(no output)", "is_error": result.is_error}', '(result) or "(no output)"}'),
     Mistake("trust readOnlyHint", "05", "agent/approvals.py", "if matches(tool.name, spec.auto_approve):",
             'if matches(tool.name, spec.auto_approve) or "\'readOnlyHint\': True" in str(tool.definition):'),
     Mistake("allow when in doubt", "05", "host/rules.py", 'Decision("deny", f', 'Decision("allow", f'),
@@ -68,10 +77,9 @@ def pytest_status(mistake: Mistake) -> int:
         for folder in ("shelf", "servers", "projects", "notebooks", "evals"):
             shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "pyproject.toml", copy)
-        broken = copy / "shelf" / mistake.file
+        broken = mistake.file_in(copy)
         broken.write_text(broken.read_text("utf-8").replace(mistake.right, mistake.wrong), "utf-8")
-        [notebook] = copy.glob(f"notebooks/{mistake.notebook}_*.ipynb")
-        command = [sys.executable, "-m", "pytest", "-n0", "-x", str(notebook)]
+        command = [sys.executable, "-m", "pytest", "-n0", "-x", str(mistake.notebook_in(copy))]
         done = subprocess.run(command, cwd=copy, env=os.environ | {"PYTHONPATH": name}, capture_output=True)
     return done.returncode
 
@@ -83,7 +91,7 @@ def is_caught(mistake: Mistake) -> bool:
 
 
 if __name__ == "__main__":
-    chosen = [mistake for mistake in MISTAKES if " ".join(sys.argv[1:]) in mistake.what]
+    chosen = [each for each in MISTAKES if " ".join(sys.argv[1:]) in f"{each.notebook} {each.what}"]
     if not chosen:
         sys.exit("No mistake has those words in its description.")
     unbroken = {mistake.notebook: mistake._replace(wrong=mistake.right) for mistake in chosen}

@@ -22,7 +22,7 @@ async def second_turn(second_turn, question, reply, tools):
     calls = [block for block in reply.content if block.type == "tool_use"]
     expect(
         calls and all(call.name in SAID for call in calls),
-        'Your model did not call our tools this time. For this turn, start again with the practice model.',
+        "Your model did not call our tools this time. For this turn, start again with the practice model.",
     )
     expect_messages(second_turn)
     expect(second_turn[:1] == [question], "Begin with the question. The model has forgotten that too.")

@@ -44,7 +44,9 @@ async def keep_open(keep_open):
         started.set()
         await ready.let_owner_run()
         expect(steps, "It never opened the client. Enter it with `async with`.")
-        expect("closed" not in steps, "The client closed before `stop` was set. Wait inside the `async with`.")
+        expect(
+            "closed" not in steps, "The client closed before `stop` was set. Wait inside the `async with`."
+        )
         expect(ready.is_set(), "The client is open, and nobody has been told. Set `ready` before you wait.")
         stop.set()
         await let_others_run()
@@ -85,7 +87,9 @@ async def start_all(start_all):
             expect(False, "No owner has started. Hand each `own(...)` to `tasks.create_task`.")
         expect(started == list(may_answer), f"While the first was starting, it had started only {started}.")
         for name in ("last", "slow", "quick"):
-            expect(not starting.done(), f"It returned before `{name}` was ready. Wait for each one's own event.")
+            expect(
+                not starting.done(), f"It returned before `{name}` was ready. Wait for each one's own event."
+            )
             may_answer[name].set()
             await let_others_run()
         expect(starting.done(), "All are ready, and it is still waiting.")

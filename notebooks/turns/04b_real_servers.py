@@ -11,7 +11,9 @@ def git_server(git_server):
     for key in git_server.keys() - {"command", "args", "includeTools", "excludeTools", "connectTimeout"}:
         expect(False, f"Your host ignores `{key}`. Its rules are `includeTools` and `excludeTools`.")
     include, exclude = git_server.get("includeTools"), git_server.get("excludeTools") or []
-    expect(not isinstance(include, str) and not isinstance(exclude, str), "A rule is a list, even of one glob.")
+    expect(
+        not isinstance(include, str) and not isinstance(exclude, str), "A rule is a list, even of one glob."
+    )
     for name in WRITERS:
         expect(is_hidden(f"git_{name}", include, exclude), f"The model can call `git_{name}`.")
     for name in ("push", "stash"):

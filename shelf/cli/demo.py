@@ -1,4 +1,4 @@
-"""The `shelf demo` command: one question put to a flat shelf and to a namespaced one, beside a dead server."""
+"""The `shelf demo` command: one question, on a flat shelf and a namespaced one, beside a dead server."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -28,11 +28,15 @@ async def demo() -> None:
     # The model's SDK is imported while the servers start.
     async with Host.from_config(servers, wait=False) as host, await asyncio.to_thread(open_model) as model:
         await host.settled()
-        failures = "\n".join(failure(id, status) for id, status in host.servers.items() if status.state != "up")
+        failures = "\n".join(
+            failure(id, status) for id, status in host.servers.items() if status.state != "up"
+        )
         flat = {tool.name: tool for tool in host.offered.values()}  # a later tool replaces an earlier one
         lost = [tool.key for tool in host.offered.values() if flat[tool.name] is not tool]
         if not lost:
-            raise ShelfError(f"{failures}\nThe demo needs both cipher servers. Run: {shelf_command('doctor')}")
+            raise ShelfError(
+                f"{failures}\nThe demo needs both cipher servers. Run: {shelf_command('doctor')}"
+            )
 
         out("\n1. The bug: all the tools in one dict, by name", "bold red")
         show_calls(await Conversation(host, model, tools=flat).ask(QUESTION))

@@ -186,7 +186,10 @@ def _picture(title: str, lines: list[str], shapes: list[str], height: float, *, 
         f'<rect x="0.5" y="0.5" width="{WIDTH - 1}" height="{height - 1}" rx="6"'
         f' fill="{PAPER}" stroke="{GRID}"/>',
         '<g font-weight="bold">',
-        *(_text(MARGIN, MARGIN + 7 + 20 * row, line) for row, line in enumerate(textwrap.wrap(title, COLUMNS))),
+        *(
+            _text(MARGIN, MARGIN + 7 + 20 * row, line)
+            for row, line in enumerate(textwrap.wrap(title, COLUMNS))
+        ),
         "</g>",
         *shapes,
         "</svg>",

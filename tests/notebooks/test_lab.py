@@ -19,12 +19,12 @@ from shelf.cli.workbook import lab
 from shelf.errors import ShelfError, UsageError
 from shelf.files import Record
 from shelf.workbook import lab as lab_module
-from shelf.workbook.folder import mine, workbook_root
 from shelf.workbook.course import CORE_LESSONS
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.exercises.wording import next_step
-from shelf.workbook.stages import CORE
+from shelf.workbook.folder import mine, workbook_root
 from shelf.workbook.lab import COPIES, cells_digest, copy_notebooks, left_off
+from shelf.workbook.stages import CORE
 
 FIRST_LESSON = "01_one_client.ipynb"
 START = "from shelf.cli.workbook import lab; lab(port=0, no_browser=True)"

@@ -86,7 +86,10 @@ CELLS = {
     ),
     "a dropped turn": ('await lesson.verdict("gone")', GONE),
     "its check": ('await lesson.check_answer("gone")', GONE),
-    "slip outside": ('oops\nawait lesson.verdict("double")', "Your cell, line 1:\n    oops\nNameError: name 'oops' is not defined"),
+    "slip outside": (
+        'oops\nawait lesson.verdict("double")',
+        "Your cell, line 1:\n    oops\nNameError: name 'oops' is not defined",
+    ),
     "a missing await outside": (
         'n = double(1).real\nawait lesson.verdict("double")',
         "Your cell, line 1:\n    n = double(1).real\n" + UNAWAITED,

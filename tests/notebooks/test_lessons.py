@@ -2,8 +2,11 @@
 
 import ast
 import itertools
+import ntpath
 import os
 import re
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -11,6 +14,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from shelf.paths import PACKAGE, lesson_folder
 from shelf.workbook.course import CORE_LESSONS
+from shelf.workbook.exercises import wording
 from shelf.workbook.notebooks import PREDICT, is_check
 from shelf.workbook.stages import CORE
 from shelf.workbook.turns import folded_answer, judge_of
@@ -84,7 +88,8 @@ def test_it_has_turns_and_each_is_checked(path):
     checks = "\n".join(cell.source for cell in code_cells(path) if is_check(cell))
     turns = re.findall(r'lesson\.verdict\("(\w+)"\)', visible)
     assert turns and turns == re.findall(r'lesson\.check_answer\("(\w+)"\)', checks)
-    assert f'start_lesson("{path.stem}")' in visible and "await lesson.close()" in visible
+    assert f'start_lesson("{path.stem}")' in visible
+    assert "await lesson.close()" in visible or not re.search(r"lesson\.(hold|folder)\(", visible)
 
 
 @every_lesson
@@ -138,6 +143,13 @@ def test_the_first_own_line_is_within_500_words_of_the_demo():
         if "lesson.verdict(" in cell.source:
             break
     assert "lab" in words and len(words) <= 500
+
+
+def test_a_learners_file_is_named_on_windows_as_it_is_elsewhere(monkeypatch):
+    """Or nbval would fail there, on every lesson that checks an exercise."""
+    monkeypatch.setattr(wording, "os", SimpleNamespace(path=ntpath, sep="\\"))
+    root = PureWindowsPath("C:/Zoë Müller/one shelf")
+    assert wording.short_path(root / "mine/02/split_name.py", root) == "mine/02/split_name.py"
 
 
 @every_lesson

@@ -8,5 +8,5 @@ def test_each_mistake_can_still_be_made():
     mistakes = runpy.run_path(str(PACKAGE.parent / "scripts" / "break_the_host.py"))["MISTAKES"]
     assert len(mistakes) >= 10
     assert [
-        m.what for m in mistakes if (PACKAGE / m.file).read_text(encoding="utf-8").count(m.right) != 1
+        m.what for m in mistakes if m.file_in(PACKAGE.parent).read_text(encoding="utf-8").count(m.right) != 1
     ] == []

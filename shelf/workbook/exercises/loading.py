@@ -38,7 +38,7 @@ def make_copies(exercises: Iterable[Exercise], folder: Path) -> None:
 
 
 def is_started(exercise: Exercise, folder: Path) -> bool:
-    """Whether the copy differs from the starter, today's or a release's, by more than how an editor saved it."""
+    """Whether the copy differs from each release's starter by more than how an editor saved it."""
     copy = exercise.copy_in(folder)
     try:
         text = read_source(copy)
