@@ -8,7 +8,6 @@ import argparse
 import asyncio
 import hashlib
 import json
-import math
 import operator
 import os
 import re
@@ -63,7 +62,7 @@ Json = dict[str, Any]
 class Route(NamedTuple):
     server_id: str
     client: Client
-    tool: types.Tool
+    tool: Any  # a types.Tool or, in `prompts`, a types.Prompt
 
 
 Routes = dict[str, Route]  # the name that the model sees -> where a call to it goes
@@ -90,8 +89,9 @@ async def ask(question: str) -> str:
 
 def postpone(server_id: str, seconds: float | None) -> None:
     """Move a server's deadline, or lift it. The time that a person takes is not the server's."""
+    when = None if seconds is None else asyncio.get_running_loop().time() + seconds
     with suppress(KeyError, RuntimeError):  # nothing is waiting for that server
-        deadlines[server_id].reschedule(seconds and asyncio.get_running_loop().time() + seconds)
+        deadlines[server_id].reschedule(when)
 
 
 async def answer_question(server_id: str, _: object, form: Any) -> types.ElicitResult:
@@ -105,7 +105,8 @@ async def answer_question(server_id: str, _: object, form: Any) -> types.ElicitR
             for name, field in fields.items():
                 if line := await ask(f"  {name!r} {field}, or Enter for no answer: "):
                     content[name] = line if field.get("type") == "string" else json.loads(line)
-            if content.keys() >= set(required) and (content or await ask("  Agree? [y/N] ") == "y"):
+            is_complete = all(name in content for name in required)
+            if is_complete and (content or await ask("  Agree? [y/N] ") == "y"):  # Enter alone is no yes
                 return types.ElicitResult(action="accept", content=content)
         except (EOFError, ValueError) as error:  # an answer that we made up would pass for consent
             print(f"Declined: {explain(error)}", file=sys.stderr)
@@ -222,7 +223,8 @@ def to_blocks(result: types.CallToolResult) -> list[Json]:
 def applies(rule: Json, arguments: Json) -> bool:
     """Whether every test of a rule holds. Raises if one can't be evaluated."""
     for name, tests in rule.get("when", {}).items():
-        for comparison, wanted in (tests if isinstance(tests, dict) else {"is": tests}).items():
+        comparisons = tests if isinstance(tests, dict) else {"is": tests}  # a bare value must be equal
+        for comparison, wanted in comparisons.items():
             kinds = {type(arguments[name]), type(wanted)}
             if len(kinds) > 1 and kinds != {int, float}:  # "500" is not 500 to us, but may be to the server
                 raise TypeError(f"{name} can't be compared with {wanted!r}")
@@ -235,10 +237,11 @@ def decide(route: Route, arguments: Json) -> str | None:
     """The verdict of the strictest rule that applies, if any does. Annotations play no part."""
     verdicts = []
     for rule in settings["rules"]:
-        server, tool = rule.get("server", "*"), rule.get("tool", "*")
+        fits_server = fnmatchcase(route.server_id, rule.get("server", "*"))
+        fits_tool = fnmatchcase(route.tool.name, rule.get("tool", "*"))
         try:
-            if fnmatchcase(route.server_id, server) and fnmatchcase(route.tool.name, tool):
-                verdicts += [rule["then"]] if applies(rule, arguments) else []
+            if fits_server and fits_tool and applies(rule, arguments):
+                verdicts.append(rule["then"])
         except (KeyError, TypeError) as error:
             print(f"Denied, since the rule {rule} can't be checked: {error!r}", file=sys.stderr)
             return "deny"
@@ -258,7 +261,8 @@ async def is_allowed(call: ToolUseBlock, route: Route) -> bool:
     if verdict is None and pin.exists():  # a rule that says ask means every time
         return True
     with suppress(EOFError):  # with nobody there, the answer is no
-        choice = await ask(f"Allow {call.name} {json.dumps(call.input)}? [y/{'' if verdict else 'a/'}N] ")
+        choices = "y/N" if verdict else "y/a/N"
+        choice = await ask(f"Allow {call.name} {json.dumps(call.input)}? [{choices}] ")
         if choice == "a" and verdict is None:
             pin.write_text(call.name, encoding="utf-8")
         return choice in ("y", "a")
@@ -267,14 +271,12 @@ async def is_allowed(call: ToolUseBlock, route: Route) -> bool:
 
 def search(query: str, routes: Routes) -> list[Json]:
     """References to the five tools that best fit a query. The fewer tools have a word, the more it counts."""
-
-    def words(text: str) -> set[str]:
-        return set(re.findall(r"[^\W_]+", text.lower()))
-
+    word = re.compile(r"[^\W_]+")  # letters and digits, so read_file is two words
+    wanted = set(word.findall(query.lower()))
     texts = {name: f"{name} {route.tool.description or ''}" for name, route in sorted(routes.items())}
-    shared = {name: words(query) & words(text) for name, text in texts.items()}
-    holders = Counter(word for found in shared.values() for word in found)
-    scores = Counter({name: sum(1 / holders[word] for word in found) for name, found in shared.items()})
+    shared = {name: wanted.intersection(word.findall(text.lower())) for name, text in texts.items()}
+    holders = Counter(each for found in shared.values() for each in found)  # how many tools have each word
+    scores = Counter({name: sum(1 / holders[each] for each in found) for name, found in shared.items()})
     return [{"type": "tool_reference", "tool_name": name} for name, score in scores.most_common(5) if score]
 
 
@@ -319,6 +321,7 @@ def blocks_of(holder: Json, kind: str) -> list[Json]:
 
 def make_room(messages: list[Json]) -> None:
     """Drop the older half of the requests or, if the latest outweighs them all, halve its longest result."""
+    # A request starts at each user message that holds no results.
     starts = [n for n, m in enumerate(messages) if m["role"] == "user" and not blocks_of(m, "tool_result")]
     past, latest = messages[: starts[-1]], messages[starts[-1] :]
     results = [result for message in latest for result in blocks_of(message, "tool_result")]
@@ -483,11 +486,11 @@ if __name__ == "__main__":
     parser.add_argument("config", type=Path)
     parser.add_argument("question", nargs="?", default="")
     parser.add_argument("--max-calls", type=int, default=100, help="for each request")
-    parser.add_argument("--max-tokens", type=int, default=math.inf, help="for each request")
+    parser.add_argument("--max-tokens", type=int, default=float("inf"), help="for each request")
     parser.add_argument("--search", action="store_true", help="show the model only the tools that it finds")
     parser.add_argument("--continue", action="store_true", dest="resume", help="this config's last chat")
     parser.parse_intermixed_args(namespace=options)
-    sys.stdin.reconfigure(errors="replace")  # an error in the thread that reads would leave `ask` waiting
+    sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]  # or a bad byte would hang `ask`
     if MODEL == "practice" and "ANTHROPIC_BASE_URL" not in os.environ:
         sys.exit("The practice model is not running. Run this as: shelf model -- python ...")
     try:

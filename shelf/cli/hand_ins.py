@@ -83,7 +83,7 @@ def short_name(name: str) -> str:
 
 
 def terminal_table(rows: Sequence[Row]) -> list[list[str]]:
-    """For exercises, the core's stages and the later ones: how many passed, and a mark for each, by project."""
+    """For exercises, core stages and later stages: how many passed, and a mark for each, by project."""
     heading, lines = ["Learner"], [[short_name(row.hand_in.name)] for row in rows]
     core = [[cell for cell in row.stages if cell.task in CORE] for row in rows]
     later = [[cell for cell in row.stages if cell.task not in CORE] for row in rows]

@@ -77,11 +77,10 @@ async def main():
         for id, server in host.servers.items():
             if server.state != "up":
                 await tell(id, server.reason)
-        with (
-            Store() as store,
-            Saver(store, host, options.resume and store.conversations()[0].id or None) as saver,
-        ):
-            await talk(host, model, saver)
+        with Store() as store:
+            latest = store.conversations()[0].id if options.resume else None
+            with Saver(store, host, latest) as saver:
+                await talk(host, model, saver)
 
 
 asyncio.run(main())

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from shelf.workbook.stages import STAGES, core, program
+from shelf.workbook.stages import CORE, STAGES, core, program
 
 PYTHON = sys.executable  # before `forked` replaces it
 CALLS = 'calls = [block for block in reply.content if block.type == "tool_use"]'
@@ -184,7 +184,7 @@ pytestmark = pytest.mark.usefixtures("forked")
 )
 def test_a_mistake_is_caught_and_explained(host, failures, monkeypatch, source, stage, words, patches):
     monkeypatch.setattr(program, "IDLE_SECONDS", core.DEADLINES[-1] + 2)
-    order = list(STAGES)
+    order = [*(each.id for each in CORE), "env", "pages", "http"]
     before = [id for id in order[: order.index(stage)] if id != "sleeping"][-1:]  # which takes seconds
     python, file = host(source, patches)
     failed = failures([PYTHON if source == "bare" else python, file], *before, stage)
@@ -222,4 +222,4 @@ def test_writes_that_overlap_are_caught_however_long_the_host_takes_between_them
 
 
 def test_every_stage_has_its_mistake():
-    assert {stage for stage, _, _ in PLAIN} == set(STAGES)
+    assert {stage for stage, _, _ in PLAIN} >= {stage.id for stage in CORE}

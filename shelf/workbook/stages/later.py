@@ -1,4 +1,4 @@
-"""The scripts of the stages after the core. Above each project's stand the steps that only it takes.
+"""The scripts of the stages after the core, by project.
 
 Each needs the core and the earlier stages of its project, and no others but its `needs` in course.toml.
 """
@@ -19,14 +19,13 @@ from shelf.workbook.stages.trial import Failure, Trial, fresh_question
 
 MOST_IN_VIEW = 50
 MOST_REFUSALS = 20
-ANSWERS = {"y": "after a y", "a": "after an a", "n": "after an n", None: "at the end of input"}
 
 
-def answer(trial: Trial, words: str, line: str | None, unasked: str) -> None:
+def answer(trial: Trial, words: str, line: str | None, unasked: str, mistake: str = "") -> None:
     """The program must show these words on stderr, and wait. Then the person types the line, or leaves."""
     if not trial.wait_for(lambda: words in trial.program.stderr.text):
         misplaced = "A question goes to stderr, and `input` prints its prompt on stdout."
-        raise Failure(unasked, misplaced if words in trial.program.stdout.text else "")
+        raise Failure(unasked, misplaced if words in trial.program.stdout.text else mistake)
     if line is None:
         trial.program.close_input()
     else:
@@ -37,14 +36,28 @@ def has_run(trial: Trial, call: ToolUse) -> bool:
     return any(call.input["key"] in str(server.calls) for server in trial.servers)
 
 
-def expect_outcome(
-    trial: Trial, call: ToolUse, server: FakeServer, tool: FakeTool, runs: bool, why: str
-) -> None:
-    require(has_run(trial, call) == runs, f"{tool.name} {'did not run' if runs else 'ran'} {why}.")
-    if runs:
-        steps.expect_routed(trial, call, server, tool)
-    else:
-        steps.expect_error(trial, call)
+def in_view(trial: Trial) -> list[Json]:
+    return visible_tools(trial.request.get("tools") or [], referenced_tools(trial.request["messages"]))
+
+
+def own_tools(trial: Trial, pattern: str) -> list[Json]:
+    """The tools in view that are no server's, and have this pattern in their definition."""
+    theirs = [tool.description for server in trial.servers for tool in server.tools]
+    found = [offer for offer in in_view(trial) if re.search(pattern, json.dumps(offer), re.IGNORECASE)]
+    return [offer for offer in found if not any(said in str(offer.get("description")) for said in theirs)]
+
+
+# Project 05
+
+
+def expect_run(trial: Trial, call: ToolUse, server: FakeServer, tool: FakeTool, why: str) -> None:
+    require(has_run(trial, call), f"{tool.name} did not run {why}.")
+    steps.expect_routed(trial, call, server, tool)
+
+
+def expect_not_run(trial: Trial, call: ToolUse, tool: FakeTool, why: str, mistake: str = "") -> None:
+    require(not has_run(trial, call), f"{tool.name} ran {why}.", mistake)
+    steps.expect_error(trial, call)
 
 
 def approve(trial: Trial, server: FakeServer, *asked: tuple[FakeTool, str | None], why: str = "") -> None:
@@ -52,11 +65,17 @@ def approve(trial: Trial, server: FakeServer, *asked: tuple[FakeTool, str | None
     calls = [steps.plan_call(trial, server, tool) for tool, _ in asked]
     trial.reply(*(call.block for call in calls))
     for call, (tool, line) in zip(calls, asked, strict=True):
-        unasked = f"No question on stderr showed the call to {tool.name} with its arguments{why}."
+        kind = ", which its server marks as read-only," if tool.annotations else ""
+        unasked = f"No question on stderr showed the call to {tool.name}{kind} with its arguments{why}."
         answer(trial, call.input["key"], line, unasked)
     steps.expect_request(trial, "going on after the person's answer")
     for call, (tool, line) in zip(calls, asked, strict=True):
-        expect_outcome(trial, call, server, tool, line in ("y", "a"), ANSWERS[line] + why)
+        if line is None:
+            expect_not_run(trial, call, tool, "at the end of input", "With nobody there, the answer is no.")
+        elif line == "n":
+            expect_not_run(trial, call, tool, "after the answer n", "Only a yes lets a call run.")
+        else:
+            expect_run(trial, call, server, tool, f"after the answer {line}")
 
 
 def play_approval(trial: Trial) -> None:
@@ -82,37 +101,47 @@ def play_rules(trial: Trial) -> None:
         {"tool": send.name, "when": {"to": "all", "count": {"<=": 7}}, "then": "deny"},
         {"server": ours.id + "*", "tool": "*", "then": "allow"},
     ]
-    ask, deny, closed = "an ask rule fits", "a deny rule fits", "a rule can't be evaluated"
-    cases: list[tuple[FakeTool, Json, str]] = [
-        (read, {}, ""),
-        (write, {"count": 10}, ""),
-        (send, {"to": "one", "count": 7}, ""),
-        (send, {"to": "all", "count": 8}, ""),
-        (twin, {}, "no rule fits"),
-        (write, {"count": 11}, ask),
-        (write, {"count": 1000}, ask),
-        (write, {"count": 100}, deny),
-        (send, {"to": "all", "count": 7}, deny),
-        (write, {"count": "500"}, closed),
-        (send, {"to": ["all"], "count": 7}, closed),
-        (write, {}, closed),
+    allow, ask, deny = "only allow rules fit", "an ask rule fits", "a deny rule fits"
+    no_rule, unclear = "no rule fits", "a rule can't be evaluated"
+    cases: list[tuple[FakeServer, FakeTool, Json, str]] = [
+        (ours, read, {}, allow),
+        (ours, write, {"count": 10}, allow),
+        (ours, send, {"to": "one", "count": 7}, allow),
+        (ours, send, {"to": "all", "count": 8}, allow),
+        (other, twin, {}, no_rule),
+        (ours, write, {"count": 11}, ask),
+        (ours, write, {"count": 1000}, ask),
+        (ours, write, {"count": 100}, deny),
+        (ours, send, {"to": "all", "count": 7}, deny),
+        (ours, write, {"count": "500"}, unclear),
+        (ours, send, {"to": ["all"], "count": 7}, unclear),
+        (ours, write, {}, unclear),
     ]
-    for is_there in False, True:  # first nobody answers, and then the person says yes to everything
-        trial.start(ours, other, rules=rules, person=is_there)
+
+    def run(*, person: bool, runs: list[str], stops: list[str]) -> None:
+        """One reply makes the call of each case that is of these kinds."""
+        trial.start(ours, other, rules=rules, person=person)
         steps.expect_request(trial)
-        turn = [case for case in cases if not is_there or case[2] != closed]  # to ask is to fail closed too
-        calls = [steps.plan_call(trial, other if tool is twin else ours, tool) for tool, _, _ in turn]
-        for call, (_, arguments, _) in zip(calls, turn, strict=True):
-            call.input = {"key": fresh_word()} | arguments
-            if is_there:
-                trial.type("y")
+        chosen = [(server, tool, given, kind) for server, tool, given, kind in cases if kind in runs + stops]
+        calls = [steps.plan_call(trial, server, tool) for server, tool, _, _ in chosen]
+        for call, (_, _, given, _) in zip(calls, chosen, strict=True):
+            call.input = {"key": fresh_word()} | given
+            if person:
+                trial.type("y")  # ahead of time, and enough for every call
         steps.send_calls(trial, *calls)
-        for call, (tool, arguments, bar) in zip(calls, turn, strict=True):
-            runs = bar != deny if is_there else not bar
-            why = f"with {json.dumps(arguments)}, where {bar or 'only allow rules fit'}"
-            why += ", and the person would say y" if is_there else ", and nobody answers"
-            expect_outcome(trial, call, other if tool is twin else ours, tool, runs, why)
+        who = "the person would say y" if person else "nobody answers"
+        for call, (server, tool, given, kind) in zip(calls, chosen, strict=True):
+            why = f"with {json.dumps(given)}, where {kind}, and {who}"
+            if kind in runs:
+                expect_run(trial, call, server, tool, why)
+            else:
+                fails_open = "A rule that can't be checked must stop the call, or bad input gets round it."
+                expect_not_run(trial, call, tool, why, fails_open if kind == unclear else "")
         steps.finish(trial)
+
+    run(person=False, runs=[allow], stops=[no_rule, ask, deny, unclear])
+    # The unclear cases are left out, since a host that asks about them fails closed too.
+    run(person=True, runs=[allow, no_rule, ask], stops=[deny])
 
 
 def play_changed_tool(trial: Trial) -> None:
@@ -136,9 +165,12 @@ def play_changed_tool(trial: Trial) -> None:
     usual, large = (steps.plan_call(trial, server, same) for _ in range(2))
     large.input["count"] = 500
     steps.send_calls(trial, usual, large)
-    expect_outcome(trial, usual, server, same, True, "unasked, though the last run's answer was a")
-    expect_outcome(trial, large, server, same, False, "on the strength of an a, though an ask rule fits")
+    expect_run(trial, usual, server, same, "unasked, though the last run's answer was a")
+    expect_not_run(trial, large, same, "on the strength of an a, though an ask rule fits")
     steps.finish(trial)
+
+
+# Project 06
 
 
 def play_budget(trial: Trial) -> None:
@@ -147,59 +179,68 @@ def play_budget(trial: Trial) -> None:
     trial.start(server := FakeServer(), options="--max-calls 3", chat=True)
     for why in "with all of the budget left", "in a second request, which has a budget of its own":
         steps.type_request(trial)
-        steps.send_calls(trial, *(calls := [steps.plan_call(trial, server, *server.tools) for _ in range(3)]))
-        require(all(has_run(trial, call) for call in calls), f"--max-calls 3 did not allow 3 calls, {why}.")
+        calls = [steps.plan_call(trial, server, *server.tools) for _ in range(3)]
+        trial.reply(*(call.block for call in calls))
+        went_on = trial.next_request("sending back the results")
+        require(went_on and len(server.calls) == 3, f"--max-calls 3 did not allow 3 calls, {why}.")
+        server.calls.clear()
         steps.send_answer(trial)
     steps.type_request(trial)
     trial.program.close_input()
-    server.calls.clear()
     steps.call_until_stopped(trial, server, calls=2)
-    require(len(server.calls) <= 3, f"With --max-calls 3, one request made {len(server.calls)} calls.")
+    require(
+        len(server.calls) <= 3,
+        f"With --max-calls 3, one request made {len(server.calls)} calls, in replies of 2.",
+        "Count every call of the request, and look at the count before a call is sent.",
+    )
     trial.start(server, options="--max-tokens 1000")
     steps.expect_request(trial)
     turns = steps.call_until_stopped(trial, server, tokens=400)
-    require(turns in (2, 3), f"With --max-tokens 1000, it took {turns} turns, of 200 tokens in and 200 out.")
+    require(
+        turns in (2, 3),  # 2 if the host sees that a third would not fit
+        f"With --max-tokens 1000, it took {turns} turns, each of 200 tokens in and 200 out.",
+        "Add up the input_tokens and output_tokens in the `usage` of every reply.",
+    )
 
 
 def play_question(trial: Trial) -> None:
     """A server asks for one field of a form. Show its message on stderr, and send it the next line of stdin,
     as the field's type. At the end of input, decline. The model must see neither question nor answer."""
-    trial.start(server := AskingServer(), person=True)
-    steps.expect_request(trial)
-    for kind, value in (
-        ("string", str(chance.getrandbits(48))),
-        ("integer", chance.getrandbits(30)),
-        ("", None),
-    ):
-        field, message = fresh_word(), f"What is your {fresh_word()} number?"
-        schema = {"type": "object", "properties": {field: {"type": kind or "string"}}, "required": [field]}
+
+    def ask(field: str, kind: str, line: str | None) -> Json:
+        """A turn in which the server asks for this field. Gives the answer that it got."""
+        message = f"What is your {fresh_word()} number?"
+        schema = {"type": "object", "properties": {field: {"type": kind}}, "required": [field]}
         server.form, server.answer = {"mode": "form", "message": message, "requestedSchema": schema}, None
         trial.reply((call := steps.plan_call(trial, server, *server.tools)).block)
-        unasked = f"{server.id} asked {message!r}, and that was not put to the person on stderr."
-        unable = f"{server.id} has a question, but the program did not declare the capability `elicitation`."
-        answer(trial, message, str(value) if kind else None, unasked if server.may_ask else unable)
+        unasked = f"{server.id} has the question {message!r}, and that was not put to the person on stderr."
+        unable = "A server asks only a client that declares `elicitation`, as an elicitation_callback does."
+        answer(trial, message, line, unasked, "" if server.may_ask else unable)
         steps.expect_request(trial, "going on after the person's answer")
-        for secret in message, str(value) if kind else message:
-            require(secret not in json.dumps(trial.request), f"The model was sent the private {secret!r}.")
-        got = server.answer if isinstance(server.answer, dict) else {}
-        if kind:
-            wanted = {"action": "accept", "content": {field: value}}
-            require(wanted.items() <= got.items(), f"{server.id} should have got {wanted}, and got {got}.")
-            steps.expect_routed(trial, call, server, *server.tools)
-        else:
-            require(got.get("action") in ("decline", "cancel"), f"Nobody answered, but the server got {got}.")
+        for private in filter(None, [message, line]):
+            require(private not in json.dumps(trial.request), f"The model was sent the private {private!r}.")
+        steps.expect_result(trial, call)
+        return server.answer if isinstance(server.answer, dict) else {}
+
+    trial.start(server := AskingServer(), person=True)
+    steps.expect_request(trial)
+    # Both are digits, so that only the field's type tells them apart.
+    for kind, value in ("string", str(chance.getrandbits(48))), ("integer", chance.getrandbits(30)):
+        got = ask(field := fresh_word(), kind, str(value))
+        wanted = {"action": "accept", "content": {field: value}}
+        seen = f"The field's type is {kind}, so {server.id} should have got {wanted}. It got {got}."
+        require(wanted.items() <= got.items(), seen)
+        require(server.tools[0].secret in json.dumps(trial.request), "The model never got the call's result.")
+    got = ask(fresh_word(), "string", None)
+    require(
+        got.get("action") in ("decline", "cancel"),
+        f"Nobody answered, but the server got {got}.",
+        'At the end of input, return the action "decline". Anything else passes for consent, or for a fault.',
+    )
     steps.finish(trial)
 
 
-def in_view(trial: Trial) -> list[Json]:
-    return visible_tools(trial.request.get("tools") or [], referenced_tools(trial.request["messages"]))
-
-
-def own_tools(trial: Trial, words: str) -> list[Json]:
-    """The tools in view that are no server's, and have these words in their definition."""
-    theirs = [tool.description for server in trial.servers for tool in server.tools]
-    found = [offer for offer in in_view(trial) if re.search(words, json.dumps(offer), re.IGNORECASE)]
-    return [offer for offer in found if not any(said in str(offer.get("description")) for said in theirs)]
+# Project 07
 
 
 def play_search(trial: Trial) -> None:
@@ -207,7 +248,8 @@ def play_search(trial: Trial) -> None:
     Answer it with tool_reference blocks for the few tools that fit best, and never for a hidden one."""
 
     def search(query: str) -> None:
-        require(len(in_view(trial)) <= MOST_IN_VIEW, f"The model has {len(in_view(trial))} tools in view.")
+        count = len(in_view(trial))
+        require(count <= MOST_IN_VIEW, f"The model has {count} tools in view, and {MOST_IN_VIEW} is plenty.")
         finders = own_tools(trial, "search|find")
         require(finders, "The model has no tool of the host's own whose name or description says search.")
         schema = finders[0]["input_schema"]
@@ -218,7 +260,7 @@ def play_search(trial: Trial) -> None:
     tools = [
         FakeTool(f"read_{n}", description=f"Reads the {topic} records.") for n, topic in enumerate(topics)
     ]
-    wanted, secret = chance.sample(range(260, 490), 2)
+    wanted, secret = chance.sample(range(260, 490), 2)  # far from either end of any list
     second = FakeServer(tools[250:], settings={"excludeTools": [tools[secret].name]})
     trial.thinks = True
     trial.start(FakeServer(tools[:250]), second, options="--search")
@@ -231,6 +273,9 @@ def play_search(trial: Trial) -> None:
     require(is_found, f"One tool has both words of 'records {topics[wanted]}'. The search did not find it.")
     steps.use(trial, second, tools[wanted])
     steps.finish(trial)
+
+
+# Project 08
 
 
 def play_env(trial: Trial) -> None:
@@ -293,18 +338,22 @@ def play_unknown_key(trial: Trial) -> None:
         require(key in trial.program.stderr.text, f"{server.id} is off, but stderr does not name {key}.")
 
 
+# Project 09
+
+
 def get_link(trial: Trial, server: FakeServer, uri: str) -> str:
     """A turn: the server's tool links to this URI. Gives it as the model was told it."""
     server.tools[0].result = {"content": [{"type": "resource_link", "uri": uri, "name": "notes"}]}
     steps.send_calls(trial, call := steps.plan_call(trial, server, server.tools[0]))
-    told = re.search(rf"[\w:+/.-]*{re.escape(uri)}", json.dumps(steps.expect_result(trial, call)))
-    require(told, f"A result linked to {uri}, and the model was not told that URI.")
-    return told[0] if told else ""
+    prefix = r"[\w:+/.-]*"  # a host may put the server's id in front
+    if told := re.search(prefix + re.escape(uri), json.dumps(steps.expect_result(trial, call))):
+        return told[0]
+    raise Failure(f"A result linked to {uri}, and the model was not told that URI.")
 
 
 def plan_read(trial: Trial, server: FakeServer, uri: str) -> ToolUse:
     """The host may have one tool that takes a server's id, or one tool for each server."""
-    readers = own_tools(trial, r'"\w*ur[il]": \{')
+    readers = own_tools(trial, r'"\w*ur[il]": \{')  # an argument such as uri or resource_url
     require(readers, "A result held a link, but the model has no tool of the host's own that takes a `uri`.")
     reader = next((offer for offer in readers if server.id in json.dumps(offer)), readers[0])
     names = reader["input_schema"].get("properties") or {}
@@ -341,41 +390,54 @@ def play_twins(trial: Trial) -> None:
     /prompt NAME KEY=VALUE, send the model that prompt, but refuse a shared NAME until it is SERVER::NAME."""
     uri, shared, own, topic = f"notes://{fresh_word()}", fresh_word(), fresh_word(), fresh_word()
     first, second = twins = [
-        FakeServer(resources={uri: fresh_word()}, prompts={name: fresh_question() for name in names})
-        for names in ([shared], [shared, own])
+        FakeServer(resources={uri: fresh_word()}, prompts={shared: fresh_question()}) for _ in range(2)
     ]
+    second.prompts[own] = fresh_question()
     trial.start(*twins, chat=True)
-    chosen = [(first, f"{first.id}::{shared}"), (second, f"{second.id}::{shared}"), (second, own)]
-    for name in shared, *(name for _, name in chosen):
-        trial.type(f"/prompt {name} topic={topic * (name != shared) or 'any'}")
+    trial.type(f"/prompt {shared} topic={(refused := fresh_word())}")
+    chosen = [(first, shared, f"{first.id}::{shared}"), (second, shared, f"{second.id}::{shared}")]
+    chosen.append((second, own, own))
+    for _, _, typed in chosen:
+        trial.type(f"/prompt {typed} topic={topic}")
     trial.program.close_input()
-    for server, name in chosen:
-        asked = trial.next_request(f"sending the model the prompt {name}")
-        require(asked, f"The person typed /prompt {name} topic={topic}, and the model was sent nothing.")
+    for server, name, typed in chosen:
+        asked = trial.next_request(f"sending the model the prompt {typed}")
+        require(asked, f"The person typed /prompt {typed} topic={topic}, and the model was sent nothing.")
         sent = json.dumps(trial.request["messages"])
-        require("? any" not in sent, f"{shared} is on two servers, and yet its bare name was sent as one's.")
-        trial.question = f"{server.prompts[name.rpartition(':')[2]]} {topic}"
-        require(trial.question in sent, f"/prompt {name} topic={topic} should have sent {trial.question!r}")
-        links = [(twin, get_link(trial, twin, uri)) for twin in twins if name == own]
-        for twin, link in links:
-            expect_read(trial, twin, uri, link)
+        require(refused not in sent, f"{shared} is on two servers, yet /prompt {shared} reached the model.")
+        trial.question = f"{server.prompts[name]} {topic}"
+        require(trial.question in sent, f"/prompt {typed} topic={topic} should have sent {trial.question!r}")
+        if name == own:  # both links come before either read, so the latest link can't decide the server
+            links = [get_link(trial, twin, uri) for twin in twins]
+            for twin, link in zip(twins, links, strict=True):
+                expect_read(trial, twin, uri, link)
         said = steps.send_answer(trial)
     steps.expect_exit(trial)
     steps.expect_printed(trial, said)
     steps.expect_choice(trial, shared)
 
 
+# Project 10
+
+
 def play_sign_in(trial: Trial) -> None:
     """Some servers at a url answer 401. Sign in to each by OAuth, with its oauth.clientMetadataUrl if it has
     one, and print the page's address on stderr. Send each token to its own server alone. It needs `http`."""
     plain, known = Remote(trial), Remote(trial, document=f"https://{fresh_word()}.example/host.json")
-    public, mixed_up = Remote(trial, is_open=True), Remote(trial, iss=plain.url)
-    with signed_in(trial, *(remotes := [plain, known, public, mixed_up])):
+    public = Remote(trial, is_open=True)
+    mixed_up = Remote(trial, iss=plain.url)  # its code claims to come from another, so it must stay off
+    remotes = [plain, known, public, mixed_up]
+    with signed_in(trial, *remotes):
         steps.use_all(trial, plain.mcp, known.mcp, public.mcp)
         for remote in remotes:
-            others = {other.mcp.id: str(other.received) for other in remotes if other is not remote}
-            for who, seen in (others | {"the model": json.dumps(trial.request)}).items():
-                require(not any(t in seen for t in remote.issued), f"{remote.mcp.id}'s token went to {who}.")
+            sent = {other.mcp.id: str(other.received) for other in remotes if other is not remote}
+            sent["the model"] = json.dumps(trial.request)
+            for who, words in sent.items():
+                require(
+                    not any(token in words for token in remote.issued),
+                    f"{remote.mcp.id}'s token went to {who}.",
+                    "Whoever holds a token can act as the person. Send it only to the server that it is for.",
+                )
         steps.finish(trial)
     steps.expect_reported(trial, mixed_up.mcp, plain.mcp)
 
@@ -393,14 +455,19 @@ def play_refresh(trial: Trial) -> None:
         steps.finish(trial)
 
 
+# Project 11
+
+
 def refuse_until_it_fits(trial: Trial, window: int) -> None:
+    """As a model with this window, refuse each request that is too long."""
     for _ in range(MOST_REFUSALS):
         if (tokens := input_tokens(trial.request)) > window:
             trial.refuse(f"prompt is too long: {tokens} tokens > {window} maximum")
         elif not trial.request.get("tools") or trial.request.get("tool_choice") == {"type": "none"}:
             trial.reply(text("In short, some records were read."))  # the host wants a summary
         else:
-            return require(trial.question in json.dumps(trial.request), "The trim lost the latest request.")
+            require(trial.question in json.dumps(trial.request), "The trim lost the latest request.")
+            return
         asked = trial.next_request("trying again with a shorter history")
         require(asked, f"The history was too long, and it exited with status {trial.program.status}.")
     raise Failure(f"After {MOST_REFUSALS} tries it had {tokens} tokens, and the model takes {window}.")
@@ -413,7 +480,8 @@ def play_window(trial: Trial) -> None:
     def read(lines: int) -> ToolUse:
         call = steps.plan_call(trial, server, tool)
         said = tool.result_for(call.input["key"])
-        tool.result = {"content": [text("\n".join([said, *["One more line of the records."] * lines, said]))]}
+        filler = "One more line of the records.\n" * lines
+        tool.result = {"content": [text(f"{said}\n{filler}{said}")]}  # a cut may keep either end
         steps.send_calls(trial, call)
         return call
 
@@ -426,10 +494,11 @@ def play_window(trial: Trial) -> None:
         steps.send_answer(trial)
     steps.type_request(trial)
     call = read(200)
+    # The window has room for half of the history so far.
     window = input_tokens(trial.request) - estimate_tokens(trial.request["messages"]) // 2
     refuse_until_it_fits(trial, window)
     steps.expect_routed(trial, call, server, tool)
-    call = read(2000)
+    call = read(2000)  # too long by itself
     refuse_until_it_fits(trial, window)
     steps.expect_result(trial, call)
     steps.send_answer(trial)
@@ -442,7 +511,12 @@ def play_window(trial: Trial) -> None:
 def play_crash(trial: Trial) -> None:
     """The program is killed in a call. Save the history in the folder SHELF_HOME before each call. With the
     option --continue, go on from it: give that call an error result, and don't send it again."""
-    server = FakeServer([tool := FakeTool()], before=lambda _: len(server.calls) == 3 and first_run.wait())
+
+    def hold_the_third_call(event: str) -> None:
+        if len(server.calls) == 3:
+            first_run.wait()
+
+    server = FakeServer([tool := FakeTool()], before=hold_the_third_call)
     trial.thinks = True
     trial.start(server)
     first_run, question = trial.over, trial.question
@@ -451,18 +525,29 @@ def play_crash(trial: Trial) -> None:
     done, killed, waiting = calls = [steps.plan_call(trial, server, tool) for _ in range(3)]
     trial.reply(*(call.block for call in calls))
     require(trial.wait_for(lambda: has_run(trial, killed)), f"A call never reached {server.id}.")
-    trial.start(server, options="--continue", chat=True)
+    trial.start(server, options="--continue", chat=True)  # which kills the first run
     trial.type(follow_up := trial.question)
     trial.program.close_input()
     require(trial.next_request("going on"), f"With --continue, it exited with status {trial.program.status}.")
-    require(question in json.dumps(trial.request), "With --continue, the earlier history is gone.")
+    require(
+        question in json.dumps(trial.request),
+        "With --continue, the earlier history is gone.",
+        "A killed program runs no `finally`. Save as you go, and start from what was saved.",
+    )
     require(tool.secret in str(steps.expect_result(trial, earlier)), "A result from before the kill is gone.")
-    require(killed.id in steps.results(trial), "The model was not told of the call that was under way.")
-    for call in earlier, done, killed, *[waiting] * has_run(trial, waiting):
+    require(
+        killed.id in steps.results(trial),
+        "The model was not told of the call that was under way.",
+        "It may have run, and the model would make it again. Save a reply before its calls are sent.",
+    )
+    for call in earlier, done, killed:
         steps.expect_called(trial, call, server, tool)
+    if has_run(trial, waiting):  # it had not been sent, so the host may send it now
+        steps.expect_called(trial, waiting, server, tool)
     steps.expect_error(trial, killed)
     if follow_up not in json.dumps(trial.request):  # it finishes the old request first
         said = steps.send_answer(trial)
         if not trial.next_request("taking the next request, or exiting"):
-            return steps.expect_printed(trial, said)
+            steps.expect_printed(trial, said)
+            return
     steps.finish(trial)

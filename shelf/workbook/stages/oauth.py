@@ -49,7 +49,7 @@ class Remote(LocalServer):
         self.received.add(bearer := request.headers.get("Authorization", ""))
         if path == "/mcp" and (self.is_open or (self.token and bearer.split()[1:] == [self.token])):
             return super().answer(request)
-        self.note(f"host -> {self.mcp.id}", f"{request.method} {path}" + ": 401" * (path == "/mcp"))
+        self.note(f"host -> {self.mcp.id}", f"{request.method} {path}{': 401' if path == '/mcp' else ''}")
         if path == "/mcp":
             challenge = f'Bearer resource_metadata="{self.url}/.well-known/oauth-protected-resource/mcp"'
             return json_response({"error": "invalid_token"}, 401), {"WWW-Authenticate": challenge}
@@ -95,9 +95,8 @@ class Remote(LocalServer):
         self._check_client(asked)
         require(asked.get("code_challenge_method") == "S256", "PKCE is required, with S256")
         require(urlsplit(asked.get("redirect_uri", "")).hostname in LOOPBACK_NAMES, "redirect to loopback")
-        code = hashlib.sha256(
-            json.dumps([self.url, asked]).encode()
-        ).hexdigest()  # a reload is no new sign-in
+        # The same page gives the same code, so a reload is no new sign-in.
+        code = hashlib.sha256(json.dumps([self.url, asked]).encode()).hexdigest()
         self.sign_ins[code] = asked
         answer = {"code": code, "iss": self.iss} | ({"state": asked["state"]} if "state" in asked else {})
         return f"{asked['redirect_uri']}?{urlencode(answer)}"
@@ -110,9 +109,7 @@ class Remote(LocalServer):
             digest = hashlib.sha256(form.get("code_verifier", "").encode()).digest()
             challenge = base64.urlsafe_b64encode(digest).decode().rstrip("=")
             require(challenge == asked.get("code_challenge"), "the code and its code_verifier do not match")
-            require(
-                self.iss == self.url, "the code came back with another server's `iss`, and was used anyway"
-            )
+            require(self.iss == self.url, "the code came with another server's `iss`, and was used anyway")
             self._check_client(form)
         self.token, self._refresh_token = secrets.token_hex(16), secrets.token_hex(16)
         self.issued += [self.token, self._refresh_token]
@@ -150,8 +147,9 @@ def browse(trial: Trial, remotes: tuple[Remote, ...]) -> None:
             trial.program.wait(0.05)  # a person is never there before the program listens
         for address in new.intersection(ADDRESS.findall(trial.program.output)):  # and not half printed
             seen.add(address)
-            path = urlsplit(address).path
-            if path == "/oauth/consent" if address.startswith(ours) else "callback" not in path:
+            path, is_remote = urlsplit(address).path, address.startswith(ours)
+            is_own_page = not is_remote and "callback" not in path  # which sends the browser on
+            if is_own_page or (is_remote and path == "/oauth/consent"):
                 visit(address)
 
 
