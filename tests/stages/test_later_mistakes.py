@@ -1,6 +1,7 @@
 """After the core: a host that lacks a stage is told what to build, and one with a mistake is told which."""
 
 import os
+import sys
 from collections import Counter
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from shelf.workbook.stages import CORE, STAGES
 from shelf.workbook.stages.grading import SCRIPTS
 
+PYTHON = sys.executable  # before `forked` replaces it
 in_ci = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=1 to run it")
 pytestmark = pytest.mark.usefixtures("forked")
 
@@ -53,6 +55,7 @@ class Mine(httpx2.Auth):
     def __init__(self, make):
         self.make, self.sdk, self.held = make, make(), {{}}
     async def async_auth_flow(self, request):
+        is_call = b"tools/call" in request.content
         {body}
         flow = self.sdk.async_auth_flow(request)
         sent = await anext(flow)
@@ -118,7 +121,7 @@ MISTAKES = [
         "is hidden, but",
         {LISTED: "pass", "if call.name not in routes:": "if call.name not in routes:  # checked only here"},
     ),
-    ("unknown-key", "was started, though it has", {UNKNOWN: "print(server_id, unknown, file=sys.stderr)"}),
+    ("unknown-key", "was started, though it has", {UNKNOWN: "print(unknown, file=sys.stderr)"}),
     ("unknown-key", "stderr does not name", {" {sorted(unknown)}": ""}),
     ("unknown-key", "was not offered", {'"connectTimeout", "includeTools",': ""}),
     (
@@ -147,7 +150,7 @@ MISTAKES = [
         },
     ),
     ("twins", "should have sent", {'dict(pair.split("=", 1) for pair in pairs)': "{}"}),
-    ("sign-in", "'s token went to", with_auth("request.headers.update(shared)")),
+    ("sign-in", "'s token went to", with_auth("if is_call and not self.held: request.headers.update(shared); yield request; return")),
     ("sign-in", "goes before registering", {", client_metadata_url=document": ""}),
     (
         "refresh",
@@ -157,15 +160,10 @@ MISTAKES = [
     (
         "refresh",
         "had to sign in again",
-        {**with_auth("if b'tools/call' in request.content: self.sdk = self.make()"), ", store=store": ""},
+        {**with_auth("if is_call: self.sdk = self.make()"), ", store=store": ""},
     ),
     ("window", "tool_result", {TRIM: "del messages[:2]"}),
     ("window", "bound to a different conversation", {"    drop_thinking(messages)\n": ""}),
-    (
-        "window",
-        "'ThinkingBlock' object is not subscriptable",
-        {"[block.to_dict() for block in reply.content]": "reply.content"},
-    ),
     ("window", "too long, and it exited", {"if len(str(longest)) > 1000 and": "if False and"}),
     (
         "window",
@@ -210,8 +208,14 @@ def test_the_plain_host_is_told_what_to_build(host, failures, stage):
 )
 def test_a_mistake_is_caught_and_explained(host, failures, stage, words, patches):
     report = failures(host(stage, patches), stage).get(stage, "It passed.")
-    print("\nREPORT", stage, report.partition("This stage:")[0])
     assert words in report.partition("This stage:")[0]
+
+
+@in_ci
+def test_a_trim_that_takes_the_sdks_blocks_for_dicts_is_shown_its_line(host, failures):
+    patches = {"[block.to_dict() for block in reply.content]": "reply.content"}
+    report = failures([PYTHON, host("window", patches)[1]], "window")["window"]
+    assert "in drop_thinking" in report and "'ThinkingBlock' object is not subscriptable" in report
 
 
 def test_every_later_stage_has_two_mistakes():
