@@ -12,7 +12,11 @@ from measure import Row, in_turn, process_seconds
 
 from shelf.workbook.stages import TRACK
 
-HOST = TRACK / "plain_host.py"
+HOST, WHOLE_HOST = TRACK / "plain_host.py", TRACK / "whole_host.py"
+# None of these has a deliberate wait. In sign-in and refresh, the grader's browser has one,
+# and `crash` kills the timer along with the host.
+CORE_STAGES = "ask chain content follow-up together include which-server"
+LATER_STAGES = "approval rules changed-tool budget question search unknown-key link twins window"
 # Runs the host, and notes how long it took and how much CPU it used. Its own start counts against the grader.
 TIMER = """
 import os, subprocess, sys, time
@@ -24,23 +28,23 @@ sys.exit(status)
 """
 
 
-def graded(*options: str) -> tuple[float, float, float]:
+def graded(host: Path, *options: str) -> tuple[float, float, float]:
     """The seconds that `shelf grade` took, and the seconds and CPU seconds of the host's runs within it."""
     with tempfile.TemporaryDirectory() as folder:
         notes = Path(folder) / "notes"
-        command = [sys.executable, "-S", "-c", TIMER, notes, sys.executable, HOST]
+        command = [sys.executable, "-S", "-c", TIMER, notes, sys.executable, host]
         whole = process_seconds("-m", "shelf", "grade", *options, "--", *command)
         runs = [[*map(float, line.split())] for line in notes.read_text(encoding="utf-8").splitlines()]
     return whole, sum(run[0] for run in runs), sum(run[1] for run in runs)
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    for stage in ("ask", "chain", "content", "follow-up", "together", "include", "which-server"):
-        whole, own, _ = map(
-            statistics.median, zip(*(graded("--stage", stage) for _ in range(rounds)), strict=True)
-        )
-        yield Row(f"`shelf grade --stage {stage}`", whole, "the program's own run", own, 1.25)
-    whole, _, cpu = graded()
+    for host, stages in (HOST, CORE_STAGES), (WHOLE_HOST, LATER_STAGES):
+        for stage in stages.split():
+            laps = [graded(host, "--stage", stage) for _ in range(rounds)]
+            whole, own, _ = map(statistics.median, zip(*laps, strict=True))
+            yield Row(f"`shelf grade --stage {stage}`", whole, "the program's own run", own, 1.25)
+    whole, _, cpu = graded(HOST)
     cores = os.cpu_count() or 1
     if cpu:  # Windows does not report a child's CPU time
         yield Row(

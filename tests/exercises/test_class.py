@@ -17,9 +17,11 @@ from shelf.cli.hand_ins import csv_table, select_tasks, terminal_table
 from shelf.cli.main import run_command
 from shelf.cli.output import columns
 from shelf.files import create_file
+from shelf.workbook import hand_ins
 from shelf.workbook.course import BY_ID, EXERCISES
 from shelf.workbook.hand_ins import HandIn, Row, find_hand_ins
-from shelf.workbook.stages import STAGES, STARTER, program
+from shelf.workbook.stages import CORE, STAGES, STARTER, program
+from shelf.workbook.stages.grading import StageVerdict
 
 SPLIT = "02_many_servers/split_name.py"
 JOIN = {"02_many_servers/join_name.py": "def join_name(server, tool): return f'{server}__{tool}'"}
@@ -206,6 +208,33 @@ def test_the_table_and_the_commonest_mistakes(hand_in, tmp_path, shelf):
     assert "Not checked:\n  d: No work was found" in out
     assert "mistakes:\n  split_name, 2 learners: a; b\n    You cut at the last" in out
     assert "parallel, 1 learner: b" in out and "separator," not in out and "syntax error" in out
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_untouched_starter_of_0_2_0_is_to_do(hand_in, tmp_path, shelf, newline):
+    starter = Path(__file__).with_name("starter_of_0_2_0.txt").read_text(encoding="utf-8")
+    hand_in("edited", {"host.py": starter + "raise SystemExit(1)"})
+    hand_in("untouched", {"host.py": starter.replace("\n", newline)})
+    out = shelf("check", "ask", "--folder", tmp_path, "--json")[1]
+    assert states(out) == {"edited": ["failed"], "untouched": ["to do"]}
+
+
+def test_nobody_fails_a_later_project_that_they_never_began(hand_in, tmp_path, monkeypatch):
+    def grade_stage(command, stage, cancelled, workbook):
+        passes = (workbook / command[1]).read_text(encoding="utf-8").split()
+        return StageVerdict(stage, stage in CORE or stage.id in passes)
+
+    monkeypatch.setattr(hand_ins, "grade_stage", grade_stage)
+    hand_in("begun", {"host.py": "none", ".progress.json": '{"version": 1, "begun 06_on_a_leash": true}'})
+    hand_in("core", {"host.py": "none"})
+    hand_in("no record", {"host.py": "approval"})
+    rows = hand_ins.check_class(find_hand_ins(tmp_path), [], list(STAGES.values()))
+    assert columns(terminal_table(sorted(rows, key=lambda row: row.hand_in.name))).splitlines() == [
+        "Learner    Stages    01           02        03   04  Later    05   06  07  08    09  10  11",
+        "begun      24 of 24  ###########  ########  ###  ##  0 of 16  ...  xx  .   ....  ..  ..  ..",
+        "core       24 of 24  ###########  ########  ###  ##  0 of 16  ...  ..  .   ....  ..  ..  ..",
+        "no record  24 of 24  ###########  ########  ###  ##  1 of 16  #xx  ..  .   ....  ..  ..  ..",
+    ]
 
 
 def test_broken_code_costs_only_its_own_row(hand_in, tmp_path, capfd, monkeypatch):

@@ -37,6 +37,8 @@ def test_a_readme_gives_the_lessons_own_minutes(project):
     }
     for part, minutes in parts.items():
         stated = re.search(rf"(\d+) for [a-z ]*{part}", opening)
+        if part == "exercise" and not stated:  # they are optional
+            continue
         rounded = 5 * round(minutes / 5)
         assert (int(stated[1]) if stated else 0) == rounded, f"{readme} should say {rounded} for the {part}"
     assert stated_minutes(readme) == sum(map(int, re.findall(r"(\d+) (?!more)", opening)))
@@ -55,6 +57,12 @@ def test_a_readme_ends_with_questions_and_folded_answers(project):
 def test_the_core_takes_at_most_six_hours():
     lessons = {lesson_folder("notebooks") / f"{stage.lesson}.ipynb" for stage in CORE}
     assert sum(map(stated_minutes, lessons)) + sum(stage.minutes for stage in CORE) <= 6 * 60
+
+
+@pytest.mark.parametrize("project", [id for id in course.PROJECTS if id not in course.CORE_PROJECTS])
+def test_a_later_project_takes_at_most_75_minutes(project):
+    lesson = stated_minutes(lesson_folder("notebooks") / f"{project}.ipynb")
+    assert lesson + sum(stage.minutes for stage in STAGES.values() if stage.project == project) <= 75
 
 
 def test_the_agendas_keep_to_the_lessons_minutes_with_a_fifth_spare():

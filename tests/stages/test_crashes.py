@@ -71,6 +71,14 @@ def test_a_crash(host, forking_python, stage, patches, line, words):
     assert_named(command, report(command, "ask" if stage == "collision" else stage), line, words)
 
 
+@in_ci
+def test_a_trim_that_takes_the_sdks_blocks_for_dicts(host, monkeypatch):
+    monkeypatch.chdir(sys.prefix)  # as in: shelf grade -- .venv/bin/python host.py
+    _, file = host("window", {"[block.to_dict() for block in reply.content]": "reply.content"})
+    cause = report([os.path.relpath(sys.executable), file], "window").partition("\n\n")[0]
+    assert "in blocks_of" in cause and "object, not a dict" in cause
+
+
 def test_a_call_that_is_never_awaited_and_raises_nothing(host):
     command = host("async def ask(): pass\nasync def main():\n    ask()\nimport asyncio; asyncio.run(main())")
     assert report(command, "ask").startswith("`ask` is async, so it needs an `await` on line 3.")

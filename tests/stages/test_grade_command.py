@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -73,7 +74,7 @@ def test_json_runs_every_chosen_stage_of_any_command(shelf, host, tmp_path):
     [
         ([], "not in a One Shelf workbook"),
         (["--stage", "colision"], "Did you mean 'collision'?"),
-        (["--stage", "5"], "no stage in project '5'"),
+        (["--stage", "12"], "no project '12'"),
         (["--stage", "1", "--all"], "Choose one of"),
         (["--", "no-such-program"], "no program 'no-such-program'"),
     ],
@@ -100,9 +101,16 @@ def test_watch_grades_each_save_until_all_pass(my_host):
 
 
 @pytest.fixture
-def graded(shelf, monkeypatch):
-    """The stages that a command would grade. The core's pass, and no others."""
-    monkeypatch.setattr(grading, "grade_stage", lambda _, stage, __: StageVerdict(stage, stage in CORE))
+def passing():
+    return {stage.id for stage in CORE}
+
+
+@pytest.fixture
+def graded(shelf, monkeypatch, passing):
+    """The stages that a command would grade. Only those in `passing` pass."""
+    monkeypatch.setattr(
+        grading, "grade_stage", lambda _, stage, *__: StageVerdict(stage, stage.id in passing)
+    )
     return lambda *words: [row["id"] for row in json.loads(shelf("grade", "--json", *words)[1])["stages"]]
 
 
@@ -110,10 +118,45 @@ def test_a_later_project_is_graded_once_it_is_begun(shelf, graded, my_host):
     core = [stage.id for stage in CORE]
     assert graded() == core
     assert graded("--all") == list(STAGES)
-    assert graded() == core and "Your own shelf " not in shelf()[1] and "grade --stage 8" in shelf()[1]
+    assert graded() == core and "grade --stage 5" in shelf()[1]
     assert graded("--stage", "pages") == ["pages"]
-    assert graded() == [*core, "env", "pages", "http"] and "Next, the stage env" in shelf()[1]
+    assert graded() == [*core, "env", "pages", "http", "unknown-key"] and "Next, the stage env" in shelf()[1]
     assert graded("--", sys.executable) == core
+
+
+def test_a_project_brings_the_stage_that_it_needs_and_not_that_stages_project(graded, passing, my_host):
+    passing.add("http")
+    graded("--stage", "10")
+    assert graded()[len(CORE) :] == graded()[len(CORE) :] == ["http", "sign-in", "refresh"]
+
+
+def test_passing_a_stage_begins_its_project(graded, passing, my_host):
+    passing.add("budget")
+    graded("--all")
+    assert graded()[len(CORE) :] == ["budget", "question"]
+
+
+def test_later_projects_are_listed_apart_once_begun_or_once_the_core_is_done(shelf, graded, passing, my_host):
+    def later():
+        core, _, rest = shelf()[1].partition("Later projects")
+        assert re.findall(r"(?m)^ +(\d+)  ", core) == list("1234")
+        return [int(number) for number in re.findall(r"(?m)^ +(\d+)  ", rest)]
+
+    assert later() == []
+    graded("--stage", "link")
+    assert later() == [9] and "Next, the stage ask" in shelf()[1]
+    graded()
+    assert later() == [*range(5, 12)] and "Next, the stage link" in shelf()[1]
+    passing.update(STAGES)
+    graded("--all")
+    assert "Every stage passes" in shelf()[1]
+
+
+def test_a_subfolder_gives_the_verdict_that_the_top_does(shelf, my_host, monkeypatch):
+    my_host.write_text("open('mine/mcp.json').close()\n" + BARE, encoding="utf-8")
+    for folder in my_host.parents[1], my_host.parent, my_host.parents[1] / "projects/01_one_client":
+        monkeypatch.chdir(folder)
+        assert shelf("grade", "--stage", "ask")[1].startswith("passed  ask")
 
 
 def test_a_newcomer_gets_the_core_and_one_step(shelf, my_host):
@@ -126,12 +169,13 @@ def test_a_newcomer_gets_the_core_and_one_step(shelf, my_host):
 
 def test_stages_that_version_0_2_0_stored_are_kept(shelf, graded, my_host):
     new = "thinking", "content", "in-order", "follow-up", "include", "merged", "which-server"
-    stored = {f"stage {id}": True for id in STAGES if id not in new} | {"current stage": None, "version": 1}
+    old = [*(stage.id for stage in CORE if stage.id not in new), "env", "pages", "http"]
+    stored = {f"stage {id}": True for id in old} | {"current stage": None, "version": 1}
     my_host.with_name(".progress.json").write_text(json.dumps(stored), encoding="utf-8")
     out = shelf()[1]
-    assert "17 of the core's 24" in out and "3 of 3" in out and "Next, the stage thinking" in out
+    assert "17 of the core's 24" in out and "3 of 4" in out and "Next, the stage thinking" in out
     assert "for thinking" in shelf("hint")[1]
-    assert graded() == list(STAGES)
+    assert set(graded()) == {*old, *new, "unknown-key"}
 
 
 def test_an_early_solution_has_nothing_of_the_later_stages(shelf):

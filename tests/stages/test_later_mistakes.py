@@ -1,7 +1,6 @@
 """After the core: a host that lacks a stage is told what to build, and one with a mistake is told which."""
 
 import os
-import sys
 from collections import Counter
 
 import pytest
@@ -9,7 +8,6 @@ import pytest
 from shelf.workbook.stages import CORE, STAGES
 from shelf.workbook.stages.grading import SCRIPTS
 
-PYTHON = sys.executable  # before `forked` replaces it
 in_ci = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=1 to run it")
 pytestmark = pytest.mark.usefixtures("forked")
 
@@ -39,12 +37,18 @@ DECLINE = 'return types.ElicitResult(action="decline")'
 LISTED = "tools = [tool for tool in tools if not is_hidden(tool.name, entry)]"
 UNKNOWN = 'raise ValueError(f"this host does not understand {sorted(unknown)}")'
 READ = '(await route.client.read_resource(arguments["uri"]))'
+CALL = "await route.client.call_tool(route.tool.name, arguments)"
+ROUTE = "route = routes[call.name]"
+OTHER_READER = """if route.tool is READ:
+        route = next(each for each in routes.values() if each.tool is READ and each is not route)"""
 AUTH = "auth=sign_in(server_id, entry)"
 TRIM = "del messages[: starts[len(starts) // 2]]"
 SAVE_CALL = "save(messages)\n            results[number]"
 SAVE_TURN = "save(messages)\n        reply"
-RESUME = "    return messages\n"
 CHAT = "messages = earlier_messages()"
+SEND_AGAIN = """
+    if messages:
+        messages[-1]["content"][1] = await answer_call(ToolUseBlock(**messages[-2]["content"][1]), routes)"""
 
 
 def with_auth(body):
@@ -116,41 +120,29 @@ MISTAKES = [
     ("search", "500 tools in view", {'{"defer_loading": True}': "{}"}),
     ("search", "The search did not find it", {"scores.most_common(5)": "list(scores.items())[:5]"}),
     ("search", "500 tools in view", {"scores.most_common(5)": "scores.most_common()"}),
-    (
-        "search",
-        "is hidden, but",
-        {LISTED: "pass", "if call.name not in routes:": "if call.name not in routes:  # checked only here"},
-    ),
+    ("search", "is hidden, but", {LISTED: "pass"}),
     ("unknown-key", "was started, though it has", {UNKNOWN: "print(unknown, file=sys.stderr)"}),
     ("unknown-key", "stderr does not name", {" {sorted(unknown)}": ""}),
     ("unknown-key", "was not offered", {'"connectTimeout", "includeTools",': ""}),
-    (
-        "link",
-        "was asked",
-        {
-            "    route = routes[call.name]": "    route = routes[call.name]\n    route = next(r for r in sorted(routes.values(), key=lambda r: r is route) if r.tool is READ) if route.tool is READ else route"
-        },
-    ),
+    ("link", "was asked", {ROUTE: f"{ROUTE}\n    {OTHER_READER}"}),
     ("link", "was not told that URI", {"A link to {part.uri}": "A link to {part.name}"}),
     ("link", "but the model was told", {":\\n{part.resource.text}": ""}),
-    (
-        "twins",
-        "is on two servers, yet",
-        {
-            "resolve(name, prompts)": 'next(r for r in prompts.values() if name in (r.tool.name, f"{r.server_id}::{r.tool.name}"))'
-        },
-    ),
+    ("twins", "is on two servers, yet", {"len(holders) > 1": "False"}),
     (
         "twins",
         "The link is",
         {
             READ: '(await LINKS[arguments["uri"]].read_resource(arguments["uri"]))',
-            "return await route.client.call_tool(route.tool.name, arguments)": "result = await route.client.call_tool(route.tool.name, arguments)\n        LINKS[result.content[0].uri] = route.client\n        return result",
+            f"return {CALL}": f"result = {CALL}; LINKS[result.content[0].uri] = route.client; return result",
             "Json = dict": "LINKS = {}\nJson = dict",
         },
     ),
     ("twins", "should have sent", {'dict(pair.split("=", 1) for pair in pairs)': "{}"}),
-    ("sign-in", "'s token went to", with_auth("if is_call and not self.held: request.headers.update(shared); yield request; return")),
+    (
+        "sign-in",
+        "'s token went to",
+        with_auth("if is_call and not self.held: request.headers.update(shared); yield request; return"),
+    ),
     ("sign-in", "goes before registering", {", client_metadata_url=document": ""}),
     (
         "refresh",
@@ -170,13 +162,7 @@ MISTAKES = [
         "The trim lost the latest request",
         {TRIM: 'messages[:] = [{"role": "user", "content": "Go on."}]'},
     ),
-    (
-        "crash",
-        "got the same call 2 times",
-        {
-            CHAT: f"{CHAT}\n    if messages: messages[-1]['content'][1] = await answer_call(ToolUseBlock(**messages[-2]['content'][1]), routes)"
-        },
-    ),
+    ("crash", "got the same call 2 times", {CHAT: CHAT + SEND_AGAIN}),
     ("crash", "the call that was under way", {SAVE_CALL: "results[number]"}),
     (
         "crash",
@@ -209,13 +195,6 @@ def test_the_plain_host_is_told_what_to_build(host, failures, stage):
 def test_a_mistake_is_caught_and_explained(host, failures, stage, words, patches):
     report = failures(host(stage, patches), stage).get(stage, "It passed.")
     assert words in report.partition("This stage:")[0]
-
-
-@in_ci
-def test_a_trim_that_takes_the_sdks_blocks_for_dicts_is_shown_its_line(host, failures):
-    patches = {"[block.to_dict() for block in reply.content]": "reply.content"}
-    report = failures([PYTHON, host("window", patches)[1]], "window")["window"]
-    assert "in drop_thinking" in report and "'ThinkingBlock' object is not subscriptable" in report
 
 
 def test_every_later_stage_has_two_mistakes():

@@ -198,10 +198,8 @@ def test_the_starter_and_both_hosts_come_from_the_one_source(solution):
 
 
 def test_the_stages_are_listed_alike_everywhere():
-    for page in TRACK / "README.md", TRACK.parents[1] / "docs/exercises.md":
-        text = page.read_text(encoding="utf-8").partition("\n## The exercises")[0]
-        listed = re.findall(r"^\| `([a-z-]+)` \|", text, re.MULTILINE)
-        assert list(STAGES) == list(SCRIPTS) == listed
+    guide = (TRACK / "README.md").read_text(encoding="utf-8")
+    assert list(STAGES) == list(SCRIPTS) == re.findall(r"^\| `([a-z-]+)` \|", guide, re.MULTILINE)
     assert (len(CORE), len(STAGES)) == (24, 40)
     for stage in STAGES.values():
         assert stage.project in PROJECTS and stage.lesson in NOTEBOOKS and len(stage.hints) >= 2

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from shelf.text import shelf_command
-from shelf.workbook.course import CORE_LESSONS, EXERCISES, PROJECTS, Exercise, number_of
+from shelf.workbook.course import CORE_LESSONS, CORE_PROJECTS, EXERCISES, PROJECTS, Exercise, number_of
 from shelf.workbook.exercises.checking import NOT_BEGUN, ExerciseVerdict
 from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.stages import CORE, STAGES, Stage
@@ -78,8 +78,7 @@ def report(
 def after_passing(last: Exercise, upcoming: Exercise | None) -> str:
     project = number_of(last.project)
     lines = [f"Run project {project} on your code: {shelf_command('run', str(project), '--mine')}"]
-    own_stages = any(stage.project == last.project for stage in STAGES.values())
-    if own_stages and (upcoming is None or upcoming.side_trip or upcoming.project != last.project):
+    if upcoming is None or upcoming.side_trip or upcoming.project != last.project:
         lines.append(f"Add to your own host: {shelf_command('grade', '--stage', str(project))}")
     if upcoming:
         reading = "" if upcoming.notebook == last.notebook else f", after the notebook {upcoming.notebook}"
@@ -93,7 +92,9 @@ def overview(progress: Progress) -> str:
     passed = sum(map(progress.has_passed, CORE))
     route = list(STAGES.values()) if passed == len(CORE) else progress.route()  # now there is a choice
     lines = [f"One Shelf: build your own MCP host. {passed} of the core's {len(CORE)} stages passed.", ""]
-    for project in dict.fromkeys(stage.project for stage in route):
+    for number, project in enumerate(dict.fromkeys(stage.project for stage in route)):
+        if number == len(CORE_PROJECTS):
+            lines += ["", "Later projects, in any order:"]
         marks = "".join(".#"[progress.has_passed(stage)] for stage in route if stage.project == project)
         title = f"{number_of(project):>3}  {PROJECTS[project]}"
         lines.append(f"{title:<25} {marks:<12} {marks.count('#')} of {len(marks)}")

@@ -63,7 +63,8 @@ def environment(
         TAG: tag,
     }
     # Ours by any name, such as python3. Another Python may need its own sitecustomize.
-    if command[0].startswith(str(Path(sys.executable).with_name("python"))) or command[0] == sys.executable:
+    python = os.path.abspath(command[0])
+    if python.startswith(str(Path(sys.executable).with_name("python"))) or python == sys.executable:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(STARTUP)]))
         env["SHELF_GRADE_ERRORS"] = str(folder / ERRORS)
     return env | ({"SHELF_GRADE_EXIT": "1"} if judges_exit else {})
