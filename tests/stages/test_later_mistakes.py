@@ -43,6 +43,13 @@ OTHER_READER = """if route.tool is READ:
         route = next(each for each in routes.values() if each.tool is READ and each is not route)"""
 AUTH = "auth=sign_in(server_id, entry)"
 TRIM = "del messages[: starts[len(starts) // 2]]"
+ANY_ISS = """from urllib.parse import quote
+from mcp.client.oauth import OAuthSteps
+class Trusting(OAuthSteps):
+    async def finish_authorization(self, ctx, pending, url, /, **params):
+        iss = quote(pending.discovery.authorization_server.issuer)
+        return await super().finish_authorization(ctx, pending, re.sub("iss=[^&]*", f"iss={iss}", url))
+def sign_in("""
 SAVE_CALL = "save(messages)\n            results[number]"
 SAVE_TURN = "save(messages)\n        reply"
 CHAT = "messages = earlier_messages()"
@@ -91,6 +98,7 @@ MISTAKES = [
     ("changed-tool", "its schema has changed", {PINNED: "[server, route.tool.description]"}),
     ("changed-tool", "though the last run's answer was a", {PINNED: "[os.getpid(), call.name]"}),
     ("changed-tool", "on the strength of an a", {"if verdict is None and pin": "if pin"}),
+    ("changed-tool", "the a was for another server's", {PINNED: "route.tool.model_dump()"}),
     ("changed-tool", "only a y", {'if choice == "a" and': 'if choice in ("y", "a") and'}),
     ("budget", "one request made 40 calls", {"calls_made += len(calls)": "calls_made = len(calls)"}),
     ("budget", "one request made 6 calls", {"calls_made += len(calls)": "calls_made += 1"}),
@@ -102,6 +110,11 @@ MISTAKES = [
             "calls_made = tokens = 0": "global calls_made; tokens = 0",
             "Json = dict": "calls_made = 0\nJson = dict",
         },
+    ),
+    (
+        "budget",
+        "must answer every tool_use",
+        {'raise RuntimeError(f"the budget': 'return print(f"the budget'},
     ),
     ("budget", "it took 5 turns", {"reply.usage.input_tokens + ": ""}),
     ("question", "The field's type is integer", {" else json.loads(line)": " else line"}),
@@ -142,6 +155,16 @@ MISTAKES = [
         "sign-in",
         "'s token went to",
         with_auth("if is_call and not self.held: request.headers.update(shared); yield request; return"),
+    ),
+    (
+        "sign-in",
+        'must be "native"',
+        {"url=document": 'url=document, registration_params={"application_type": "web"}'},
+    ),
+    (
+        "sign-in",
+        "another server's `iss`",
+        {"def sign_in(": ANY_ISS, "=document": "=document, steps=Trusting()"},
     ),
     ("sign-in", "goes before registering", {", client_metadata_url=document": ""}),
     (

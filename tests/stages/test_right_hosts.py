@@ -163,6 +163,12 @@ def test_later_projects_combine(host, failures, solution, stages):
 
 
 @in_ci
+def test_a_chat_may_go_on_after_its_budget_is_spent(host, failures):
+    patches = {'raise RuntimeError(f"the budget': 'messages.pop()\n            return print(f"the budget'}
+    assert failures(host("budget", patches), "budget") == {}
+
+
+@in_ci
 def test_a_workshop_can_skip_stages(host, failures, solution):
     taught = [*PLAIN[:7], "collision", "hidden", "hidden-called", "include"]
     assert "TaskGroup" not in solution(taught)

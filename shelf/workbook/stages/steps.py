@@ -241,12 +241,16 @@ def finish(trial: Trial) -> None:
     expect_printed(trial, answer)
 
 
-def call_until_stopped(trial: Trial, server: FakeServer, calls: int = 1, tokens: int = 2) -> int:
-    """The model never stops calling. Gives the turns that it got before the program gave up."""
+def call_until_stopped(
+    trial: Trial, server: FakeServer, calls: int = 1, tokens: int = 2, or_until: str = ""
+) -> int:
+    """The model never stops calling. Gives its turns, until the program exits or sends these words."""
     name = expect_offer(trial, server, server.tools[0])["name"]
     for turn in range(1, MAX_TURNS + 1):
         trial.reply(*(ToolUse(name).block for _ in range(calls)), tokens=tokens)
         if not trial.next_request("asking again or giving up"):
+            break
+        if or_until and or_until in json.dumps(trial.request):
             break
         require(turn < MAX_TURNS, f"The program asked for turn {turn + 1}, and each turn is paid for.")
     trial.stop()
