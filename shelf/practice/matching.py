@@ -94,7 +94,8 @@ class ParsedTool:
         self.prefix = prefix.lower() if rest else ""
         self.bare_name = rest or self.name
         self.names = {self.name.lower(), self.bare_name.lower()}
-        self.name_words = [stem(word) for word in split_words(self.bare_name)]
+        self.spoken_name = re.sub(r"-[0-9a-f]{8}$", "", self.bare_name)  # nobody says a host's digest
+        self.name_words = [stem(word) for word in split_words(self.spoken_name)]
         self.actions: list[tuple[str, str, str]] = ACTION.findall(self.summary.lower())
         self.first_verb = stem(self.actions[0][0].split()[0].strip(",")) if self.actions else ""
 
@@ -416,7 +417,7 @@ class Match:
             return True
         if self.tool.first_verb in self.tool.name_words or self.tool.name_words[:1] == [stem(self.action)]:
             parameters = {stem(word) for each in self.tool.parameters for word in each.words}
-            return stems(self.tool.bare_name) - self.tool.verbs - parameters <= said
+            return stems(self.tool.spoken_name) - self.tool.verbs - parameters <= said
         has_word = any(token.is_content for token in self.tokens[self.verb + 1 :])
         return has_word or self.tool.needs_value or self.earlier is not None
 

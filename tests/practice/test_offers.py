@@ -175,3 +175,13 @@ def test_with_no_reading_it_says_what_it_can_do(ask, lesson, said):
     assert f"\n- {WORDS}: Count the words in a text.\n" in answer and "\n- and 3 more\n" in answer
     assert answer.endswith(f"For example, say: Call {CAESAR} with message=<text>")
     assert ask(said, []).answer.endswith("I have no tools in sight.")
+
+
+def test_a_digest_in_a_tools_name_need_not_be_said(ask):
+    schema = {"type": "object", "properties": {"uri": {"type": "string"}}, "required": ["uri"]}
+    tool = {
+        "name": "shop__resources_read-3f9a01bc",
+        "description": "Read a resource.",
+        "input_schema": schema,
+    }
+    assert ask("Read the resource 'x://y'", [tool]).rounds == [[(tool["name"], {"uri": "x://y"})]]
