@@ -30,8 +30,10 @@ def test_a_notebook_with_no_exercises_says_so(workbook, shelf):
 def test_a_readme_gives_the_lessons_own_minutes(project):
     readme = lesson_folder("projects") / project / "README.md"
     opening = re.search(r"About \d+ minutes: (.*?)\. ", readme.read_text(encoding="utf-8"))[1]
+    on_the_route = course.CORE_LESSONS if project in course.CORE_PROJECTS else [project]
+    lessons = [lesson_folder("notebooks") / f"{id}.ipynb" for id in on_the_route if id[:2] == project[:2]]
     parts = {
-        "notebook": sum(map(stated_minutes, lesson_folder("notebooks").glob(f"{project[:2]}*.ipynb"))),
+        "notebook": sum(map(stated_minutes, lessons)),
         "exercise": sum(e.minutes for e in course.EXERCISES if e.project == project and not e.side_trip),
         "own host": sum(stage.minutes for stage in STAGES.values() if stage.project == project),
     }
