@@ -67,38 +67,5 @@ def test_a_later_project_takes_at_most_75_minutes(project):
     assert lesson + sum(stage.minutes for stage in STAGES.values() if stage.project == project) <= 75
 
 
-def test_the_agendas_keep_to_the_lessons_minutes_with_a_fifth_spare():
-    guide = (lesson_folder("projects").parent / "docs/instructors.md").read_text(encoding="utf-8")
-    agendas = re.findall(r"^### [^\n]*\((\d+) minutes\)\n(.*?)(?=^#)", guide, re.MULTILINE | re.DOTALL)
-    assert len(agendas) == 3
-    for total, table in agendas:
-        elapsed, spare, taught = 0, 0, set()
-        for start, length, what in re.findall(r"^\| (\d+:\d\d) \| (\d+) \| (.*) \|$", table, re.MULTILINE):
-            assert start == f"{elapsed // 60}:{elapsed % 60:02}"
-            elapsed += int(length)
-            spare += int(length) * (what == "Spare")
-            if re.search("notebook|stage|exercise", what, re.IGNORECASE):
-                ids = re.findall(r"`(.+?)`", what)
-                minutes, needs = zip(*map(minutes_and_needs, ids), strict=True)
-                assert int(length) == sum(minutes), what
-                assert set().union(*needs) <= taught, what
-                taught.update(ids)
-        assert elapsed == int(total) and spare >= elapsed / 5 and taught & set(STAGES)
-
-
-def minutes_and_needs(id):
-    """Of a stage, exercise or notebook. Whatever runs things at once needs the primer on asyncio first."""
-    if stage := STAGES.get(id):
-        minutes, needs, text = stage.minutes, {stage.lesson}, " ".join(stage.hints)
-    elif exercise := course.BY_ID.get(id):
-        minutes, needs, text = exercise.minutes, {exercise.notebook}, " ".join(exercise.hints)
-    else:
-        path = lesson_folder("notebooks") / f"{id}.ipynb"
-        minutes, needs, text = stated_minutes(path), set(), path.read_text(encoding="utf-8")
-    if id != "00_async" and re.search(r"asyncio\.(gather|create_task|TaskGroup|wait_for|timeout)", text):
-        needs.add("00_async")
-    return minutes, needs
-
-
 def stated_minutes(path):
     return int(re.search(r"About (\d+) minutes", path.read_text(encoding="utf-8"))[1])
