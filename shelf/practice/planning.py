@@ -163,6 +163,7 @@ EMPTY_LABEL = rf"(?i:{THE} (?:following )?{TEXT}(?=:? ['\"`“‘]| with .*:| us
 # After these verbs, only the last words say what to do: "spell 'x' backwards", "turn 'x' into Morse".
 FORM = re.compile(
     rf"(?:say|spell|write|turn|convert|translate|run|what(?: is|['’]s)) (?:{TEXT_LABEL} )?(?P<text>.+?) "
+    r"(?:(?:spelled|spelt|written) )?"
     r"(?:(?:(?:into|through)(?: the| an?)?|(?:in|to)(?! the )) (?=\w+(?: \w+)?$)|(?=\w+(?:wards|case)$))"
     r"(?P<form>.+)",
     re.IGNORECASE,

@@ -58,4 +58,4 @@ async def test_no_wrong_call(shelf):
 async def test_most_everyday_orders_are_done_in_full():
     orders = requests_in("everyday_orders.toml")
     counts = await right_calls(orders, {})
-    assert sum(count == len(order["calls"]) for count, order in zip(counts, orders, strict=True)) >= 24
+    assert sum(count == len(order["calls"]) for count, order in zip(counts, orders, strict=True)) >= 25

@@ -44,6 +44,7 @@ OFFERS = {
     "I'd like to eat 2 cookies": [(JAR, {"action": "eat", "count": 2})],
     # The form that is wanted
     "Spell banana backwards": text(REVERSE, "banana"),
+    "What is stressed spelled backwards?": text(REVERSE, "stressed"),
     "What is 'wizard' in Atbash?": [(ATBASH, {"message": "wizard"})],
     "What does svool mean in Atbash?": [(ATBASH, {"message": "svool", "mode": "decode"})],
     "How do you say cat in French?": [("server-b__search", {"query": "cat", "lang": "fr"})],
