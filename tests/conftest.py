@@ -18,6 +18,8 @@ SUPPORT = Path(__file__).with_name("support")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 collect_garbage_rarely()
+# Importing fastmcp, as some test modules do, would otherwise let the old camelCase spellings pass.
+os.environ["FASTMCP_MCP_CAMELCASE_COMPAT"] = "false"
 # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -53,8 +55,6 @@ def private_home(tmp_path_factory, monkeypatch, closed_port):
     for name in list(os.environ):
         if name.startswith("ANTHROPIC_") or name in ("SHELF_API_KEY", "UV_RUN_RECURSION_DEPTH"):
             monkeypatch.delenv(name)
-    # Importing fastmcp would otherwise let the old camelCase spellings pass.
-    monkeypatch.setenv("FASTMCP_MCP_CAMELCASE_COMPAT", "false")
 
 
 @pytest.fixture(scope="session")
@@ -71,7 +71,7 @@ def forking_python():
         client = shlex.join([sys.executable, "-IS", str(SUPPORT / "fork_client.py"), folder])
         python.write_text(f'#!/bin/sh\nexec {client} "$@"\n', encoding="utf-8")
         python.chmod(0o700)
-        read_at_import = {"FASTMCP_MCP_CAMELCASE_COMPAT": "false", "PY_KEY_VALUE_DISABLE_BEARTYPE": "true"}
+        read_at_import = {"PY_KEY_VALUE_DISABLE_BEARTYPE": "true"}
         with subprocess.Popen(
             [sys.executable, "-P", SUPPORT / "fork_server.py", str(listener.fileno())],
             env=os.environ | ENVIRONMENT | read_at_import,

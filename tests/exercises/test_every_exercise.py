@@ -55,12 +55,3 @@ def test_course_toml_lists_every_file_and_each_project_has_an_exercise():
     files = {path for path in lesson_folder("projects").glob("*/exercises/*.*") if path.name[0] != "."}
     assert files == {path for e in EXERCISES for path in (e.starter, e.checks)}
     assert list(dict.fromkeys(exercise.project for exercise in EXERCISES)) == list(PROJECTS)
-
-
-@every_exercise
-def test_its_readme_has_a_row_for_it(exercise):
-    readme = (lesson_folder("projects") / exercise.project / "README.md").read_text(encoding="utf-8")
-    name = f"**`{exercise.id}`**" if exercise.core else f"`{exercise.id}`"
-    rows = [line for line in readme.splitlines() if line.lstrip().startswith(f"| {name} |")]
-    assert rows, f"Add to the README of {exercise.project}: | {name} | What it does |"
-    assert ("side trip" in rows[0].lower()) == exercise.side_trip

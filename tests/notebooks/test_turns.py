@@ -1,6 +1,8 @@
 """nbval tries each turn untouched and solved. These are the slips in between."""
 
+import gc
 import runpy
+import warnings
 
 import nbformat
 import pytest
@@ -85,6 +87,14 @@ async def test_a_slip_is_named_in_place_of_the_judges_advice(tmp_path, monkeypat
 async def test_one_slip_in_a_folded_answer(tmp_path, lesson, name, right, wrong, words):
     source = "import asyncio\n" + turns.folded_answer(lesson, name).replace(right, wrong)
     assert words in await find_mistake(lesson, name, cell(tmp_path, source))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forget_unawaited_slips():
+    """Or Python would warn of them during whichever test next collects garbage."""
+    yield
+    with warnings.catch_warnings(action="ignore"):
+        gc.collect()
 
 
 REPLY = Message.model_construct(
