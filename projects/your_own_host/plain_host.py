@@ -69,6 +69,8 @@ def is_hidden(tool_name: str, entry: Json) -> bool:
 def make_client(entry: Json) -> Client:
     if unknown := entry.keys() & FOREIGN_KEYS.split():
         raise ValueError(f"this host does not understand {sorted(unknown)}")
+    if any(isinstance(entry.get(key), str) for key in ("includeTools", "excludeTools")):
+        raise ValueError("includeTools and excludeTools take lists")  # or each letter would be a glob
     if "url" in entry:
         # Without the flag, a network error cancels the task that holds the client, and not just one call.
         return Client(entry["url"], keep_open_on_network_error=True)

@@ -105,8 +105,7 @@ async def answer_question(server_id: str, _: object, form: Any) -> types.ElicitR
             for name, field in fields.items():
                 if line := await ask(f"  {name!r} {field}, or Enter for no answer: "):
                     content[name] = line if field.get("type") == "string" else json.loads(line)
-            is_complete = all(name in content for name in required)
-            if is_complete and (content or await ask("  Agree? [y/N] ") == "y"):  # Enter alone is no yes
+            if set(required) <= set(content) and (content or await ask("  Agree? [y/N] ") == "y"):
                 return types.ElicitResult(action="accept", content=content)
         except (EOFError, ValueError) as error:  # an answer that we made up would pass for consent
             print(f"Declined: {explain(error)}", file=sys.stderr)
@@ -149,6 +148,8 @@ def is_hidden(tool_name: str, entry: Json) -> bool:
 def make_client(server_id: str, entry: Json) -> Client:
     if unknown := entry.keys() - KNOWN_KEYS:  # it may be a restriction, and ignoring it would offer too much
         raise ValueError(f"this host does not understand {sorted(unknown)}")
+    if any(isinstance(entry.get(key), str) for key in ("includeTools", "excludeTools")):
+        raise ValueError("includeTools and excludeTools take lists")  # or each letter would be a glob
     forms: Json = {
         "elicitation_callback": partial(answer_question, server_id),
         "elicitation_capabilities": types.ElicitationCapability(),  # forms only, and no visits to URLs
@@ -223,8 +224,7 @@ def to_blocks(result: types.CallToolResult) -> list[Json]:
 def applies(rule: Json, arguments: Json) -> bool:
     """Whether every test of a rule holds. Raises if one can't be evaluated."""
     for name, tests in rule.get("when", {}).items():
-        comparisons = tests if isinstance(tests, dict) else {"is": tests}  # a bare value must be equal
-        for comparison, wanted in comparisons.items():
+        for comparison, wanted in (tests if isinstance(tests, dict) else {"is": tests}).items():
             kinds = {type(arguments[name]), type(wanted)}
             if len(kinds) > 1 and kinds != {int, float}:  # "500" is not 500 to us, but may be to the server
                 raise TypeError(f"{name} can't be compared with {wanted!r}")

@@ -28,6 +28,8 @@ SWITCHED_OFF = [
     {"disabled_tools": ["read_*"]},
     {"allowedTools": []},
     {"tools": []},
+    {"includeTools": "none_*"},
+    {"excludeTools": "read_x"},
 ]
 
 
