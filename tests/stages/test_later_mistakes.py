@@ -177,6 +177,7 @@ MISTAKES = [
         "had to sign in again",
         {**with_auth("if is_call: self.sdk = self.make()"), ", store=store": ""},
     ),
+    ("window", "After 20 tries", {TRIM: "del messages[: starts[len(starts[:-1]) // 2]]"}),
     ("window", "tool_result", {TRIM: "del messages[:2]"}),
     ("window", "bound to a different conversation", {"    drop_thinking(messages)\n": ""}),
     ("window", "too long, and it exited", {"if len(str(longest)) > 1000 and": "if False and"}),

@@ -490,6 +490,9 @@ def play_window(trial: Trial) -> None:
         steps.send_calls(trial, call)
         return call
 
+    def room_for_half() -> int:
+        return input_tokens(trial.request) - estimate_tokens(trial.request["messages"]) // 2
+
     trial.thinks = True
     trial.start(server := FakeServer([tool := FakeTool()]), chat=True)
     for calls in 1, 2, 1:  # unequal, so that no fixed number of messages is a request
@@ -499,9 +502,7 @@ def play_window(trial: Trial) -> None:
         steps.send_answer(trial)
     steps.type_request(trial)
     call = read(200)
-    # The window has room for half of the history so far.
-    window = input_tokens(trial.request) - estimate_tokens(trial.request["messages"]) // 2
-    refuse_until_it_fits(trial, window)
+    refuse_until_it_fits(trial, window := room_for_half())
     steps.expect_routed(trial, call, server, tool)
     call = read(2000)  # too long by itself
     refuse_until_it_fits(trial, window)
@@ -510,6 +511,13 @@ def play_window(trial: Trial) -> None:
     steps.type_request(trial)
     refuse_until_it_fits(trial, window)
     require(len(server.calls) == 6, f"The model made 6 calls, and the server got {len(server.calls)}.")
+    steps.finish(trial)
+    trial.start(server, chat=True)  # with one earlier request, half of them must not come to none
+    steps.type_request(trial)
+    read(200)
+    steps.send_answer(trial)
+    steps.type_request(trial)
+    refuse_until_it_fits(trial, room_for_half())
     steps.finish(trial)
 
 
