@@ -56,9 +56,7 @@ def test_one_tool_is_described_for_each_server_that_has_it(shelf):
 
 def test_a_server_named_on_the_command_line(shelf):
     entry = scripted(tools=["x"])
-    command = (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(
-        [entry["command"], *entry["args"]]
-    )
+    command = shlex.join([entry["command"], *entry["args"]])
     status, out, err = shelf("tools --json", "--server", command, "--server", "no-such-program")
     assert [server["state"] for server in json.loads(out)["servers"]] == ["up", "failed"]
     assert (status, "was not found" in err) == (0, True)

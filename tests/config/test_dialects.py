@@ -63,12 +63,12 @@ def test_gemini_expands_a_bare_variable_anywhere(saved, monkeypatch):
     monkeypatch.setenv("WORD", "hello")
     monkeypatch.delenv("UNSET", raising=False)
     servers = {
-        "a": RUN | {"args": ["--say=$WORD", "pa$word", "$1"], "env": {"A": "$WORD/x"}},
+        "a": RUN | {"args": ["--say=$WORD", "pa$sword", "$1"], "env": {"A": "$WORD/x"}},
         "b": {"httpUrl": f"{URL}/$WORD", "headers": {"Authorization": "Bearer $WORD"}},
         "c": {"httpUrl": URL, "headers": {"Authorization": "Bearer $UNSET"}},
     }
     a, b, c = load_config(saved({"mcpServers": servers}, GEMINI)).servers
-    assert (a.args, a.env) == (("--say=hello", "pa$word", "$1"), {"A": "hello/x"})
+    assert (a.args, a.env) == (("--say=hello", "pa$sword", "$1"), {"A": "hello/x"})
     assert (b.url, b.headers) == (f"{URL}/hello", {"Authorization": "Bearer hello"})
     assert "UNSET is not set" in c.problem
 

@@ -60,6 +60,7 @@ def test_remote_spellings(server, entry, transport):
         ({"command": "x", "env": {"KEY": "${UNSET}"}}, "UNSET is not set"),
         ({"command": "x", "env": {"KEY": "${input:api-key}"}}, "${env:API_KEY}"),
         ({"command": "x 'hunter2"}, "never closed"),
+        ({"command": r'C:\bin\x "{\"key\": \"hunter2\"}"'}, "may end a folder or be a quote"),
         ({"command": "cd x && y hunter2"}, "needs a shell"),
         ({"command": "x", "cwd": "no/such/folder"}, "not a folder"),
         ({"command": "x", "envFile": "no-such.env"}, "does not exist"),

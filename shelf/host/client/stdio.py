@@ -21,7 +21,7 @@ from shelf.host.client.process import ServerProcess
 from shelf.host.tool import Json
 
 OnLost = Callable[[BaseException | None], None]
-MAX_NESTING = 150  # the SDK gives up near 200
+MAX_NESTING = 80  # the SDK gives up near 200, and on Windows near 100
 # JavaScript servers that cut a string in the middle of an emoji send half of a surrogate pair.
 ESCAPE = re.compile(rb"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
 STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
