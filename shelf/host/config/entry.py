@@ -248,9 +248,7 @@ def split_words(line: str) -> list[str]:
     if sys.platform == "win32" or re.search(r"""(^|[\s"])([A-Za-z]:|\.)\\\w""", line):
         lexer.escape = ""  # these backslashes separate folders
         if re.search(r'\\"\S', line):
-            raise BadEntry(
-                """The command has \\", which may end a folder or be a quote. Use 'single quotes'."""
-            )
+            raise BadEntry("""A \\" may end a folder or be a quote. Use 'single quotes' in the command.""")
     try:
         return list(lexer)
     except ValueError:
