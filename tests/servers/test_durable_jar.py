@@ -5,7 +5,7 @@ import itertools
 import re
 import sqlite3
 import subprocess
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, closing, suppress
 
 import psutil
 import pytest
@@ -81,7 +81,8 @@ async def test_a_killed_server_keeps_every_acknowledged_cookie(durable, jar, err
                     acknowledged += 1
                     if acknowledged == 20:
                         for server in servers:
-                            server.kill()
+                            with suppress(psutil.NoSuchProcess):  # on Windows it ends with its launcher
+                                server.kill()
 
         await asyncio.gather(*(add_until_killed() for _ in range(4)))
     assert 20 <= acknowledged <= stored(durable, jar) <= next(sent)
