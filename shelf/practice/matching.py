@@ -186,6 +186,8 @@ class Match:
         self.arguments: Json = {}
         self.used = set(range(verb + 1))  # The tokens that are accounted for so far.
         self.earlier = next((done for done in context.latest if done.call.name == tool.name), None)
+        source = context.latest[0] if len(context.latest) == 1 else self.earlier
+        self.last_result = source.text if source and not source.failed else None
         self.is_called = verb > 0 and self.action in tool.names  # As in "Call X".
         ends = (at for at in range(verb + 1, len(tokens)) if self.word(at) in ENDS_OBJECT)
         self.object = range(verb + 1, next(ends, len(tokens)))
@@ -219,6 +221,11 @@ class Match:
         token = self.tokens[at]
         if token.kind == "json":
             self.arguments[parameter.name] = json.loads(token.text)
+            self.used.add(at)
+            return True
+        if token.word == "it" and self.word(at - 1) == "=":  # which is how "the result" arrives
+            if self.last_result is not None:
+                self.put(parameter, self.last_result)
             self.used.add(at)
             return True
         return token.kind not in ("bad json", "mark") and self.put(parameter, token.text, at)
@@ -314,14 +321,12 @@ class Match:
 
     def read_references(self) -> None:
         """Fill an argument from "it", which is the last result."""
-        latest = self.context.latest
-        source = latest[0] if len(latest) == 1 else self.earlier
         for at, token in self.unused():
             is_pronoun = token.word in grammar.PRONOUNS and self.tokens[self.verb].kind != "question"
             if is_pronoun and (at - 1 == self.verb or self.word(at - 1) in ("in", "of")):
                 wanted = [each for each in self.unfilled() if each.required and not each.is_id]
-                if wanted and source and not source.failed:
-                    self.put(wanted[0], source.text, at)
+                if wanted and self.last_result is not None:
+                    self.put(wanted[0], self.last_result, at)
                 elif wanted or self.earlier:
                     self.used.add(at)
 

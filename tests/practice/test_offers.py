@@ -186,3 +186,10 @@ def test_a_digest_in_a_tools_name_need_not_be_said(ask):
         "input_schema": schema,
     }
     assert ask("Read the resource 'x://y'", [tool]).rounds == [[(tool["name"], {"uri": "x://y"})]]
+
+
+def test_the_result_as_a_named_value_is_the_result_and_never_a_word(ask, lesson):
+    order = f"call {WORDS} with text=the result"
+    chat = ask(f"Reverse 'abc', then {order}", lesson, lambda *_: "dogs' bowls")
+    assert chat.rounds == [text(REVERSE, "abc"), text(WORDS, "dogs' bowls")]
+    assert ask(order, lesson).rounds == []
