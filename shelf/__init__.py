@@ -19,7 +19,7 @@ _EXPORTS = {
     "agent.models": "Model ModelError open_model",
     "agent.saved.saver": "Saver",
     "agent.saved.store": "Store",
-    "errors": "AmbiguousTool ConfigError HiddenTool ShelfError UnknownTool",
+    "errors": "AmbiguousTool ConfigError HiddenTool ServerUnavailable ShelfError UnknownTool",
     "gateway.server": "Gateway",
     "host.calls": "ApprovalNeeded Call CallDecided CallFinished CallProgressed CallStarted"
     " MessagePassed QuestionAnswered QuestionAsked ServerLogged",

@@ -22,6 +22,7 @@ from shelf.agent.saved.store import Store as Store
 from shelf.errors import AmbiguousTool as AmbiguousTool
 from shelf.errors import ConfigError as ConfigError
 from shelf.errors import HiddenTool as HiddenTool
+from shelf.errors import ServerUnavailable as ServerUnavailable
 from shelf.errors import ShelfError as ShelfError
 from shelf.errors import UnknownTool as UnknownTool
 from shelf.gateway.server import Gateway as Gateway
