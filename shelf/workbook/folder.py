@@ -34,7 +34,7 @@ Where a lesson says `uv run shelf`, plain `shelf` does the same wherever One She
 | `projects/` | Each stage of the host. `shelf run 1` runs the first `main.py`, with any edits of yours |
 | `servers/` | The toy servers. Inside this workbook, any that you edit is the one that runs |
 | `evals/` | The eval cases. `shelf eval` uses any edits of yours |
-| `mine/` | Your work. `shelf check 1` puts the first exercises there |
+| `mine/` | Your work. `shelf grade` starts your own host there, as `host.py` |
 """
 GITIGNORE = ".venv/\n__pycache__/\n.ipynb_checkpoints/\n.env\n*.sqlite3*\n/mine/\n"
 EARLIER = "earlier"  # where an upgrade keeps the outdated files that it can't prove to be the course's own
