@@ -1,5 +1,6 @@
 """One entry is one process, in one era, whoever is there."""
 
+import asyncio
 import subprocess
 import sys
 
@@ -83,6 +84,28 @@ async def test_a_server_of_one_era_is_started_once(tmp_path):
         assert [status.protocol_version for status in host.servers.values()] == [NEWER, "2025-06-18", None]
         assert "only the older protocol" in host.servers["wrong"].reason
     assert len(journal(tmp_path / "j", "pid")) == 2
+
+
+async def test_a_slow_start_is_not_taken_for_the_other_era(tmp_path, monkeypatch):
+    monkeypatch.setattr("mcp.client.session.DISCOVER_TIMEOUT_SECONDS", 0.05)
+    slow = speaking("newer", {"protocol": "newer"}, wait_for=tmp_path / "go")
+    async with Host.from_config({"s": slow}, wait=False) as host:
+        await asyncio.sleep(0.3)
+        (tmp_path / "go").touch()
+        await host.settled()
+        assert host.servers["s"].protocol_version == NEWER
+
+
+@pytest.mark.parametrize("protocol", [None, "older", "newer"])
+async def test_nor_is_a_death_or_a_silence(protocol, tmp_path, monkeypatch):
+    monkeypatch.setattr("mcp.client.session.DISCOVER_TIMEOUT_SECONDS", 0.05)
+    servers = {
+        "dead": scripted({"protocol": protocol}, complain="no token"),
+        "silent": scripted({"protocol": protocol, "connectTimeout": 0.3}, wait_for=tmp_path / "never"),
+    }
+    async with Host.from_config(servers) as host:
+        assert host.servers["dead"].reason == "it exited with status 3.\nIts last words: no token"
+        assert host.servers["silent"].reason == "it did not answer within 0.3 s."
 
 
 async def test_each_caller_is_told_once_of_a_restart(tmp_path):

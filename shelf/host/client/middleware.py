@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from typing import Any, cast
 
-from mcp import ConnectionClosedError, MCPError, types
+from mcp import ConnectionClosedError, MCPError, RequestTimeoutError, types
 from mcp.client import MCPMessage, SendNext
 from mcp.shared.inbound import find_invalid_x_mcp_header
 from mcp_types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS
@@ -35,6 +35,7 @@ class Middleware:
         self.has_answered_handshake = False  # of either era
         self._spec, self._secrets = spec, secrets
         self._older_refusal: MCPError | None = None
+        self._newer_failure: Exception | None = None
 
     async def __call__(self, message: MCPMessage, send: SendNext) -> Json:
         """A call's listeners are told of each request that is sent for it, and of each reply."""
@@ -78,18 +79,25 @@ class Middleware:
                 min(DISCOVER_SECONDS, spec.connect_timeout / 3) if may_be_old else None
             ):
                 reply = await send(message)
-        except (TimeoutError, ConnectionClosedError) as error:
+        except RequestTimeoutError:  # the SDK's own, which a slow start outlasts. "connectTimeout" decides
+            return await self._discover(message, send)
+        except (TimeoutError, MCPError) as error:
             # Over HTTP, an old server or its proxy may ignore this one request, or hang up on it.
-            if not may_be_old or never_arrived(error):
-                raise
-            raise MCPError(types.METHOD_NOT_FOUND, "no answer to server/discover") from None
+            is_unanswered = isinstance(error, TimeoutError | ConnectionClosedError)
+            if may_be_old and is_unanswered and not never_arrived(error):
+                raise MCPError(types.METHOD_NOT_FOUND, "no answer to server/discover") from None
+            self._newer_failure = error
+            raise
         self.has_answered_handshake = "supportedVersions" in reply
         return reply
 
     async def _initialize(self, message: MCPMessage, send: SendNext) -> Json:
         """The older era's handshake."""
         if self._spec.protocol == "newer":
-            raise ShelfError('it speaks only the older protocol, and its "protocol" is "newer"')
+            if isinstance(failure := self._newer_failure, ConnectionClosedError):
+                raise failure
+            said = f" ({failure})" if failure else ""
+            raise ShelfError(f'its "protocol" is "newer", and it may speak only the older protocol{said}')
         if self._older_refusal:
             raise self._older_refusal
         try:
