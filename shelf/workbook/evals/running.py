@@ -1,6 +1,7 @@
 """Runs the cases on one shelf, several at once. They are checked first, so that a typo costs nothing."""
 
 import asyncio
+import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -61,6 +62,8 @@ async def run_suite(
 
     gate = Gate(host, allow=allow)  # with nobody to ask, so that a score never depends on a person
     readable = await host.resources.servers()  # or every case would ask every server again
+    # The SDK's first requests would all ask this at once. On Windows, Python 3.12 can crash or hang at that.
+    platform.platform()
     waiting = enumerate(product(suite.cases, range(1, repeats + 1)))
     runs: dict[int, CaseRun] = {}
     failed_in_a_row, too_many = 0, min(MOST_FAILED_IN_A_ROW, len(suite.cases) * repeats)
