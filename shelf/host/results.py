@@ -180,8 +180,8 @@ def resource_block(contents: Any) -> Json:
 
 
 def decode_base64(encoded: str) -> bytes:
-    digits = re.sub(r"^data:[^,]*,|\s", "", encoded)
-    return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True)
+    digits = re.sub(r"^data:[^,]*,|\s", "", encoded).replace("-", "+").replace("_", "/")  # the URL-safe kind
+    return base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
 
 
 def file_block(what: str, stated_type: str, encoded: str) -> Json:

@@ -43,11 +43,11 @@ ADVICE = {
     r"values to unpack \(expected 2.*\nfor \w+, \w+ in [\w\[\]\"']+:": (
         "A loop over a dict gives only its keys. For the values too, loop over its `.items()`."
     ),
-    r"'NoneType' object|of type 'NoneType'": (
+    r"'NoneType' object(?! can't be awaited)|of type 'NoneType'": (
         "Something there is None. That comes from a function with no `return`, from `append`, and from a"
         " `get` with no default."
     ),
-    r"unhashable type: 'list'\n.*gather\([^*]": "`gather` takes no list. Put a `*` before it.",
+    r"unhashable type: 'list'\)?\n.*gather\([^*]": "`gather` takes no list. Put a `*` before it.",
     r"an awaitable is required\n.*gather\(.*await": "`gather` takes coroutines. Await only `gather` itself.",
     r"dict' object does not support the asynchronous context": (
         "An entry is only a dict. A Client takes `StdioServerParameters(command=..., args=...)`, or a URL."
