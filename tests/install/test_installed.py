@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -93,7 +94,8 @@ def test_nothing_has_to_be_compiled(installer, python, platform, clone, wheel, t
 
 def test_the_workflow_runs_on_the_oldest_and_the_newest_python():
     workflow = (PACKAGE.parent / ".github" / "workflows" / "lessons.yml").read_text(encoding="utf-8")
-    assert f"python: {json.dumps(PYTHONS)}" in workflow
+    on_each_push = workflow.partition("newest-sdks:")[0]
+    assert {PYTHONS[0], PYTHONS[-1]} <= set(re.findall(r'python(?:-version)?: "(.+?)"', on_each_push))
     assert SETTINGS["project"]["requires-python"] == f">={PYTHONS[0]}"
 
 
