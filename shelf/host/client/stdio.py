@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import anyio
+from anyio.abc import ByteSendStream, ObjectSendStream
 from mcp.shared.message import SessionMessage
 from mcp.types import INTERNAL_ERROR, jsonrpc_message_adapter
 from pydantic_core import from_json
@@ -32,7 +33,6 @@ CLOSED = (anyio.EndOfStream, anyio.ClosedResourceError, anyio.BrokenResourceErro
 async def stdio(process: ServerProcess, on_lost: OnLost) -> AsyncIterator[Any]:
     """Start the process, and give the two streams that the SDK's client reads and writes."""
     received, incoming = anyio.create_memory_object_stream[SessionMessage]()
-    outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
 
     async def read() -> None:
         try:
@@ -44,15 +44,6 @@ async def stdio(process: ServerProcess, on_lost: OnLost) -> AsyncIterator[Any]:
             on_lost(error)
             await process.kill()
 
-    async def write() -> None:
-        try:
-            async for each in to_send:
-                # Escaped, since a server on Windows may read its stdin in a code page.
-                line = each.message.model_dump_json(by_alias=True, exclude_unset=True, ensure_ascii=True)
-                await process.pipes.stdin.send(line.encode("ascii") + b"\n")
-        except CLOSED:
-            received.close()  # no reply can come either
-
     async def watch() -> None:
         await process.pipes.wait()
         await process.kill()  # its children could keep its pipes open
@@ -61,23 +52,42 @@ async def stdio(process: ServerProcess, on_lost: OnLost) -> AsyncIterator[Any]:
 
     tasks: list[asyncio.Task[None]] = []
     try:
-        with received, incoming, outgoing, to_send:
+        with received, incoming:
             await process.start()
-            reader, writer = asyncio.create_task(read()), asyncio.create_task(write())
-            tasks += [reader, writer, asyncio.create_task(watch())]
+            reader = asyncio.create_task(read())
+            tasks += [reader, asyncio.create_task(watch())]
             try:
-                yield incoming, outgoing
+                yield incoming, Outgoing(process.pipes.stdin, on_closed=received.close)
             finally:
                 current = asyncio.current_task()
                 if not (current and current.cancelling()):  # one that never came up gets no polite wait
                     incoming.close()
-                    outgoing.close()
-                    await asyncio.wait([writer], timeout=0.5)
                     await process.ask_to_exit()
     finally:
         for task in tasks:
             task.cancel()
         await process.close()
+
+
+class Outgoing(ObjectSendStream[SessionMessage]):
+    """The stream that the SDK writes to."""
+
+    def __init__(self, stdin: ByteSendStream, on_closed: Callable[[], None]) -> None:
+        self._stdin, self._on_closed = stdin, on_closed
+        self._lock = asyncio.Lock()  # on Windows a thread may do the writing, and two could change places
+
+    async def send(self, item: SessionMessage) -> None:
+        # Escaped, since a server on Windows may read its stdin in a code page.
+        line = item.message.model_dump_json(by_alias=True, exclude_unset=True, ensure_ascii=True)
+        try:
+            async with self._lock:
+                await self._stdin.send(line.encode("ascii") + b"\n")
+        except CLOSED as error:
+            self._on_closed()  # no reply can come either
+            raise anyio.BrokenResourceError from error
+
+    async def aclose(self) -> None:
+        """Leaves stdin open, since closing it is how the server is asked to exit."""
 
 
 async def read_messages(stdout: Any) -> AsyncIterator[SessionMessage]:
