@@ -18,6 +18,7 @@ from shelf.text import did_you_mean, printable
 
 if TYPE_CHECKING:
     from fastmcp import FastMCP
+    from starlette.types import ASGIApp, Receive, Scope, Send
 
 JAR_FILE = "jar.sqlite3"
 ENVIRONMENT = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off", "PYTHONUTF8": "1"}
@@ -132,6 +133,8 @@ def serve(
     """Serve over stdio or, given `--http PORT`, on loopback: tell `on_listening` where, and print the URL."""
     import logging
 
+    from starlette.middleware import Middleware
+
     port = (options or read_options()).http
     # A refused call is already reported to the client. Only a crash, which has a traceback, is logged.
     for handler in logging.getLogger("fastmcp").handlers:
@@ -146,8 +149,23 @@ def serve(
             sys.exit(str(error))
         origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
         on_listening(origin)
-        # The socket is listening, so a client that comes at once waits its turn and is not refused.
-        print(f"{origin}/mcp", flush=True)
         server.run(
-            "http", show_banner=False, host=LOOPBACK, path="/mcp", sockets=[listener], log_level="error"
+            "http",
+            show_banner=False,
+            host=LOOPBACK,
+            path="/mcp",
+            sockets=[listener],
+            log_level="error",
+            middleware=[Middleware(_announcing, f"{origin}/mcp")],
         )
+
+
+def _announcing(app: "ASGIApp", url: str) -> "ASGIApp":
+    """Print the URL only as the app starts, since a host takes a silent server for an old one."""
+
+    async def announce(scope: "Scope", receive: "Receive", send: "Send") -> None:
+        if scope["type"] == "lifespan":
+            print(url, flush=True)
+        await app(scope, receive, send)
+
+    return announce

@@ -65,6 +65,20 @@ def test_the_module_imports_no_sdk():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_the_url_comes_only_once_the_server_has_started():
+    program = (
+        "import contextlib, fastmcp, shelf.toys\n"
+        "@contextlib.asynccontextmanager\n"
+        "async def starting(server):\n"
+        "    yield print('started', flush=True)\n"
+        "shelf.toys.serve(fastmcp.FastMCP('slow', lifespan=starting))"
+    )
+    command = [sys.executable, "-c", program, "--http", "0", "--until-eof"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as server:
+        assert server.stdout.readline() == "started\n"
+        assert server.stdout.readline().startswith("http://127.0.0.1:")
+
+
 async def test_http_opens_in_one_task_and_closes_in_another(monkeypatch):
     monkeypatch.setenv("WEATHER_TOKEN", "anything")
     before, serving = descendants(), over_http("weather")
