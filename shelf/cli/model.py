@@ -17,6 +17,8 @@ from shelf.ports import LOOPBACK, listen
 from shelf.practice.endpoint import Response
 from shelf.workbook.local_server import LocalServer, error_response
 
+POLL_SECONDS = 0.02  # the longest that stopping the server takes
+
 
 def model(*command: str, port: int = 0, window: int | None = None, model: str = practice.NAME) -> int:
     """Serve the practice model over HTTP, for a host of your own in any language.
@@ -44,8 +46,11 @@ def model(*command: str, port: int = 0, window: int | None = None, model: str = 
         variables = {"ANTHROPIC_BASE_URL": server.url, "ANTHROPIC_API_KEY": "no-key", "no_proxy": direct}
         if command:
             err(f"Running it on {label}.", "dim")
-            threading.Thread(target=server.serve_forever, daemon=True).start()
-            return run(command, variables)
+            threading.Thread(target=server.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
+            try:
+                return run(command, variables)
+            finally:
+                server.shutdown()  # on Windows, closing the socket under that thread prints a traceback
         out(server.url)
         err(f"This is {label}. Ctrl-C stops it. In another terminal, set:")
         for name, value in variables.items():

@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+import threading
 from http.client import HTTPConnection
 
 import pytest
 from support.ollama import Ollama
+from support.waiting import wait_until
 
 from shelf.cli.main import run_command
 from shelf.workbook.folder import lay_out
@@ -51,6 +53,12 @@ def test_what_it_answers_and_refuses(url, body, headers, status, said):
 def test_a_port_in_use(url, capsys):
     assert run_command(["model", "--port", url.rpartition(":")[2]]) == 1
     assert "Choose another port" in capsys.readouterr().err
+
+
+def test_the_server_stops_with_the_command():
+    before = set(threading.enumerate())
+    assert run_command(["model", "--", "no-such-program"]) == 2
+    wait_until(lambda: set(threading.enumerate()) <= before)
 
 
 ASKS = """
