@@ -1,5 +1,6 @@
 """`shelf run`, and the proof that --mine runs the learner's code."""
 
+import os
 import subprocess
 import sys
 
@@ -26,8 +27,9 @@ async def main(model):
 def run(*words):
     """In a process of its own, since a swap changes the modules that it finds."""
     command = [sys.executable, "-m", "shelf", "run", *words]
+    env = os.environ | {"PYTHONIOENCODING": "utf-8"}
     return subprocess.run(
-        command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, timeout=240
+        command, env=env, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, timeout=240
     )
 
 

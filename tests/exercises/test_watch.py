@@ -2,6 +2,9 @@ import json
 import subprocess
 import sys
 import threading
+from contextlib import suppress
+
+from support.waiting import wait_until
 
 from shelf.workbook.course import select
 from shelf.workbook.exercises.progress import Progress
@@ -19,7 +22,11 @@ def test_each_save_gets_a_verdict_and_a_pass_moves_on(workbook, write):
             return row["id"], row["passed"], row["message"]
 
         def save_by_renaming(source, id):
-            source.replace(workbook / "mine" / "02_many_servers" / f"{id}.py")
+            def is_renamed():
+                with suppress(PermissionError):  # on Windows, for the instant that the watcher reads it
+                    return source.replace(workbook / "mine" / "02_many_servers" / f"{id}.py")
+
+            wait_until(is_renamed)
 
         def save(id, text):
             draft.write_text(text, encoding="utf-8")
