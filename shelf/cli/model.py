@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 from functools import partial
 
 from shelf import practice
@@ -16,8 +15,6 @@ from shelf.host.tool import Json
 from shelf.ports import LOOPBACK, listen
 from shelf.practice.endpoint import Response
 from shelf.workbook.local_server import LocalServer, error_response
-
-POLL_SECONDS = 0.02  # the longest that stopping the server takes
 
 
 def model(*command: str, port: int = 0, window: int | None = None, model: str = practice.NAME) -> int:
@@ -46,11 +43,8 @@ def model(*command: str, port: int = 0, window: int | None = None, model: str = 
         variables = {"ANTHROPIC_BASE_URL": server.url, "ANTHROPIC_API_KEY": "no-key", "no_proxy": direct}
         if command:
             err(f"Running it on {label}.", "dim")
-            threading.Thread(target=server.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
-            try:
+            with server.in_background():
                 return run(command, variables)
-            finally:
-                server.shutdown()  # on Windows, closing the socket under that thread prints a traceback
         out(server.url)
         err(f"This is {label}. Ctrl-C stops it. In another terminal, set:")
         for name, value in variables.items():

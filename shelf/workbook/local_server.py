@@ -3,7 +3,9 @@
 import json
 import socket
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
 from socketserver import BaseServer, ThreadingTCPServer
@@ -15,6 +17,7 @@ from shelf.practice import endpoint
 from shelf.practice.endpoint import Response
 
 MAX_BODY_BYTES = 32_000_000  # the Messages API's own limit
+SHUTDOWN_SECONDS = 0.01  # how often a server looks whether it should stop
 
 
 def error_response(status: int, text: str) -> Response:
@@ -39,6 +42,14 @@ class LocalServer(ThreadingTCPServer):
         port = listener.getsockname()[1]
         self.hosts = [name + ("" if port == 80 else f":{port}") for name in (LOOPBACK, "localhost")]
         self.url = f"http://{self.hosts[0]}"
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        threading.Thread(target=self.serve_forever, args=(SHUTDOWN_SECONDS,), daemon=True).start()
+        try:
+            yield
+        finally:
+            self.shutdown()  # on Windows, closing the socket under that thread prints a traceback
 
     def answer(self, request: Request) -> tuple[Response, dict[str, str]]:
         """The response, and its extra headers. A server that takes more than JSON overrides this."""

@@ -98,8 +98,7 @@ class Trial:
 
     def serve(self, web: LocalServer) -> None:
         """Answer its requests until this run ends."""
-        threading.Thread(target=web.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
-        self._run.callback(web.shutdown)
+        self._run.enter_context(web.in_background())
 
     def stop(self) -> None:
         """End this run. Only then has all its output been read."""
