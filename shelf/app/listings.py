@@ -11,7 +11,7 @@ from shelf.errors import UsageError
 from shelf.host.client.catalogue import Status
 from shelf.host.host import Host
 from shelf.host.merged import MergedTool, merge_tools
-from shelf.host.search import Entry, SearchIndex
+from shelf.host.search import SearchIndex
 from shelf.host.tool import Json, Tool
 from shelf.host.uris import hides_uri
 
@@ -42,11 +42,7 @@ class Listing:
 
     @cached_property
     def _index(self) -> asyncio.Task[SearchIndex]:
-        entries = [
-            Entry(t.server_id, t.name, t.description, t.input_schema, self._about.get(t.server_id, ""))
-            for t in self._tools
-        ]
-        return asyncio.create_task(asyncio.to_thread(SearchIndex, entries))
+        return asyncio.create_task(asyncio.to_thread(SearchIndex, self._tools, self._about))
 
 
 class Listings:

@@ -29,7 +29,7 @@ from shelf.host.results import Result
 from shelf.host.rulebook import Rulebook
 from shelf.host.rules import Decision
 from shelf.host.schemas import restore_names
-from shelf.host.search import Entry, SearchIndex
+from shelf.host.search import SearchIndex
 from shelf.host.secrets import Secrets, holds_mask
 from shelf.host.settle import settle_all
 from shelf.host.tool import Json, Tool, api_tool
@@ -221,12 +221,7 @@ class Host:
 
     @cached_property
     def _search_index(self) -> tuple[SearchIndex, list[Json]]:
-        about = self.instructions
-        tools = self.offered.values()
-        entries = [
-            Entry(t.server_id, t.name, t.description, t.input_schema, about[t.server_id]) for t in tools
-        ]
-        return SearchIndex(entries), self.tools()
+        return SearchIndex(list(self.offered.values()), self.instructions), self.tools()
 
     def curate(
         self, server_id: str, *, include: Sequence[str] | None = None, exclude: Sequence[str] = ()

@@ -5,17 +5,16 @@ when the tool's text is short. A tool then gains if the request holds its whole 
 has another good match. Only words are compared, so "picture" does not find "image".
 """
 
-import functools
 import heapq
-import json
 import sqlite3
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from shelf.errors import UsageError
-from shelf.host.tool import Json, api_tool
+from shelf.host.names import join_name
+from shelf.host.tool import Json, Tool, api_tool
 from shelf.host.words import STOP_WORDS, keywords, spaced, spellings, words
 
 # The tool that the agent offers to a model, and the gateway to its client.
@@ -40,22 +39,14 @@ SERVER_SHARE = 0.3
 LONGEST_TEXT = 4000
 # Instructions open by saying what the server is for. More would drown each tool's own words.
 LONGEST_ABOUT = 500
-# One search scores at most this many tools, on this many of the request's rarest words.
-MOST_TOOLS = 600
-MOST_WORDS = 20
 
 # Porter stemming makes "resizing" and "resize" one word. The scratch table lets us ask for a word's stem.
 TABLES = f"""
     CREATE VIRTUAL TABLE tools USING fts5({", ".join(WEIGHTS)}, content='', tokenize='porter unicode61');
-    CREATE VIRTUAL TABLE tool_stems USING fts5vocab(tools, row);
     CREATE VIRTUAL TABLE scratch USING fts5(word, content='', tokenize='porter unicode61');
     CREATE VIRTUAL TABLE scratch_stems USING fts5vocab(scratch, instance);
 """
-# The "+" makes SQLite run the match once and filter it, instead of once for each listed tool.
-SCORES = f"""
-    SELECT rowid, -bm25(tools, {", ".join(map(str, WEIGHTS.values()))}) FROM tools
-    WHERE tools MATCH ? AND +rowid IN (SELECT value FROM json_each(?))
-"""
+SCORES = f"SELECT rowid, -bm25(tools, {', '.join(map(str, WEIGHTS.values()))}) FROM tools WHERE tools MATCH ?"
 
 
 def read_query(arguments: Json) -> str:
@@ -64,47 +55,41 @@ def read_query(arguments: Json) -> str:
     return query
 
 
-class Entry(NamedTuple):
-    server_id: str
-    name: str
-    description: str
-    input_schema: Any
-    about: str  # the server's instructions
-
-
 class SearchIndex:
     """An index of a fixed list of tools, in memory. Any thread may use it, one at a time."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, tools: Sequence[Tool], instructions: Mapping[str, str]) -> None:
         self._db = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.executescript(TABLES)
         with self._db:
             insert = f"INSERT INTO tools(rowid, {', '.join(WEIGHTS)}) VALUES (?, ?, ?, ?, ?)"
-            self._db.executemany(insert, _rows(entries))
-        self._tools_with: dict[str, int] = dict(self._db.execute("SELECT term, doc FROM tool_stems"))
-        self._servers = [entry.server_id for entry in entries]
+            rows = ((n, *_texts(tool, instructions.get(tool.server_id, ""))) for n, tool in enumerate(tools))
+            self._db.executemany(insert, rows)
+        self._servers = [tool.server_id for tool in tools]
 
-        names = [words(entry.name[:LONGEST_TEXT]) for entry in entries]
+        names = [words(tool.name[:LONGEST_TEXT]) for tool in tools]
         stems = self._stems({word for name in names for word in name} - STOP_WORDS)
         self._name_stems = [{stems[word] for word in name if word in stems} for name in names]
+
         self._called: dict[str, list[int]] = defaultdict(list)
         # Real names go in first, so that one tool's alias never comes before another's name.
-        for position, entry in enumerate(entries):
-            self._called[entry.name].append(position)
-        for position, (server_id, name, *_) in enumerate(entries):
-            for alias in (f"{server_id}__{name}", f"{server_id}::{name}", " ".join(names[position])):
+        for position, tool in enumerate(tools):
+            self._called[tool.name].append(position)
+        for position, tool in enumerate(tools):
+            for alias in (join_name(tool.server_id, tool.name), tool.key, " ".join(names[position])):
                 self._called[alias].append(position)
 
     def search(self, query: str, limit: int = 5) -> list[int]:
-        """Positions in `entries`, best first. Tools that score the same keep their order."""
+        """Positions in `tools`, best first. Tools that score the same keep their order."""
         request = query[:LONGEST_TEXT]
-        stems = self._stems(keywords(request))
-        asked = set(stems.values())
-        scores = self._scores({stem: word for word, stem in stems.items() if stem in self._tools_with})
+        asked = {stem: word for word, stem in self._stems(keywords(request)).items()}
+        # A word holds only letters and digits, so in quotes it can't be read as query syntax.
+        match = " OR ".join(f'"{word}"' for word in asked.values())
+        scores: dict[int, float] = dict(self._db.execute(SCORES, [match])) if match else {}
         for position in scores:
             # A request with every word of a name, as "read the file" has of read_file, likely means it.
-            if self._name_stems[position] and self._name_stems[position] <= asked:
+            if self._name_stems[position] and self._name_stems[position] <= asked.keys():
                 scores[position] *= WHOLE_NAME_FACTOR
         best = self._named(query) + rank(scores, self._servers, limit)
         return list(dict.fromkeys(best))[: max(limit, 0)]
@@ -124,32 +109,6 @@ class SearchIndex:
         finally:
             self._db.rollback()
 
-    def _scores(self, word_by_stem: dict[str, str]) -> dict[int, float]:
-        """The BM25 score of each tool that has any of the words."""
-        # A word holds only letters and digits, so in quotes it can't be read as query syntax.
-        counted = sorted((self._tools_with[stem], f'"{word}"') for stem, word in word_by_stem.items())
-        if not counted:
-            return {}
-        # BM25 gives next to nothing for a word that half of the tools have, yet it is the slowest to score.
-        too_common = max(len(self._servers) / 2, MOST_TOOLS)
-        counted = [pair for pair in counted[:MOST_WORDS] if pair[0] <= too_common] or counted[:2]
-        match = " OR ".join(term for _, term in counted)
-        return dict(self._db.execute(SCORES, (match, json.dumps(self._shortlist(counted)))))
-
-    def _shortlist(self, counted: list[tuple[int, str]]) -> list[int]:
-        """The tools worth scoring, which on a shelf of ordinary size is every one."""
-        if len(self._servers) <= MOST_TOOLS:
-            return list(range(len(self._servers)))
-        found: dict[int, None] = {}
-        for match in _narrowest_first(counted):
-            rows = self._db.execute(
-                "SELECT rowid FROM tools WHERE tools MATCH ? LIMIT ?", (match, MOST_TOOLS)
-            )
-            found.update((position, None) for (position,) in rows)
-            if len(found) >= MOST_TOOLS:
-                break
-        return list(found)[:MOST_TOOLS]
-
 
 def rank(scores: dict[int, float], servers: Sequence[str], limit: int) -> list[int]:
     """The best positions. Tools work in families, so each gains a share of its server's best score."""
@@ -162,51 +121,18 @@ def rank(scores: dict[int, float], servers: Sequence[str], limit: int) -> list[i
     return [position for _, position in heapq.nsmallest(limit, lifted)]
 
 
-def _narrowest_first(counted: list[tuple[int, str]]) -> Iterator[str]:
-    """Matches that fill a shortlist: each rare word, then common words together, in names first."""
-    room = MOST_TOOLS // 2
-    common = []
-    for count, term in counted:
-        room -= count
-        if room >= 0:
-            yield term
-        else:
-            common.append(term)
-    for size in range(min(len(common), 4), 0, -1):
-        together = " AND ".join(common[:size])
-        yield f"name: ({together})"
-        yield together
-    yield from common
+def _texts(tool: Tool, about: str) -> Iterator[str]:
+    """The parts of a tool's text, in the order of WEIGHTS. Only top-level parameters count."""
+    yield _spelled(tool.name)
+    yield _prose(tool.description)
+    parameters = tool.input_schema.get("properties", {}).items()
+    yield _prose(" ".join(f"{_spelled(name)} {each.get('description', '')}" for name, each in parameters))
+    yield f"{_spelled(tool.server_id)} {_prose(about[:LONGEST_ABOUT])}"
 
 
-def _rows(entries: Sequence[Entry]) -> Iterator[tuple[int, str, str, str, str]]:
-    # Servers and parameter names repeat from tool to tool.
-    @functools.cache
-    def name_text(name: str) -> str:
-        return " ".join(spellings(name[:LONGEST_TEXT]))
-
-    @functools.cache
-    def server_text(server_id: str, about: str) -> str:
-        return f"{name_text(server_id)} {_prose(about[:LONGEST_ABOUT])}"
-
-    for position, (server_id, name, description, schema, about) in enumerate(entries):
-        parameters = " ".join(f"{name_text(key)} {text}" for key, text in _parameters(schema))
-        yield (
-            position,
-            name_text(name),
-            _prose(description),
-            _prose(parameters),
-            server_text(server_id, about),
-        )
-
-
-def _parameters(schema: Any) -> Iterator[tuple[str, str]]:
-    """Each top-level parameter's name and description. A server may send a schema of any shape."""
-    properties = schema.get("properties") if isinstance(schema, dict) else None
-    if isinstance(properties, dict):
-        for name, details in properties.items():
-            description = details.get("description") if isinstance(details, dict) else None
-            yield str(name), description[:LONGEST_TEXT] if isinstance(description, str) else ""
+@lru_cache(4096)  # servers and parameter names repeat from tool to tool
+def _spelled(name: str) -> str:
+    return " ".join(spellings(name[:LONGEST_TEXT]))
 
 
 def _prose(text: str) -> str:

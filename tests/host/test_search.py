@@ -4,21 +4,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shelf.host.search import LONGEST_TEXT, MOST_TOOLS, Entry, SearchIndex, rank
+from shelf import Tool
+from shelf.host.search import LONGEST_TEXT, SearchIndex, rank
 from shelf.host.words import keywords, pairs, words
 
 ANY_TEXT = st.text(st.characters(exclude_categories=()), max_size=30)
-ANY_JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | ANY_TEXT,
-    lambda inner: (
-        st.lists(inner) | st.dictionaries(st.sampled_from(["properties", "description"]) | ANY_TEXT, inner)
-    ),
-    max_leaves=6,
+ANY_SCHEMA = st.fixed_dictionaries(
+    {
+        "properties": st.dictionaries(
+            ANY_TEXT, st.fixed_dictionaries({}, optional={"description": ANY_TEXT}), max_size=3
+        )
+    }
 )
+ABOUT = {"sky": "Weather for sailors."}
 
 
-def tool(name, description="", *, server="box", schema=None, about=""):
-    return Entry(server, name, description, schema, about)
+def tool(name, description="", *, server="box", schema=None):
+    return Tool(server, name, description, schema or {})
 
 
 SHELF = [
@@ -26,7 +28,7 @@ SHELF = [
     tool("cropImage", "Cut the edges off a picture, without resizing it.", server="paint"),
     tool("read-file", "Return a file's text.", server="disk"),
     tool("read_file_lines", "Read a file. Reads the file line by line.", server="disk"),
-    tool("forecast", "查询城市的天气预报", server="sky", about="Weather for sailors."),
+    tool("forecast", "查询城市的天气预报", server="sky"),
     tool(
         "book", "Reserve a table.", schema={"properties": {"partySize": {"description": "How many diners"}}}
     ),
@@ -38,7 +40,7 @@ SHELF = [
 
 
 def found(query, entries=SHELF, limit=5):
-    return [entries[position].name for position in SearchIndex(entries).search(query, limit)]
+    return [entries[position].name for position in SearchIndex(entries, ABOUT).search(query, limit)]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,7 @@ def test_limits_and_an_empty_shelf():
 
 @pytest.mark.parametrize("query", ["mail__search", "mail::search", "search my mail"])
 def test_the_server_tells_twins_apart(query):
-    index = SearchIndex(SHELF)
+    index = SearchIndex(SHELF, ABOUT)
     assert index.search("search") == [8, 9]
     assert index.search(query)[0] == 9
 
@@ -127,34 +129,33 @@ def test_a_good_match_lifts_the_other_tools_of_its_server():
 
 
 def test_another_thread_can_search():
-    index = SearchIndex(SHELF)
+    index = SearchIndex(SHELF, ABOUT)
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(index.search, "crop").result() == [1]
 
 
 def test_a_huge_shelf_still_finds_its_last_tools():
-    """Every word here but "zeppelin" is in more tools than one search scores."""
     crowd = [
         tool(f"{name}_{number}", "Handles a record.")
-        for number in range(MOST_TOOLS + 1)
+        for number in range(1000)
         for name in ("create_ticket", "delete_invoice", "list_user")
     ]
     entries = [*crowd, tool("create_invoice", "Handles a record."), tool("fly", "Handles a zeppelin record.")]
-    index = SearchIndex(entries)
+    index = SearchIndex(entries, ABOUT)
     assert index.search("create a new invoice record")[0] == len(crowd)
     assert index.search("zeppelin record")[0] == len(crowd) + 1
     assert len(index.search("handles records")) == 5
 
 
 @given(
-    st.lists(st.builds(Entry, ANY_TEXT, ANY_TEXT.filter(bool), ANY_TEXT, ANY_JSON, ANY_TEXT), max_size=5),
+    st.lists(st.builds(Tool, ANY_TEXT, ANY_TEXT.filter(bool), ANY_TEXT, ANY_SCHEMA), max_size=5),
     ANY_TEXT,
 )
 def test_any_shelf_answers_any_request(entries, query):
-    index = SearchIndex(entries)
+    index = SearchIndex(entries, ABOUT)
     positions = index.search(query, limit=3)
     assert len(set(positions)) == len(positions) <= 3
     assert set(positions) <= set(range(len(entries)))
-    assert positions == index.search(query, limit=5)[:3] == SearchIndex(entries).search(query, limit=3)
+    assert positions == index.search(query, limit=5)[:3] == SearchIndex(entries, ABOUT).search(query, limit=3)
     for entry in entries:
         assert entries[index.search(entry.name)[0]].name == entry.name
