@@ -14,21 +14,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from shelf.host.client import schema_drafts
-from shelf.host.client.schema_drafts import (
-    ANNOTATIONS,
-    LEGAL_PARAMETER,
-    MAX_SCHEMA_DEPTH,
-    MAX_SCHEMA_PARTS,
-    WELL_FORMED,
-    draft_of,
-    is_finite,
-    is_plain,
-)
+from shelf.host.client.schema_drafts import ANNOTATIONS, MAX_SCHEMA_DEPTH, WELL_FORMED, draft_of, is_finite
 from shelf.host.names import cleaned
 from shelf.host.schemas import follow, restore_names
 from shelf.host.tool import Json, Unusable
 
 DEFINITION = re.compile(r"#/(\$defs|definitions)/[^/]+")
+LEGAL_PARAMETER = re.compile(r"[a-zA-Z0-9_.-]{1,64}")  # by the Messages API's rule
+MAX_SCHEMA_PARTS = 5_000
 MAX_BRANCHES = 500
 BRANCHING = {"$ref", "allOf", "anyOf", "oneOf"}
 UNEVALUATED = ("unevaluatedProperties", "unevaluatedItems")
@@ -57,10 +50,6 @@ def repair_schema(schema: Any) -> tuple[Json, dict[str, str]]:
     declared = schema.get("type") or "object"
     if "object" not in (declared if isinstance(declared, list) else [str(declared).lower()]):
         raise Unusable("its input schema does not describe an object, and arguments are always one")
-    plain = schema | {"type": "object"}
-    plain.pop("$schema", None)
-    if BRANCHING.isdisjoint(plain) and is_plain(plain, draft_of(schema)):
-        return plain, {}
     repair = Repair(schema)
     repaired = repair.run()
     if repair.losses or repair.renamed:  # either can matter to a part that the walk had already passed

@@ -1,18 +1,14 @@
 """What JSON Schema's keywords hold, and how the older drafts are said in 2020-12."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import repeat
 from typing import Any
 from urllib.parse import urljoin
 
 from shelf.host.tool import Json
 
 MAX_SCHEMA_DEPTH = 32
-MAX_SCHEMA_PARTS = 5_000
-LEGAL_PARAMETER = re.compile(r"[a-zA-Z0-9_.-]{1,64}")  # by the Messages API's rule
 TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
 
 HOLDS_ONE = {
@@ -81,7 +77,6 @@ FIRST_DRAFT = {
     **dict.fromkeys(("unevaluatedItems", "unevaluatedProperties", "$recursiveRef"), 2019),
     **dict.fromkeys(("prefixItems", "$dynamicRef"), 2020),
 }
-EVERYDAY = {keyword: fits for keyword, fits in WELL_FORMED.items() if FIRST_DRAFT.get(keyword, 0) <= 6}
 
 
 def draft_of(schema: Json) -> int:
@@ -89,44 +84,6 @@ def draft_of(schema: Json) -> int:
     if not isinstance(address := schema.get("$schema"), str):
         return 2020
     return next((draft for name, draft in DRAFTS.items() if name in address), 2020)
-
-
-def is_plain(root: Json, draft: int) -> bool:
-    """True if it has only everyday keywords, well used. Nearly all do, and this is quicker than a repair."""
-    if draft == 4:
-        return False
-    nodes = [(root, 1)]
-    for node, depth in nodes:
-        if not isinstance(node, dict) or depth > MAX_SCHEMA_DEPTH or len(nodes) > MAX_SCHEMA_PARTS:
-            return False
-        for keyword, value in node.items():
-            if keyword == "required":
-                fits = is_names(value) and len(set(filter(LEGAL_PARAMETER.fullmatch, value))) == len(value)
-            elif keyword in EVERYDAY:
-                fits = EVERYDAY[keyword](value)
-            elif keyword in ("properties", "$defs"):
-                if fits := isinstance(value, dict) and all(map(LEGAL_PARAMETER.fullmatch, value)):
-                    nodes += zip(value.values(), repeat(depth + 1))
-            elif keyword in ("anyOf", "oneOf", "allOf"):
-                if fits := isinstance(value, list) and value != []:
-                    nodes += zip(value, repeat(depth + 1))
-            elif keyword in ("items", "additionalProperties"):
-                fits = True
-                nodes += [] if isinstance(value, bool) else [(value, depth + 1)]
-            elif keyword == "$ref":
-                section, _, name = str(value).rpartition("/")
-                definitions = root.get("$defs")
-                fits = (
-                    draft > 7
-                    and section == "#/$defs"
-                    and isinstance(definitions, dict)
-                    and name in definitions
-                )
-            else:
-                fits = keyword.startswith("x-") and is_finite(value)
-            if not fits:
-                return False
-    return True
 
 
 def ignored_keywords(node: Json, draft: int) -> list[str]:
