@@ -4,6 +4,7 @@ Nothing vanishes without a note.
 """
 
 import base64
+import io
 import json
 import re
 from contextlib import suppress
@@ -185,6 +186,8 @@ def decode_base64(encoded: str) -> bytes:
 
 
 def file_block(what: str, stated_type: str, encoded: str) -> Json:
+    import imagesize  # type: ignore[import-untyped]
+
     def left_out(why: str) -> Json:
         return note(f"The host left out this {what} ({stated_type}, {len(encoded) * 3 // 4:,} bytes): {why}.")
 
@@ -203,39 +206,10 @@ def file_block(what: str, stated_type: str, encoded: str) -> Json:
             return left_out("its text is not UTF-8")
     if media_type is None:
         return left_out("the model takes only text, PDF, and PNG, JPEG, GIF or WebP images")
-    if longest_side(media_type, data) > MAX_IMAGE_PIXELS:
+    if max(imagesize.get(io.BytesIO(data))) > MAX_IMAGE_PIXELS:  # it would get every later request refused
         return left_out(f"it is more than {MAX_IMAGE_PIXELS:,} pixels on a side")
     source = {"type": "base64", "media_type": media_type, "data": base64.b64encode(data).decode("ascii")}
     return {"type": "document" if media_type == "application/pdf" else "image", "source": source}
-
-
-def longest_side(media_type: str, data: bytes) -> int:
-    """In pixels, or 0 if the header doesn't say. One image too large gets every later request refused."""
-
-    def big(start: int, length: int) -> int:
-        return int.from_bytes(data[start : start + length], "big")
-
-    def little(start: int, length: int) -> int:
-        return int.from_bytes(data[start : start + length], "little")
-
-    match media_type, data[12:16]:
-        case "image/png", _:
-            return max(big(16, 4), big(20, 4))
-        case "image/gif", _:
-            return max(little(6, 2), little(8, 2))
-        case "image/webp", b"VP8 ":
-            return max(little(26, 2) & 0x3FFF, little(28, 2) & 0x3FFF)
-        case "image/webp", b"VP8L":
-            return 1 + max(little(21, 4) & 0x3FFF, little(21, 4) >> 14 & 0x3FFF)
-        case "image/webp", b"VP8X":
-            return 1 + max(little(24, 3), little(27, 3))
-        case "image/jpeg", _:
-            at = 2
-            while big(at, 1) == 0xFF:  # from segment to segment, until the one that starts the frame
-                if big(at + 1, 1) in (0xC0, 0xC1, 0xC2):
-                    return max(big(at + 5, 2), big(at + 7, 2))
-                at += 2 + big(at + 2, 2)
-    return 0
 
 
 def within_limits(blocks: list[Json]) -> list[Json]:

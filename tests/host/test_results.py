@@ -18,7 +18,7 @@ def encoded(data):
 
 
 def png(height=1):
-    return encoded(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + (1).to_bytes(4) + height.to_bytes(4))
+    return encoded(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + (1).to_bytes(4) + height.to_bytes(4) + b"\x08\2\0\0\0")
 
 
 def text(words):
@@ -155,7 +155,7 @@ async def test_an_image_too_tall_for_the_api_is_described_in_any_format(give, he
         webp + b"VP8L" + bytes(5) + ((height - 1) << 14).to_bytes(4, "little"),
         webp + b"VP8X" + bytes(11) + (height - 1).to_bytes(3, "little"),
     ):
-        [block] = (await give(image(encoded(data)))).content
+        [block] = (await give(image(encoded(data + bytes(32))))).content
         assert block["type"] == ("image" if height == 8000 else "text")
 
 
