@@ -1,8 +1,13 @@
 """The `shelf app` command."""
 
 import threading
+import webbrowser
 from contextlib import ExitStack
 
+from shelf import toys
+from shelf.app.guard import Guard
+from shelf.app.server import serve
+from shelf.app.state import AppState
 from shelf.cli.options import (
     BUNDLED,
     DEFAULTS,
@@ -15,6 +20,7 @@ from shelf.cli.options import (
 )
 from shelf.cli.output import err, out
 from shelf.cli.run import Mine, using_mine
+from shelf.host.host import Host
 from shelf.ports import listen
 
 
@@ -37,13 +43,6 @@ async def app(
     no_browser
         Only print the address.
     """
-    import webbrowser
-
-    from shelf import toys
-    from shelf.app.guard import Guard
-    from shelf.app.server import serve
-    from shelf.app.state import AppState
-    from shelf.host.host import Host
 
     def announce(guard: Guard) -> None:
         err("The app is at this address, which is for you alone. Ctrl-C stops it.", "dim")

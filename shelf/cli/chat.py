@@ -1,17 +1,66 @@
-"""The loop of `shelf chat`: read a line, then carry out its command or send it to the model."""
+"""The `shelf ask` and `shelf chat` commands. A chat reads a line, and carries it out or sends it on."""
 
 import asyncio
 import signal
 import sys
 from collections.abc import Coroutine
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from shelf.cli.chat_commands import Quit, is_command, run_command, suggest
+from shelf.cli.options import (
+    Repeated,
+)
 from shelf.cli.output import can_redraw, err
-from shelf.cli.talk import Talk
-from shelf.errors import ShelfError
+from shelf.cli.run import Mine, using_mine
+from shelf.cli.talk import AS_USUAL, Talk, TalkOptions, talking
+from shelf.errors import ShelfError, UsageError
+
+
+async def ask(
+    *text: str,
+    attach: Repeated | None = None,
+    prompt: str | None = None,
+    prompt_arg: Repeated | None = None,
+    options: TalkOptions = AS_USUAL,
+) -> int:
+    """Put one request to a model that can use the shelf.
+
+    Parameters
+    ----------
+    text
+        The request, in quotes. Without one, --continue finishes the request that was cut short.
+    attach
+        Send a resource with it, by URI or as SERVER::URI. Repeatable.
+    prompt
+        Start with one of the servers' prompts. The request is then optional.
+    prompt_arg
+        An argument of that prompt, as KEY=VALUE. Repeatable.
+    """
+    if prompt_arg and prompt is None:
+        raise UsageError("--prompt-arg needs --prompt NAME.")
+    resumes = not "".join(text).strip() and prompt is None
+    if resumes and (attach or not options.saved.is_continuing):
+        raise UsageError('Say what to ask, such as: "Add 3 cookies to the jar."')
+    async with talking(options) as talk:
+        if resumes:
+            return 0 if await talk.resume() else 1
+        for address in attach or ():
+            await talk.attach(address)
+        filled = None if prompt is None else await talk.prompt(prompt, prompt_arg or ())
+        return 0 if await talk.ask(" ".join(text), filled) else 1
+
+
+async def chat(*, mine: Mine = False, options: TalkOptions = AS_USUAL) -> int:
+    """Talk to a model that can use the shelf, one line at a time. Type /help for its commands."""
+    if mine:  # an exercise's mistake must not get into a saved conversation
+        options = replace(options, saved=replace(options.saved, no_save=True))
+    with using_mine(shelf=options.shelf) if mine else nullcontext() as report:
+        async with talking(options) as talk:
+            answered = await run_chat(talk)
+    return int(not answered or bool(talk.gate.unasked) or bool(report and report.faults))
 
 
 async def run_chat(talk: Talk) -> bool:

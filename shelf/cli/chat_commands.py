@@ -8,9 +8,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
 from shelf.cli.output import columns, err, one_line
-from shelf.cli.prompts import prompt_table
 from shelf.cli.reports import describe
-from shelf.cli.resources import resource_table
+from shelf.cli.resources import prompt_table, resource_table
 from shelf.cli.talk import Talk
 from shelf.errors import ShelfError, UsageError
 from shelf.host.results import Result
@@ -82,12 +81,8 @@ async def resource_choices(talk: Talk) -> dict[str, str]:
     return {each.uri if offers[each.uri] == 1 else f"{each.server_id}::{each.uri}": "" for each in listed}
 
 
-async def attach(talk: Talk, address: str) -> None:
-    await talk.attachments.attach(address)
-
-
 async def detach(talk: Talk, _: str) -> None:
-    talk.attachments.waiting.clear()
+    talk.attached.clear()
     err("Nothing is attached now.", "dim")
 
 
@@ -101,10 +96,10 @@ async def prompt_choices(talk: Talk) -> dict[str, str]:
 
 async def send_prompt(talk: Talk, text: str) -> Result | None:
     name, *pairs = split_words(text)
-    filled = await talk.attachments.prompt(name, pairs)
+    filled = await talk.prompt(name, pairs)
     if filled.messages and filled.messages[-1]["role"] == "user":
         return filled
-    talk.attachments.waiting.append(filled)
+    talk.attached.append(filled)
     err("This prompt ends without a request, so it goes with your next message.", "dim")
     return None
 
@@ -123,7 +118,7 @@ COMMANDS = {
     "/tools": Command("[NAME]", "List the model's tools, or describe one.", show_tools, tool_choices),
     "/servers": Command("", "Show how each server is doing.", show_servers),
     "/resources": Command("", "List the resources and templates.", show_resources),
-    "/attach": Command("URI", "Send a resource with your next message.", attach, resource_choices),
+    "/attach": Command("URI", "Send a resource with your next message.", Talk.attach, resource_choices),
     "/detach": Command("", "Drop all that is attached.", detach),
     "/prompts": Command("", "List the prompts.", show_prompts),
     "/prompt": Command("NAME [KEY=VALUE ...]", "Fill in a prompt and send it.", send_prompt, prompt_choices),

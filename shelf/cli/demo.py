@@ -1,27 +1,22 @@
 """The `shelf demo` command: one question, on a flat shelf and a namespaced one, beside a dead server."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
+from shelf.agent.conversation import Answer, Conversation
+from shelf.agent.models import open_model
 from shelf.cli.output import columns, indented, out
 from shelf.cli.reports import failure
 from shelf.errors import ShelfError
+from shelf.host.host import Host
 from shelf.text import shelf_command
-
-if TYPE_CHECKING:
-    from shelf.agent.conversation import Answer
+from shelf.toys import toy
+from shelf.workbook.folder import workbook_root
 
 QUESTION = "Encode 'meet me at dawn' with BOTH secret_code tools and compare them."
 
 
 async def demo() -> None:
     """See two tools collide, then the fix, then a dead server survived."""
-    from shelf.agent.conversation import Conversation
-    from shelf.agent.models import open_model
-    from shelf.host.host import Host
-    from shelf.toys import toy
-    from shelf.workbook.folder import workbook_root
-
     out("Two MCP servers both offer secret_code: one is Caesar, one is Atbash. We ask:")
     out(f'"{QUESTION}"', "bold")
     servers = {server_id: toy(server_id) for server_id in ("cookie-jar", "toolbox", "weather")}
@@ -56,7 +51,7 @@ async def demo() -> None:
         out(f"Next, lay out the workbook: {shelf_command('init', 'my-shelf')}", "bold")
 
 
-def show_calls(answer: "Answer") -> None:
+def show_calls(answer: Answer) -> None:
     rows = [
         (call.name, f"ran on {call.tool.server_id}", f"-> {call.result.text}")
         for call in answer.calls

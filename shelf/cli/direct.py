@@ -8,92 +8,119 @@ import sys
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 from urllib.parse import unquote
 
 from cyclopts import Parameter
 
-from shelf.cli.options import ShelfOptions
+from shelf.cli.options import BUNDLED, AsJson, ShelfOptions
 from shelf.cli.output import err, out, out_json, write_exactly
+from shelf.cli.reports import none_came_up, report_troubles, troubles_as_json
 from shelf.errors import AmbiguousTool, ServerUnavailable, ShelfError, UnknownTool, UsageError
 from shelf.files import create_file
-from shelf.host.results import decode_base64
+from shelf.host.host import Host
+from shelf.host.registry import Registry
+from shelf.host.results import Result, decode_base64
 from shelf.host.secrets import holds_mask
+from shelf.host.tool import Json
 from shelf.text import counted
 
-if TYPE_CHECKING:
-    from shelf.host.host import Host
-    from shelf.host.results import Result
-
-Save = Annotated[Path | None, Parameter(help="Save the result's files in this folder. None is overwritten.")]
 NOT_EXACT = "it holds a secret of the config, which the host masks."
 WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt).)(\.|$)")
 
 
-@asynccontextmanager
-async def open_for(shelf: ShelfOptions, name: str | None, server_id: str | None) -> AsyncIterator["Host"]:
-    """A host for one request. If that names its server, by id, prefix or key, no other is started."""
-    from shelf.host.host import Host
-    from shelf.host.registry import Registry
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class DirectOptions:
+    server_id: str | None = None
+    """Which server. No other is started."""
+    as_json: AsJson = False
+    shelf: ShelfOptions = BUNDLED
 
-    config = shelf.load()
-    named = Registry(config.servers, {}).named_server(name or "") if server_id is None else server_id
-    if named is not None:
-        # Switched off and not dropped, so that their secrets are still masked and their ids still known.
-        specs = [spec if spec.id == named else replace(spec, disabled=True) for spec in config.servers]
-        config = replace(config, servers=specs)
-    async with Host(config, wait=False, log=shelf.log) as host:
+    @asynccontextmanager
+    async def open(self, name: str | None) -> AsyncIterator[Host]:
+        """A host for one request. If that names its server, by id, prefix or key, no other is started."""
+        config, server_id = self.shelf.load(), self.server_id
+        named = Registry(config.servers, {}).named_server(name or "") if server_id is None else server_id
         if named is not None:
-            host.connection(named)  # which raises if there is none
+            # Switched off and not dropped, so that their secrets are still masked and their ids still known.
+            specs = [spec if spec.id == named else replace(spec, disabled=True) for spec in config.servers]
+            config = replace(config, servers=specs)
+        async with Host(config, wait=False, log=self.shelf.log) as host:
+            if named is not None:
+                host.connection(named)  # which raises if there is none
+            try:
+                yield host
+            except AmbiguousTool as error:
+                raise AmbiguousTool(f"{error}\nOn the command line, that is --server-id ID.") from None
+            except ServerUnavailable as error:  # a failure, not a wrong use
+                raise ShelfError(str(error)) from None
+            except UnknownTool as error:
+                if named is None or server_id is not None:
+                    raise
+                advice = f"Only {named} was asked. For another, add --server-id ID."
+                raise UnknownTool(f"{error}\n{advice}") from None
+
+    def show_listing(self, host: Host, name: str | None, found: Json, text: str, total: str) -> int:
+        """Print what was found, and then the servers' troubles. With a name, there is no total."""
+        only = self.server_id or host.registry.named_server(name or "")
+        if self.as_json:
+            out_json(found | troubles_as_json(host, only))
+        elif text:
+            out(text)
+        if not self.as_json and name is None:
+            err(f"\n{total}.", "dim")
+        report_troubles(host, self.shelf, only)
+        return int(none_came_up(host))
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class ResultOptions(DirectOptions):
+    save: Path | None = None
+    """Save the result's files in this folder. None is overwritten."""
+
+    @asynccontextmanager
+    async def open(self, name: str | None) -> AsyncIterator[Host]:
         try:
+            if self.save:  # before the request, since a call can't always be made twice
+                self.save.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"--save takes a folder, and {self.save} can't be one: {error.strerror}."
+            ) from None
+        async with super().open(name) as host:
             yield host
-        except AmbiguousTool as error:
-            raise AmbiguousTool(f"{error}\nOn the command line, that is --server-id ID.") from None
-        except ServerUnavailable as error:  # a failure, not a wrong use
-            raise ShelfError(str(error)) from None
-        except UnknownTool as error:
-            if named is None or server_id is not None:
-                raise
-            raise UnknownTool(f"{error}\nOnly {named} was asked. For another, add --server-id ID.") from None
+
+    def show_result(self, result: Result, more: Json, end: str = "\n") -> int:
+        """Print it and save its files. `more` is for the JSON, and `end` for a file that stdout leads to."""
+        files = files_in(result.raw)
+        saved, problems = save_files(files, self.save) if self.save else ([], [])
+        if self.as_json:
+            listed = {"files": list(map(str, saved))} if self.save else {}
+            out_json({"text": result.text, "is_error": result.is_error} | more | listed)
+        elif result.is_error:
+            err(result.text)
+        elif is_a_file(sys.stdout):  # it obeys no control codes, so it gets the exact text
+            write_exactly(sys.stdout.buffer, (result.text + end).encode("utf-8"))
+            if holds_mask(result.text):
+                err(f"This is no exact copy: {NOT_EXACT}", "yellow")
+        else:
+            out(result.text)
+        for path in saved:
+            err(f"Saved {path}", "dim")
+        for problem in problems:
+            err(problem, "red")
+        if self.save and not files:
+            err("The result holds no file, so nothing was saved.", "yellow")
+        elif not self.save and (binary := sum(file.is_base64 for file in files)):
+            err(f"The result holds {counted(binary, 'file')}. To keep such files, add --save FOLDER.", "dim")
+        return int(result.is_error or bool(problems))
 
 
-def at_terminal(host: "Host") -> dict[str, Any]:
-    """A request's options, for its questions and its progress to reach the person."""
-    from shelf.cli.person import Person
-    from shelf.cli.transcript import Activity
-
-    person = Person(host.secrets)
-    return {"ask_person": person.answer if person.is_there else None, "on_event": Activity(person.notice)}
-
-
-def show_result(
-    result: "Result", *, as_json: bool, save: Path | None, more: dict[str, Any], end: str = "\n"
-) -> int:
-    """Print it and save its files. `more` is for the JSON, and `end` for a file that stdout leads to."""
-    files = files_in(result.raw)
-    saved, problems = save_files(files, save) if save else ([], [])
-    if as_json:
-        listed = {"files": list(map(str, saved))} if save else {}
-        out_json({"text": result.text, "is_error": result.is_error} | more | listed)
-    elif result.is_error:
-        err(result.text)
-    elif is_a_file(sys.stdout):  # it obeys no control codes, so it gets the exact text
-        write_exactly(sys.stdout.buffer, (result.text + end).encode("utf-8"))
-        if holds_mask(result.text):
-            err(f"This is no exact copy: {NOT_EXACT}", "yellow")
-    else:
-        out(result.text)
-    for path in saved:
-        err(f"Saved {path}", "dim")
-    for problem in problems:
-        err(problem, "red")
-    if save and not files:
-        err("The result holds no file, so nothing was saved.", "yellow")
-    elif not save and (binary := sum(file.is_base64 for file in files)):
-        err(f"The result holds {counted(binary, 'file')}. To keep such files, add --save FOLDER.", "dim")
-    return int(result.is_error or bool(problems))
+ANY_SERVER, NO_FILES = DirectOptions(), ResultOptions()
 
 
 def is_a_file(stream: TextIO) -> bool:
@@ -106,15 +133,6 @@ class File(NamedTuple):
     name: str
     content: str
     is_base64: bool
-
-
-def prepare_folder(folder: Path | None) -> None:
-    """Before the request, since a call can't always be made twice."""
-    try:
-        if folder:
-            folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"--save takes a folder, and {folder} can't be one: {error.strerror}.") from None
 
 
 def file_name(uri: str, media_type: str | None) -> str:

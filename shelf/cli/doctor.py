@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -10,10 +10,8 @@ from shelf.cli.options import BUNDLED, AsJson, ShelfOptions
 from shelf.cli.output import indented, one_line, out, out_json
 from shelf.errors import UsageError
 from shelf.text import counted, shelf_command
-
-if TYPE_CHECKING:
-    from shelf.workbook.doctor import Finding
-    from shelf.workbook.server_reports import ServerReport
+from shelf.workbook.doctor import Finding, examine_machine, examine_model
+from shelf.workbook.server_reports import ServerReport, examine_servers, shelf_warnings
 
 STYLES = {"ok": None, "note": "dim", "fault": "red"}
 NAMES_SHOWN = 12
@@ -26,8 +24,6 @@ async def doctor(
     shelf: ShelfOptions = BUNDLED,
 ) -> int:
     """See whether this machine is ready for the workbook, or your servers are, or the model that you name."""
-    from shelf.workbook.doctor import examine_machine, examine_model
-
     if model is not None and not shelf.is_bundled:
         raise UsageError("Check one thing at a time: your servers, or a model.")
     if not shelf.is_bundled:
@@ -39,7 +35,7 @@ async def doctor(
 
 
 async def check(
-    checks: AsyncIterator["Finding"], what: str, as_json: bool, again: list[str], next_step: list[str]
+    checks: AsyncIterator[Finding], what: str, as_json: bool, again: list[str], next_step: list[str]
 ) -> bool:
     findings = []
     async for finding in checks:
@@ -60,8 +56,6 @@ async def check(
 
 
 async def check_servers(shelf: ShelfOptions, as_json: bool) -> bool:
-    from shelf.workbook.server_reports import examine_servers, shelf_warnings
-
     async with shelf.host() as host:
         reports, warnings = await examine_servers(host), shelf_warnings(host)
     up, faults = sum(r.state == "up" for r in reports), sum(r.is_fault for r in reports)
@@ -82,7 +76,7 @@ async def check_servers(shelf: ShelfOptions, as_json: bool) -> bool:
     return ready
 
 
-def show_server(report: "ServerReport") -> None:
+def show_server(report: ServerReport) -> None:
     if report.state == "up":
         out(f"{report.id}: up in {report.seconds or 0:.1f} s, protocol {report.protocol_version}", "bold")
         out(f"  {counted(len(report.tools), 'tool')}{some_of(report.tools)}")

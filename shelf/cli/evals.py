@@ -6,23 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
+from shelf.agent.models import Model
 from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Repeated, ShelfOptions
 from shelf.cli.output import columns, console, err, indented, one_line, out, out_json
 from shelf.cli.reports import report_troubles
 from shelf.errors import ShelfError, UsageError
+from shelf.host.host import Host
 from shelf.paths import lesson_files
 from shelf.text import counted, shelf_command
-
-if TYPE_CHECKING:
-    from shelf.agent.models import Model
-    from shelf.host.host import Host
-    from shelf.workbook.evals.cases import Suite
-    from shelf.workbook.evals.judging import CaseRun, Score
+from shelf.workbook.evals import SHELVES, ToyHost, load_suite, run_suite
+from shelf.workbook.evals.cases import CASE_SECONDS, Suite
+from shelf.workbook.evals.judging import CaseRun, Score
+from shelf.workbook.evals.running import check_settings, check_tools, forecast
 
 MAX_REPEATS = 1_000
 
@@ -80,9 +80,6 @@ async def evaluate(
     model: ModelOptions = PRACTICE,
 ) -> int:
     """Score a model on a shelf, by the calls that it makes."""
-    from shelf.workbook.evals import SHELVES, ToyHost, load_suite
-    from shelf.workbook.evals.running import check_settings, check_tools
-
     options.check()
     if file is None and not servers.is_bundled:
         example = "" if servers.server else f": {shelf_command('eval', 'my-cases.toml', *servers.words)}"
@@ -126,9 +123,7 @@ def course_cases(file: Path | None) -> Path | None:
     return next(iter(lesson_files(f"evals/0{str(file)[-1]}_*.toml")), None)
 
 
-def tell_forecast(suite: "Suite", passes: int) -> None:
-    from shelf.workbook.evals.running import forecast
-
+def tell_forecast(suite: Suite, passes: int) -> None:
     likely, most = forecast(suite)
     err(
         f"Expect about {counted(likely * passes, 'request')} to the model, and at most {most * passes:,},"
@@ -138,11 +133,8 @@ def tell_forecast(suite: "Suite", passes: int) -> None:
 
 
 async def run_shelves(
-    suite: "Suite", host: "Host", model: "Model", shelves: Sequence[str], options: EvalOptions
-) -> list["Score"]:
-    from shelf.workbook.evals import run_suite
-    from shelf.workbook.evals.cases import CASE_SECONDS
-
+    suite: Suite, host: Host, model: Model, shelves: Sequence[str], options: EvalOptions
+) -> list[Score]:
     total = len(suite.cases) * options.repeats * len(shelves)
     with progress_bar() as bar:
         run = partial(
@@ -171,7 +163,7 @@ def progress_bar() -> Progress:
     )
 
 
-def show_failures(score: "Score", repeats: int) -> None:
+def show_failures(score: Score, repeats: int) -> None:
     for case_id, runs in score.failures.items():
         how_often = f" ({len(runs):,} of {repeats:,} runs)" if repeats > 1 else ""
         out(f"FAILED {one_line(case_id, 80)}{how_often}: {one_line(runs[0].case.ask, 200)}", "red")
@@ -181,7 +173,7 @@ def show_failures(score: "Score", repeats: int) -> None:
         out()
 
 
-def show_scores(scores: Sequence["Score"], suite: "Suite", model: "Model", repeats: int) -> None:
+def show_scores(scores: Sequence[Score], suite: Suite, model: Model, repeats: int) -> None:
     rows = [("shelf", "passed", "rate", "95% interval", "requests", "tokens")]
     for score in scores:
         interval = "{:.0%} to {:.0%}".format(*score.interval)
@@ -202,7 +194,7 @@ def show_scores(scores: Sequence["Score"], suite: "Suite", model: "Model", repea
         out(f"The model was {model.label}.", "dim")
 
 
-def score_as_json(score: "Score") -> dict[str, Any]:
+def score_as_json(score: Score) -> dict[str, Any]:
     return {
         "shelf": score.shelf,
         "passed": score.passed,
@@ -215,7 +207,7 @@ def score_as_json(score: "Score") -> dict[str, Any]:
     }
 
 
-def run_as_json(run: "CaseRun") -> dict[str, Any]:
+def run_as_json(run: CaseRun) -> dict[str, Any]:
     return {
         "id": run.case.id,
         "ask": run.case.ask,

@@ -1,15 +1,16 @@
 """The `shelf login` and `shelf logout` commands."""
 
 import threading
-from typing import TYPE_CHECKING
+import webbrowser
 
 from shelf.cli.options import BUNDLED, Repeated, ShelfOptions
 from shelf.cli.output import err, out
 from shelf.errors import ShelfError, UsageError
+from shelf.host.client.authorizer import Authorizer
+from shelf.host.config.spec import Config, ServerSpec
+from shelf.host.host import Host
+from shelf.host.secrets import Secrets
 from shelf.text import counted, did_you_mean
-
-if TYPE_CHECKING:
-    from shelf.host.config.spec import ServerSpec
 
 
 async def login(
@@ -31,9 +32,6 @@ async def login(
     no_browser
         Only print the address to open.
     """
-    from shelf.host.config.spec import Config
-    from shelf.host.host import Host
-
     spec = remote_server(server_id, shelf)
     if spec.oauth is None:
         raise UsageError(
@@ -43,8 +41,6 @@ async def login(
     was_shown = False
 
     async def open_url(url: str) -> None:
-        import webbrowser
-
         nonlocal was_shown
         was_shown = True
         err(f"To sign in to {server_id}, open this in a browser on this machine:\n{url}")
@@ -71,9 +67,6 @@ async def logout(server_id: str, /, *, shelf: ShelfOptions = BUNDLED) -> None:
     server_id
         The server's name in the config.
     """
-    from shelf.host.client.authorizer import Authorizer
-    from shelf.host.secrets import Secrets
-
     authorizer = Authorizer(remote_server(server_id, shelf), Secrets())
     if not authorizer.folder.is_dir():
         out(f"You are not signed in to {server_id}.")
@@ -83,7 +76,7 @@ async def logout(server_id: str, /, *, shelf: ShelfOptions = BUNDLED) -> None:
         out(f"Signed out of {server_id}. Its tokens are deleted here, but the server did not revoke them.")
 
 
-def remote_server(server_id: str, shelf: ShelfOptions) -> "ServerSpec":
+def remote_server(server_id: str, shelf: ShelfOptions) -> ServerSpec:
     specs = {spec.id: spec for spec in shelf.load().servers}
     if (spec := specs.get(server_id)) is None:
         advice = did_you_mean(server_id, specs) or f" The servers are: {', '.join(specs)}."

@@ -9,6 +9,7 @@ import sys
 from functools import partial
 
 from shelf import practice
+from shelf.agent.models import OLLAMA, open_model
 from shelf.cli.output import err, out
 from shelf.errors import ShelfError, UsageError
 from shelf.host.tool import Json
@@ -70,8 +71,6 @@ def run(command: tuple[str, ...], variables: dict[str, str]) -> int:
 
 def ollama_label(name: str) -> str:
     """Opening the model says at once if Ollama is not running, or lacks it."""
-    from shelf.agent.models import OLLAMA, open_model
-
     if not name.startswith(OLLAMA):
         raise UsageError(
             f"--model takes {OLLAMA}NAME. Claude needs no `shelf model`: set ANTHROPIC_API_KEY, and put a"
@@ -84,8 +83,6 @@ def ask_ollama(name: str, path: str, body: Json) -> Response:
     """Through our own client, which refuses what Ollama would drop in silence."""
     import anthropic
     import httpx2
-
-    from shelf.agent.models import open_model
 
     async def ask() -> httpx2.Response:
         async with open_model(name) as local:

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from shelf.host.host import Host
 
 AsJson = Annotated[bool, Parameter(name="--json", help="Print the result as JSON.")]
-ServerId = Annotated[str | None, Parameter(help="Which server. No other is started.")]
 Pair = Annotated[str, Parameter(name="KEY=VALUE", json_list=False)]
 # Each use of the option adds one value, exactly as it was typed.
 Repeated = Annotated[list[str], Parameter(json_list=False, show_default=False)]

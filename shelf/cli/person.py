@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from shelf.agent.approvals import Approval, Choice
 from shelf.agent.forms import Field, as_typed, fields_of
 from shelf.cli.output import err, indented
+from shelf.cli.transcript import Activity
 from shelf.errors import UsageError
 from shelf.host.client.repair import repair_schema
 from shelf.host.questions import Question, QuestionCancelled
@@ -32,6 +33,11 @@ class Person:
         self._reading: Future[str] | None = None
         self._one_question = asyncio.Lock()
         self._held: list[tuple[str, str | None]] | None = None
+        # For a request by hand, so that its questions and its progress reach the person.
+        self.call_options: Json = {
+            "ask_person": self.answer if self.is_there else None,
+            "on_event": Activity(self.notice),
+        }
 
     async def read_request(self) -> str | None:
         if self.editor:

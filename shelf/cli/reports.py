@@ -2,26 +2,25 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from shelf.agent.budgets import Budget
+from shelf.agent.forms import as_typed, fields_of
 from shelf.cli.options import ShelfOptions
 from shelf.cli.output import columns, err, indented, one_line
+from shelf.host.calls import Call
+from shelf.host.client.catalogue import Status
+from shelf.host.host import Host
+from shelf.host.tool import Tool
 from shelf.text import counted, shelf_command, shown_name
 
-if TYPE_CHECKING:
-    from shelf.agent.budgets import Budget
-    from shelf.host.calls import Call
-    from shelf.host.client.catalogue import Status
-    from shelf.host.host import Host
-    from shelf.host.tool import Tool
 
-
-def failure(server_id: str, status: "Status") -> str:
+def failure(server_id: str, status: Status) -> str:
     first, _, rest = (status.reason or "").partition("\n")
     return f"{server_id} did not start: {first}" + (f"\n{indented(rest)}" if rest else "")
 
 
-def troubles_as_json(host: "Host", only: str | None = None) -> dict[str, Any]:
+def troubles_as_json(host: Host, only: str | None = None) -> dict[str, Any]:
     """`only` is the one server that was started, if the others were not."""
     servers = {id: status for id, status in host.servers.items() if only in (None, id)}
     return {
@@ -31,11 +30,11 @@ def troubles_as_json(host: "Host", only: str | None = None) -> dict[str, Any]:
     }
 
 
-def warnings_of(host: "Host", only: str | None) -> list[str]:
+def warnings_of(host: Host, only: str | None) -> list[str]:
     return [warning for warning in host.warnings if only is None or warning.startswith(f"{only}: ")]
 
 
-def report_troubles(host: "Host", shelf: ShelfOptions, only: str | None = None) -> None:
+def report_troubles(host: Host, shelf: ShelfOptions, only: str | None = None) -> None:
     """Failed servers, tools set aside and rules that match nothing."""
     failed = {id: status for id, status in host.servers.items() if status.state == "failed"}
     for server_id, status in failed.items():
@@ -52,20 +51,18 @@ def report_troubles(host: "Host", shelf: ShelfOptions, only: str | None = None) 
         err(warning, "yellow")
 
 
-def servers_up(host: "Host") -> str:
+def servers_up(host: Host) -> str:
     return counted(sum(status.state == "up" for status in host.servers.values()), "server")
 
 
-def none_came_up(host: "Host") -> bool:
+def none_came_up(host: Host) -> bool:
     """One failed server doesn't fail a command, but it does when no other is up."""
     states = {status.state for status in host.servers.values()}
     return "failed" in states and "up" not in states
 
 
-def describe(name: str, tool: "Tool") -> str:
+def describe(name: str, tool: Tool) -> str:
     """A tool or a prompt: its whole description, and each parameter under its server's name for it."""
-    from shelf.agent.forms import as_typed, fields_of
-
     lines = [shown_name(name), *([indented(tool.description.strip())] if tool.description else []), ""]
     fields = fields_of(tool.input_schema, tool.renamed)
     for field in fields:
@@ -76,10 +73,10 @@ def describe(name: str, tool: "Tool") -> str:
     return "\n".join(lines if fields else [*lines, "  It takes no arguments."])
 
 
-def call_line(call: "Call") -> str:
+def call_line(call: Call) -> str:
     return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
 
 
-def budget_table(budget: "Budget") -> str:
+def budget_table(budget: Budget) -> str:
     rows = budget.table()
     return columns([list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]) if rows else ""

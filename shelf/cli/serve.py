@@ -13,11 +13,12 @@ from shelf.cli.output import err, out
 from shelf.cli.reports import report_troubles, servers_up
 from shelf.errors import UsageError
 from shelf.gateway import FIRST_LISTING_SECONDS
+from shelf.gateway.loops import without_loops
+from shelf.host.host import Host
 from shelf.text import counted
 
 if TYPE_CHECKING:
     from shelf.gateway.server import Gateway
-    from shelf.host.host import Host
 
 
 async def serve(
@@ -38,9 +39,6 @@ async def serve(
     wait
         Seconds that the first listing waits for slow servers. Later ones are announced.
     """
-    from shelf.gateway.loops import without_loops
-    from shelf.host.host import Host
-
     if not 0 <= wait <= 3600:
         raise UsageError("--wait takes 0 to 3600 seconds.")
     config = shelf.load()

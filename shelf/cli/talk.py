@@ -2,7 +2,9 @@
 
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, closing
-from typing import Any
+from dataclasses import dataclass
+
+from cyclopts import Parameter
 
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Answer, Conversation
@@ -10,12 +12,22 @@ from shelf.agent.events import Event, RequestFinished
 from shelf.agent.models import Model
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Store, shelf_name
-from shelf.cli.options import AgentOptions, ContinueOptions, ModelOptions, ShelfOptions
+from shelf.cli.options import (
+    BUNDLED,
+    DEFAULTS,
+    NEW,
+    PRACTICE,
+    AgentOptions,
+    AsJson,
+    ContinueOptions,
+    ModelOptions,
+    ShelfOptions,
+)
 from shelf.cli.output import err, one_line, out_json
 from shelf.cli.person import Person
-from shelf.cli.prompts import fill_in
 from shelf.cli.reports import budget_table, report_troubles
-from shelf.cli.transcript import Activity, Transcript
+from shelf.cli.resources import fill_in
+from shelf.cli.transcript import Transcript
 from shelf.cli.values import read_address, read_pairs
 from shelf.errors import AmbiguousTool, ShelfError, UsageError
 from shelf.host.host import Host
@@ -24,35 +36,17 @@ from shelf.host.tool import Json
 from shelf.text import counted, shelf_command, shown_name
 
 
-class Attachments:
-    def __init__(self, host: Host, **options: Any) -> None:
-        self.waiting: list[Result] = []  # for the next request
-        self._host, self._options = host, options
-
-    async def attach(self, address: str) -> None:
-        uri, server_id = read_address(address, None, self._host.specs)
-        try:
-            server_id = await self._host.resources.resolve(uri, server_id)
-        except AmbiguousTool as error:
-            raise AmbiguousTool(f"{error}\nHere, that is ID::{uri}.") from None
-        result = checked(await self._host.resources.read(uri, server_id=server_id, **self._options))
-        self.waiting.append(result)
-        size = counted(len(result.text), "character")
-        err(f"Attached {shown_name(uri)} from {shown_name(server_id)}: {size}.", "dim")
-
-    async def prompt(self, name: str, pairs: Sequence[str]) -> Result:
-        typed = read_pairs(pairs)
-        try:
-            prompt = await self._host.prompts.resolve(name)
-        except AmbiguousTool as error:
-            raise AmbiguousTool(f"{error}\nHere, that is ID::{name}.") from None
-        return checked(await fill_in(self._host, prompt, typed, **self._options))
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class TalkOptions:
+    as_json: AsJson = False
+    shelf: ShelfOptions = BUNDLED
+    model: ModelOptions = PRACTICE
+    agent: AgentOptions = DEFAULTS
+    saved: ContinueOptions = NEW
 
 
-def checked(result: Result) -> Result:
-    if result.is_error:
-        raise ShelfError(result.text)
-    return result
+AS_USUAL = TalkOptions()
 
 
 class Talk:
@@ -61,7 +55,6 @@ class Talk:
     ) -> None:
         self.host, self._model, self._options, self._as_json = host, model, options, as_json
         self.person = person = Person(host.secrets)
-        self._ask_person = person.answer if person.is_there else None
         self._transcript = Transcript(person.notice, mask=host.secrets.mask, with_text=not as_json)
         self.gate = Gate(host, person.approve if person.is_there else None, allow=options.allow)
         self._warning: str | None = None  # about the latest request
@@ -77,17 +70,17 @@ class Talk:
             self.conversation.saver.close()
 
     def _begin(self, saver: Saver | None) -> None:
-        host, person, options = self.host, self.person, self._options
-        self.attachments = Attachments(host, ask_person=self._ask_person, on_event=Activity(person.notice))
+        options = self._options
+        self.attached: list[Result] = []  # for the next request
         self.conversation = Conversation(
-            host,
+            self.host,
             self._model,
             gate=self.gate,
             limits=options.limits(),
             search=options.search,
             delegate=options.delegate,
             system=options.system,
-            ask_person=self._ask_person,
+            ask_person=self.person.call_options["ask_person"],
             on_event=self._on_event,
             saver=saver,
         )
@@ -102,9 +95,28 @@ class Talk:
             err(self._warning, "dim")
         self._warning = None
 
+    async def attach(self, address: str) -> None:
+        uri, server_id = read_address(address, None, self.host.specs)
+        try:
+            server_id = await self.host.resources.resolve(uri, server_id)
+        except AmbiguousTool as error:
+            raise AmbiguousTool(f"{error}\nHere, that is ID::{uri}.") from None
+        result = checked(await self.host.resources.read(uri, server_id=server_id, **self.person.call_options))
+        self.attached.append(result)
+        size = counted(len(result.text), "character")
+        err(f"Attached {shown_name(uri)} from {shown_name(server_id)}: {size}.", "dim")
+
+    async def prompt(self, name: str, pairs: Sequence[str]) -> Result:
+        typed = read_pairs(pairs)
+        try:
+            prompt = await self.host.prompts.resolve(name)
+        except AmbiguousTool as error:
+            raise AmbiguousTool(f"{error}\nHere, that is ID::{name}.") from None
+        return checked(await fill_in(self.host, prompt, typed, **self.person.call_options))
+
     async def ask(self, text: str, prompt: Result | None = None) -> bool:
         """True if the model finished its answer, and no call went without the approval that it needed."""
-        attach = [*self.attachments.waiting, *filter(None, [prompt])]
+        attach = [*self.attached, *filter(None, [prompt])]
         return await self._report(self.conversation.ask(text, attach=attach))
 
     async def resume(self) -> bool:
@@ -118,10 +130,10 @@ class Talk:
             answer = await answering
         finally:
             if self.conversation.requests > before:  # if the request was dropped, they go with the next
-                self.attachments.waiting.clear()
+                self.attached.clear()
             self._transcript.end_text()
         if answer.stop_reason == "refusal":  # they may be what was refused
-            self.attachments.waiting.clear()
+            self.attached.clear()
         if self._as_json:
             out_json(answer_as_json(self.conversation.model, answer))
         if answer.problem:
@@ -134,16 +146,20 @@ class Talk:
         return answer.problem is None and not keys
 
 
+def checked(result: Result) -> Result:
+    if result.is_error:
+        raise ShelfError(result.text)
+    return result
+
+
 @asynccontextmanager
-async def talking(
-    shelf: ShelfOptions, model: ModelOptions, agent: AgentOptions, saved: ContinueOptions, as_json: bool
-) -> AsyncIterator[Talk]:
-    host = shelf.host(wait=False)
+async def talking(options: TalkOptions) -> AsyncIterator[Talk]:
+    host, saved = options.shelf.host(wait=False), options.saved
     with Store() as store:
         id = chosen_conversation(store, host, saved)
-        async with host, await model.open() as opened:
+        async with host, await options.model.open() as opened:
             saver = Saver(store, host, id) if saved.is_on else None
-            with closing(Talk(host, opened, agent, saver, as_json)) as talk:
+            with closing(Talk(host, opened, options.agent, saver, options.as_json)) as talk:
                 err(f"Model: {opened.label}", "dim")
                 if saver and (before := saver.past.opened) and before.model != opened.label:
                     err(
@@ -151,7 +167,7 @@ async def talking(
                         "yellow",
                     )
                 await host.settled()
-                report_troubles(host, shelf)
+                report_troubles(host, options.shelf)
                 yield talk
 
 

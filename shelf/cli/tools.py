@@ -2,31 +2,29 @@
 
 from contextlib import AsyncExitStack
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from shelf.cli.direct import Save, at_terminal, open_for, prepare_folder, show_result
-from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Pair, ServerId, ShelfOptions
+from shelf.agent.cost import Cost, shelf_cost
+from shelf.cli.direct import ANY_SERVER, NO_FILES, DirectOptions, ResultOptions
+from shelf.cli.options import BUNDLED, PRACTICE, AsJson, ModelOptions, Pair, ShelfOptions
 from shelf.cli.output import columns, err, out, out_json
-from shelf.cli.reports import describe, none_came_up, report_troubles, servers_up, troubles_as_json
+from shelf.cli.person import Person
+from shelf.cli.reports import describe, none_came_up, report_troubles, servers_up
 from shelf.cli.values import read_json_arguments, read_pairs, typed_arguments
 from shelf.errors import ServerUnavailable, UsageError
+from shelf.host.merged import MergedTool, merge_tools
+from shelf.host.results import Result
+from shelf.host.tool import Tool
 from shelf.text import counted
-
-if TYPE_CHECKING:
-    from shelf.agent.cost import Cost
-    from shelf.host.merged import MergedTool
-    from shelf.host.tool import Tool
 
 
 async def tools(
     name: str | None = None,
     /,
     *,
-    server_id: ServerId = None,
     merged: bool = False,
     search: str | None = None,
-    as_json: AsJson = False,
-    shelf: ShelfOptions = BUNDLED,
+    options: DirectOptions = ANY_SERVER,
 ) -> int:
     """List the tools on the shelf.
 
@@ -39,37 +37,31 @@ async def tools(
     search
         Only the five tools that best fit these words.
     """
-    from shelf.host.merged import merge_tools
-
     if name is not None and search is not None:
         raise UsageError("Give a name or --search, not both. Put several words to search for in quotes.")
-    async with open_for(shelf, name, server_id) as host:
+    async with options.open(name) as host:
         await host.settled()
         if name is not None:
-            twins = host.registry.by_bare_name.get(name) or [await host.resolve(name, server_id)]
+            twins = host.registry.by_bare_name.get(name) or [await host.resolve(name, options.server_id)]
             listed = {full: tool for full, tool in host.registry.by_name.items() if tool in twins}
         elif search is not None:
             listed = {tool["name"]: host.offered[tool["name"]] for tool in host.search(search)}
         else:
             listed = host.offered
-        entries = merge_tools(listed.values()) if merged else []
-        only = server_id or host.registry.named_server(name or "")
-        if as_json:
-            rows = [tool_as_json(full, tool) for full, tool in listed.items()]
-            extra = {"merged": [entry_as_json(entry) for entry in entries]} if merged else {}
-            out_json({"tools": rows} | extra | troubles_as_json(host, only))
-        elif name is not None and not merged:
-            out("\n\n".join(describe(full, tool) for full, tool in listed.items()))
-        elif listed:
-            out(merged_list(entries) if merged else columns([(n, t.description) for n, t in listed.items()]))
-        if not as_json and name is None:
-            hidden = f", {len(host.registry.hidden):,} hidden" if host.registry.hidden else ""
-            err(f"\n{counted(len(listed), 'tool')} from {servers_up(host)}{hidden}.", "dim")
-        report_troubles(host, shelf, only)
-        return int(none_came_up(host))
+        found = {"tools": [tool_as_json(full, tool) for full, tool in listed.items()]}
+        if merged:
+            entries = merge_tools(listed.values())
+            found["merged"], text = list(map(entry_as_json, entries)), merged_list(entries)
+        elif name is not None:
+            text = "\n\n".join(describe(full, tool) for full, tool in listed.items())
+        else:
+            text = columns([(full, tool.description) for full, tool in listed.items()])
+        hidden = f", {len(host.registry.hidden):,} hidden" if host.registry.hidden else ""
+        total = f"{counted(len(listed), 'tool')} from {servers_up(host)}{hidden}"
+        return options.show_listing(host, name, found, text, total)
 
 
-def tool_as_json(name: str, tool: "Tool") -> dict[str, Any]:
+def tool_as_json(name: str, tool: Tool) -> dict[str, Any]:
     return {
         "name": name,
         "server_id": tool.server_id,
@@ -81,14 +73,14 @@ def tool_as_json(name: str, tool: "Tool") -> dict[str, Any]:
     }
 
 
-def entry_as_json(entry: "MergedTool") -> dict[str, Any]:
+def entry_as_json(entry: MergedTool) -> dict[str, Any]:
     parameters = {
         name: {"types": p.types, "required_by": p.required_by} for name, p in entry.parameters.items()
     }
     return {"name": entry.name, "server_ids": entry.server_ids, "parameters": parameters}
 
 
-def merged_list(entries: "list[MergedTool]") -> str:
+def merged_list(entries: list[MergedTool]) -> str:
     lines = []
     for entry in entries:
         lines.append(f"{entry.name}  [{', '.join(entry.server_ids)}]")
@@ -103,16 +95,7 @@ def merged_list(entries: "list[MergedTool]") -> str:
     return "\n".join(lines)
 
 
-async def call(
-    tool: str,
-    /,
-    *pairs: Pair,
-    server_id: ServerId = None,
-    args: str = "{}",
-    save: Save = None,
-    as_json: AsJson = False,
-    shelf: ShelfOptions = BUNDLED,
-) -> int:
+async def call(tool: str, /, *pairs: Pair, args: str = "{}", options: ResultOptions = NO_FILES) -> int:
     """Call one tool by hand.
 
     Parameters
@@ -124,30 +107,27 @@ async def call(
     args
         The arguments as one JSON object.
     """
-    from shelf.host.results import Result
-
     arguments = read_json_arguments(args)
     typed = read_pairs(pairs, arguments)
-    prepare_folder(save)
-    async with open_for(shelf, tool, server_id) as host:
+    async with options.open(tool) as host:
         try:
-            found = await host.resolve(tool, server_id)
+            found = await host.resolve(tool, options.server_id)
         except ServerUnavailable as error:
             result = Result.of(str(error), is_error=True)
         else:
             arguments |= typed_arguments(found, typed)
-            result = await host.call(found.name, arguments, server_id=found.server_id, **at_terminal(host))
+            result = await host.call(
+                found.name, arguments, server_id=found.server_id, **Person(host.secrets).call_options
+            )
         structured = result.raw and result.raw.structured_content
         more = {} if structured is None else {"structured_content": structured}
-        return show_result(result, as_json=as_json, save=save, more=more)
+        return options.show_result(result, more)
 
 
 async def cost(
     *, as_json: AsJson = False, shelf: ShelfOptions = BUNDLED, model: ModelOptions = PRACTICE
 ) -> int:
     """Show what each server's tool definitions cost in tokens."""
-    from shelf.agent.cost import shelf_cost
-
     async with shelf.host(wait=False) as host, AsyncExitStack() as stack:
         # An estimate needs no client, and so no wait for its import.
         opened = None if model == PRACTICE else await stack.enter_async_context(await model.open())
@@ -165,7 +145,7 @@ async def cost(
     return int(failed)
 
 
-def cost_table(costs: "Cost") -> str:
+def cost_table(costs: Cost) -> str:
     rows = [
         *((server.id, server.tools, server.tokens) for server in costs.servers),
         ("The whole shelf", sum(server.tools for server in costs.servers), costs.total),
