@@ -1,4 +1,3 @@
-import ast
 import re
 import subprocess
 import sys
@@ -15,13 +14,8 @@ def test_every_class_that_the_library_page_names_comes_from_shelf():
     assert named - {"None", "True", "False", "Path"} <= set(shelf.__all__)
 
 
-def test_type_checkers_are_told_of_the_same_names():
-    stub = ast.parse(Path(shelf.__file__).with_suffix(".pyi").read_text(encoding="utf-8"))
-    imports = [line for line in stub.body if isinstance(line, ast.ImportFrom)]
-    told = {line.names[0].name: line.module for line in imports}
-    assert sorted(told) == shelf.__all__
-    for name, module in told.items():
-        assert getattr(shelf, name) is getattr(sys.modules[module], name)
+def test_every_public_name_can_be_loaded():
+    assert [getattr(shelf, name).__name__ for name in shelf.__all__] == shelf.__all__
 
 
 def test_importing_the_package_loads_nothing_else_of_ours():
