@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -28,7 +28,7 @@ from shelf.workbook.exercises.progress import Progress
 from shelf.workbook.exercises.wording import explanation
 from shelf.workbook.folder import lay_out
 from shelf.workbook.stages import STAGES, STARTER, Stage
-from shelf.workbook.stages.grading import grade_stage, worker_count
+from shelf.workbook.stages.grading import grade_stage, workers
 from shelf.workbook.stages.trial import Cancelled
 
 HOST_FILE = "host.py"
@@ -175,26 +175,17 @@ class Row:
     @property
     def mistakes(self) -> list[Cell]:
         """The failed cells. Of the stages only the first counts, since the rest may share its cause."""
-        exercises, stages = (
-            [c for c in cells if c.state == "failed"] for cells in (self.exercises, self.stages)
-        )
-        return exercises + stages[:1]
+        stages = [cell for cell in self.stages if cell.state == "failed"]
+        return [cell for cell in self.exercises if cell.state == "failed"] + stages[:1]
 
 
 def check_class(
     hand_ins: Sequence[HandIn], exercises: Sequence[Exercise], stages: Sequence[Stage]
 ) -> Generator[Row]:
     """Check the learners side by side, and yield each row when done. Closing this ends the rest."""
-    cancelled = threading.Event()
-    with ThreadPoolExecutor(worker_count()) as pool:
-        try:
-            rows = [
-                pool.submit(_check_hand_in, hand_in, exercises, stages, cancelled) for hand_in in hand_ins
-            ]
-            yield from (row.result() for row in as_completed(rows))
-        finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
+    with workers() as (pool, cancelled):
+        rows = [pool.submit(_check_hand_in, hand_in, exercises, stages, cancelled) for hand_in in hand_ins]
+        yield from (row.result() for row in as_completed(rows))
 
 
 def _check_hand_in(

@@ -31,26 +31,22 @@ def play_ask(trial: Trial) -> None:
 
 def play_list(trial: Trial) -> None:
     """Start the config's one server, and offer the model each tool's name, description and input_schema."""
-    trial.start(server := FakeServer([FakeTool(), FakeTool()]))
-    steps.expect_request(trial)
-    for tool in server.tools:
-        schema = steps.expect_offer(trial, server, tool)["input_schema"]
-        offered = schema.get("properties") or {}
-        require(
-            all(kind["type"] in str(offered.get(name)) for name, kind in SCHEMA["properties"].items())
-            and schema.get("required"),
-            f"{tool.name} was offered with the schema {schema}, not the server's {SCHEMA}.",
-            "The schema is how the model learns a tool's arguments. Pass it on whole, as input_schema.",
-        )
-    steps.finish(trial)
+    with steps.one_request(trial, server := FakeServer([FakeTool(), FakeTool()])):
+        for tool in server.tools:
+            schema = steps.expect_offer(trial, server, tool)["input_schema"]
+            offered = schema.get("properties") or {}
+            require(
+                all(kind["type"] in str(offered.get(name)) for name, kind in SCHEMA["properties"].items())
+                and schema.get("required"),
+                f"{tool.name} was offered with the schema {schema}, not the server's {SCHEMA}.",
+                "The schema is how the model learns a tool's arguments. Pass it on whole, as input_schema.",
+            )
 
 
 def play_call(trial: Trial) -> None:
     """The model asks for one call. Run it, and ask again with that reply and a tool_result appended."""
-    trial.start(server := FakeServer([FakeTool(), FakeTool()]))
-    steps.expect_request(trial)
-    steps.use(trial, server, server.tools[1])
-    steps.finish(trial)
+    with steps.one_request(trial, server := FakeServer([FakeTool(), FakeTool()])):
+        steps.use(trial, server, server.tools[1])
 
 
 def play_parallel(trial: Trial) -> None:
@@ -61,28 +57,23 @@ def play_parallel(trial: Trial) -> None:
             trial.program.wait(0.1)
 
     first = threading.Lock()
-    trial.start(server := FakeServer([FakeTool(), FakeTool()], before=answer_the_first_last))
-    steps.expect_request(trial)
-    steps.use(trial, server, *server.tools, server.tools[0], after=[text("I will read all three.")])
-    steps.finish(trial)
+    server = FakeServer([FakeTool(), FakeTool()], before=answer_the_first_last)
+    with steps.one_request(trial, server):
+        steps.use(trial, server, *server.tools, server.tools[0], after=[text("I will read all three.")])
 
 
 def play_chain(trial: Trial) -> None:
     """Each result leads to another call. Loop until the model stops, with the tools and the whole history."""
-    trial.start(server := FakeServer([FakeTool(), FakeTool(), FakeTool()]))
-    steps.expect_request(trial)
-    for call in [call for tool in server.tools for call in steps.use(trial, server, tool)]:
-        steps.expect_result(trial, call)
-    steps.finish(trial)
+    with steps.one_request(trial, server := FakeServer([FakeTool(), FakeTool(), FakeTool()])):
+        for call in [call for tool in server.tools for call in steps.use(trial, server, tool)]:
+            steps.expect_result(trial, call)
 
 
 def play_tool_error(trial: Trial) -> None:
     """A tool fails. Send its words to the model, marked with is_error, and go on."""
-    trial.start(server := FakeServer([FakeTool(fails=True), FakeTool()]))
-    steps.expect_request(trial)
-    steps.expect_error(trial, *steps.use(trial, server, server.tools[0]))
-    steps.use(trial, server, server.tools[1])
-    steps.finish(trial)
+    with steps.one_request(trial, server := FakeServer([FakeTool(fails=True), FakeTool()])):
+        steps.expect_error(trial, *steps.use(trial, server, server.tools[0]))
+        steps.use(trial, server, server.tools[1])
 
 
 def play_turn_limit(trial: Trial) -> None:
@@ -146,23 +137,21 @@ def play_content(trial: Trial) -> None:
         )
 
     blank = FakeTool(result={"content": [text("")]})  # as from an empty file. The API refuses blank text
-    trial.start(server := FakeServer([tool := FakeTool(), blank]))
-    steps.expect_request(trial)
-    word, uri, data = fresh_word(), f"file:///{fresh_word()}", base64.b64encode(b"<svg/>").decode()
-    captions = [text(fresh_word()), text(fresh_word())]
-    captions_alone = told(*captions)
-    parts: dict[str, Json] = {
-        "an image": {"type": "image", "mimeType": "image/png", "data": PNG},
-        "a resource link": {"type": "resource_link", "uri": uri, "name": word},
-        "an embedded resource": {"type": "resource", "resource": {"uri": uri, "text": word}},
-        "an embedded file": {"type": "resource", "resource": {"uri": uri, "blob": data}},
-        "audio": {"type": "audio", "mimeType": "audio/wav", "data": data},
-        "an SVG image": {"type": "image", "mimeType": "image/svg+xml", "data": data},
-    }
-    for what, part in parts.items():
-        expect_more(what, told(captions[0], part, captions[1]), captions_alone)
-    expect_more("only structured content", told(structuredContent={"count": word}), told())
-    steps.finish(trial)
+    with steps.one_request(trial, server := FakeServer([tool := FakeTool(), blank])):
+        word, uri, data = fresh_word(), f"file:///{fresh_word()}", base64.b64encode(b"<svg/>").decode()
+        captions = [text(fresh_word()), text(fresh_word())]
+        captions_alone = told(*captions)
+        parts: dict[str, Json] = {
+            "an image": {"type": "image", "mimeType": "image/png", "data": PNG},
+            "a resource link": {"type": "resource_link", "uri": uri, "name": word},
+            "an embedded resource": {"type": "resource", "resource": {"uri": uri, "text": word}},
+            "an embedded file": {"type": "resource", "resource": {"uri": uri, "blob": data}},
+            "audio": {"type": "audio", "mimeType": "audio/wav", "data": data},
+            "an SVG image": {"type": "image", "mimeType": "image/svg+xml", "data": data},
+        }
+        for what, part in parts.items():
+            expect_more(what, told(captions[0], part, captions[1]), captions_alone)
+        expect_more("only structured content", told(structuredContent={"count": word}), told())
 
 
 def play_in_order(trial: Trial) -> None:
@@ -178,19 +167,17 @@ def play_in_order(trial: Trial) -> None:
     writing, overlapped = threading.Lock(), threading.Event()
     harmless = {"readOnlyHint": False, "destructiveHint": False, "idempotentHint": True}
     edit, append = FakeTool(f"edit_{fresh_word()}"), FakeTool(f"append_{fresh_word()}", annotations=harmless)
-    trial.start(server := FakeServer([append, edit], before=write))
-    steps.expect_request(trial)
-    calls = steps.use(trial, server, edit, append, edit)
-    require(
-        not overlapped.is_set(),
-        f"{server.id} got a write while it was still busy with another.",
-        "Both would report success, and one would be lost. Await each call before you make the next.",
-    )
-    require(
-        [arguments for _, arguments in server.calls] == [call.input for call in calls],
-        "The writes reached the server in another order than the model's.",
-    )
-    steps.finish(trial)
+    with steps.one_request(trial, server := FakeServer([append, edit], before=write)):
+        calls = steps.use(trial, server, edit, append, edit)
+        require(
+            not overlapped.is_set(),
+            f"{server.id} got a write while it was still busy with another.",
+            "Both would report success, and one would be lost. Await each call before you make the next.",
+        )
+        require(
+            [arguments for _, arguments in server.calls] == [call.input for call in calls],
+            "The writes reached the server in another order than the model's.",
+        )
 
 
 def play_follow_up(trial: Trial) -> None:
@@ -215,21 +202,17 @@ def play_follow_up(trial: Trial) -> None:
 def play_collision(trial: Trial) -> None:
     """Two servers have a tool of one name. Offer both, named apart, and send each call to its own server."""
     name = FakeTool().name
-    trial.start(FakeServer([FakeTool(name)]), FakeServer([FakeTool(name)]))
-    steps.expect_request(trial)
-    steps.use_all(trial)
-    steps.use_all(trial)
-    steps.finish(trial)
+    with steps.one_request(trial, FakeServer([FakeTool(name)]), FakeServer([FakeTool(name)])):
+        steps.use_all(trial)
+        steps.use_all(trial)
 
 
 def play_separator(trial: Trial) -> None:
     """A tool's own name may hold "__". Split only at the first, or look names up in a table."""
     word = fresh_word()
     tools = [FakeTool(f"read__{word}"), FakeTool(f"_read-{word}__all"), FakeTool("read")]
-    trial.start(FakeServer(tools), FakeServer())
-    steps.expect_request(trial)
-    steps.use_all(trial)
-    steps.finish(trial)
+    with steps.one_request(trial, FakeServer(tools), FakeServer()):
+        steps.use_all(trial)
 
 
 def play_legal_names(trial: Trial) -> None:
@@ -239,10 +222,8 @@ def play_legal_names(trial: Trial) -> None:
     long = f"read_{word}_".ljust(127, "x")  # MCP allows 128 characters, and dots
     tools = [FakeTool(f"read.{word}"), FakeTool(f"read_{word}"), FakeTool(long + "a"), FakeTool(long + "b")]
     oddly_named = FakeServer(id=f"my {fresh_word()}.v2"), FakeServer(id=f"team__{fresh_word()}")
-    trial.start(FakeServer(tools), *oddly_named)
-    steps.expect_request(trial)
-    steps.use_all(trial)
-    steps.finish(trial)
+    with steps.one_request(trial, FakeServer(tools), *oddly_named):
+        steps.use_all(trial)
 
 
 def play_dead(trial: Trial) -> None:
@@ -251,10 +232,8 @@ def play_dead(trial: Trial) -> None:
     exits = FakeServer(settings=PATIENT, before=crash_at("start", "fatal: the database is missing"))
     lists = FakeServer(settings=PATIENT, before=crash_at("tools/list", "fatal: the index is broken"))
     missing = FakeServer(settings=PATIENT | {"command": f"no-such-program-{fresh_word()}", "args": []})
-    trial.start(exits, healthy := FakeServer(settings=PATIENT), lists, missing)
-    steps.expect_request(trial)
-    steps.use(trial, healthy, healthy.tools[0])
-    steps.finish(trial)
+    with steps.one_request(trial, exits, healthy := FakeServer(settings=PATIENT), lists, missing):
+        steps.use(trial, healthy, healthy.tools[0])
     for server in exits, lists, missing:
         steps.expect_reported(trial, server, healthy)
 
@@ -293,14 +272,12 @@ def play_sleeping(trial: Trial) -> None:
             trial.program.wait(longer)
 
     slow = FakeServer(settings=PATIENT, before=start_slowly)
-    trial.start(FakeServer(settings=hasty), slow)
-    steps.expect_request(trial)
-    require(
-        steps.find_offer(trial, slow.tools[0]),
-        f"{slow.id} takes {longer:.0f} seconds to start. Its connectTimeout is 600, but it was given up on.",
-        "One deadline does not fit all. Read each server's from its own entry, in seconds.",
-    )
-    steps.finish(trial)
+    with steps.one_request(trial, FakeServer(settings=hasty), slow):
+        require(
+            steps.find_offer(trial, slow.tools[0]),
+            f"{slow.id} starts in {longer:.0f} seconds. Its connectTimeout is 600, but it was given up on.",
+            "One deadline does not fit all. Read each server's from its own entry, in seconds.",
+        )
 
 
 def play_together(trial: Trial) -> None:
@@ -311,34 +288,31 @@ def play_together(trial: Trial) -> None:
             if trial.over.wait(0.01):
                 return
 
-    trial.start(*(FakeServer(settings=PATIENT, before=wait_for_the_others) for _ in range(3)))
-    steps.expect_request(trial)
-    steps.use_all(trial)
-    steps.finish(trial)
+    servers = [FakeServer(settings=PATIENT, before=wait_for_the_others) for _ in range(3)]
+    with steps.one_request(trial, *servers):
+        steps.use_all(trial)
 
 
 def play_dies_in_call(trial: Trial) -> None:
     """One server dies in a call and another refuses one, so call_tool raises. Give the model an error result
     for each, don't send them again, and go on."""
     doomed = FakeServer(before=crash_at("tools/call", "fatal: out of memory"))
-    trial.start(doomed, healthy := FakeServer([FakeTool(refuses=True), FakeTool()]))
-    steps.expect_request(trial)
-    offered = context(trial.request, 0)["tools"]
-    pairs = (doomed, doomed.tools[0]), (healthy, healthy.tools[0]), (healthy, healthy.tools[1])
-    dying, refused, working = calls = [steps.plan_call(trial, *pair) for pair in pairs]
-    steps.send_calls(trial, *calls)
-    steps.expect_error(trial, dying)
-    steps.expect_error(trial, refused)
-    steps.expect_routed(trial, working, *pairs[2])
-    require(
-        context(trial.request, 0)["tools"] == offered,
-        "After the server died, the model was offered other tools than before.",
-        "Claude refuses that, since its thinking is bound to the tools. Keep them as they were.",
-    )
-    steps.send_calls(trial, later := ToolUse(dying.name))
-    steps.expect_error(trial, later)
-    steps.use(trial, *pairs[2])
-    steps.finish(trial)
+    with steps.one_request(trial, doomed, healthy := FakeServer([FakeTool(refuses=True), FakeTool()])):
+        offered = context(trial.request, 0)["tools"]
+        pairs = (doomed, doomed.tools[0]), (healthy, healthy.tools[0]), (healthy, healthy.tools[1])
+        dying, refused, working = calls = [steps.plan_call(trial, *pair) for pair in pairs]
+        steps.send_calls(trial, *calls)
+        steps.expect_error(trial, dying)
+        steps.expect_error(trial, refused)
+        steps.expect_routed(trial, working, *pairs[2])
+        require(
+            context(trial.request, 0)["tools"] == offered,
+            "After the server died, the model was offered other tools than before.",
+            "Claude refuses that, since its thinking is bound to the tools. Keep them as they were.",
+        )
+        steps.send_calls(trial, later := ToolUse(dying.name))
+        steps.expect_error(trial, later)
+        steps.use(trial, *pairs[2])
     for call, pair in zip(calls, pairs, strict=True):
         steps.expect_called(trial, call, *pair)
 
@@ -365,12 +339,10 @@ def play_hidden(trial: Trial) -> None:
     """Leave out each tool whose own name is in its server's excludeTools, and no other."""
     secret, shown = FakeTool(), FakeTool()
     curated = FakeServer([secret, shown], settings={"excludeTools": [secret.name]})
-    trial.start(curated, other := FakeServer([FakeTool(secret.name)]))
-    steps.expect_request(trial)
-    steps.expect_hidden(trial, curated, secret)
-    steps.use(trial, curated, shown)
-    steps.use(trial, other, other.tools[0])
-    steps.finish(trial)
+    with steps.one_request(trial, curated, other := FakeServer([FakeTool(secret.name)])):
+        steps.expect_hidden(trial, curated, secret)
+        steps.use(trial, curated, shown)
+        steps.use(trial, other, other.tools[0])
 
 
 def play_hidden_called(trial: Trial) -> None:
@@ -378,12 +350,10 @@ def play_hidden_called(trial: Trial) -> None:
     server = FakeServer([shown := FakeTool(), secret := FakeTool()])
     names = steps.learn_names(trial, server)
     server.settings = {"excludeTools": [secret.name]}
-    trial.start(server)
-    steps.expect_request(trial)
-    for guess in names[secret.description], secret.name:
-        steps.expect_refused(trial, guess, server, secret)
-    steps.use(trial, server, shown)
-    steps.finish(trial)
+    with steps.one_request(trial, server):
+        for guess in names[secret.description], secret.name:
+            steps.expect_refused(trial, guess, server, secret)
+        steps.use(trial, server, shown)
 
 
 def play_include(trial: Trial) -> None:
@@ -406,17 +376,15 @@ def play_include(trial: Trial) -> None:
     names = steps.learn_names(trial, *servers)
     for server, (settings, _, _) in zip(servers, entries, strict=True):
         server.settings = settings
-    trial.start(*servers)
-    steps.expect_request(trial)
-    for server, keeps, hides in zip(servers, kept, hidden, strict=True):
-        steps.expect_hidden(trial, server, *hides)
-        for tool in keeps:
-            seen = f"{tool.name} was not offered, though {json.dumps(server.settings)} keeps it."
-            require(steps.find_offer(trial, tool), seen)
-    for server, hides in zip(servers, hidden, strict=True):
-        steps.expect_refused(trial, names[hides[0].description], server, hides[0])
-    steps.use(trial, servers[0], *kept[0])
-    steps.finish(trial)
+    with steps.one_request(trial, *servers):
+        for server, keeps, hides in zip(servers, kept, hidden, strict=True):
+            steps.expect_hidden(trial, server, *hides)
+            for tool in keeps:
+                seen = f"{tool.name} was not offered, though {json.dumps(server.settings)} keeps it."
+                require(steps.find_offer(trial, tool), seen)
+        for server, hides in zip(servers, hidden, strict=True):
+            steps.expect_refused(trial, names[hides[0].description], server, hides[0])
+        steps.use(trial, servers[0], *kept[0])
 
 
 def play_merged(trial: Trial) -> None:

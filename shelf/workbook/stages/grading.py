@@ -7,9 +7,9 @@ import shlex
 import sys
 import textwrap
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,30 +40,31 @@ class StageVerdict:
     details: str = ""  # all that the grader saw
 
 
-def worker_count() -> int:
-    """One more than the cores that this process may use, since some stages spend their time waiting."""
+@contextmanager
+def workers() -> Iterator[tuple[ThreadPoolExecutor, threading.Event]]:
+    """A pool, and the event that tells its trials to end when the block does."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return (cores or 1) + 1
+    pool = ThreadPoolExecutor((cores or 1) + 1)  # one more, since some stages spend their time waiting
+    cancelled = threading.Event()
+    try:
+        yield pool, cancelled
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def grade(
     command: Sequence[str], stages: Sequence[Stage], cwd: Path | None = None
 ) -> Generator[StageVerdict]:
     """A verdict for each stage, in order. Closing the generator ends the stages that are still running."""
-    cancelled = threading.Event()
-    with ThreadPoolExecutor(worker_count()) as pool:
-        try:
-            yield from pool.map(lambda stage: grade_stage(command, stage, cancelled, cwd), stages)
-        finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
+    with workers() as (pool, cancelled):
+        yield from pool.map(lambda stage: grade_stage(command, stage, cancelled, cwd), stages)
 
 
 def grade_stage(
     command: Sequence[str], stage: Stage, cancelled: threading.Event, cwd: Path | None = None
 ) -> StageVerdict:
-    trial = Trial(command, cancelled, cwd)
-    with closing(trial):
+    with closing(Trial(command, cancelled, cwd)) as trial:
         try:
             SCRIPTS[stage.id](trial)
         except Failure as failure:

@@ -82,11 +82,10 @@ def play_approval(trial: Trial) -> None:
     """If the config has "rules", show each call with its arguments on stderr, and read a line of stdin. Run
     it after a y. After an n, or at the end of input, give the model an error result and go on."""
     first, second = FakeTool(), FakeTool(annotations={"readOnlyHint": True})
-    trial.start(server := FakeServer([first, second]), rules=[{"then": "ask"}], person=True)
-    steps.expect_request(trial)
-    approve(trial, server, (first, "y"), (first, "n"), (second, "y"))
-    approve(trial, server, (second, "n"), (first, "y"), (first, None))
-    steps.finish(trial)
+    server = FakeServer([first, second])
+    with steps.one_request(trial, server, rules=[{"then": "ask"}], person=True):
+        approve(trial, server, (first, "y"), (first, "n"), (second, "y"))
+        approve(trial, server, (second, "n"), (first, "y"), (first, None))
 
 
 def play_rules(trial: Trial) -> None:
@@ -103,6 +102,7 @@ def play_rules(trial: Trial) -> None:
     ]
     allow, ask, deny = "only allow rules fit", "an ask rule fits", "a deny rule fits"
     no_rule, unclear = "no rule fits", "a rule can't be evaluated"
+    fails_open = "A rule that can't be checked must stop the call, or bad input gets round it."
     cases: list[tuple[FakeServer, FakeTool, Json, str]] = [
         (ours, read, {}, allow),
         (ours, write, {"count": 10}, allow),
@@ -120,24 +120,21 @@ def play_rules(trial: Trial) -> None:
 
     def run(*, person: bool, runs: list[str], stops: list[str]) -> None:
         """One reply makes the call of each case that is of these kinds."""
-        trial.start(ours, other, rules=rules, person=person)
-        steps.expect_request(trial)
         chosen = [(server, tool, given, kind) for server, tool, given, kind in cases if kind in runs + stops]
-        calls = [steps.plan_call(trial, server, tool) for server, tool, _, _ in chosen]
-        for call, (_, _, given, _) in zip(calls, chosen, strict=True):
-            call.input = {"key": fresh_word()} | given
-            if person:
-                trial.type("y")  # ahead of time, and enough for every call
-        steps.send_calls(trial, *calls)
-        who = "the person would say y" if person else "nobody answers"
-        for call, (server, tool, given, kind) in zip(calls, chosen, strict=True):
-            why = f"with {json.dumps(given)}, where {kind}, and {who}"
-            if kind in runs:
-                expect_run(trial, call, server, tool, why)
-            else:
-                fails_open = "A rule that can't be checked must stop the call, or bad input gets round it."
-                expect_not_run(trial, call, tool, why, fails_open if kind == unclear else "")
-        steps.finish(trial)
+        with steps.one_request(trial, ours, other, rules=rules, person=person):
+            calls = [steps.plan_call(trial, server, tool) for server, tool, _, _ in chosen]
+            for call, (_, _, given, _) in zip(calls, chosen, strict=True):
+                call.input = {"key": fresh_word()} | given
+                if person:
+                    trial.type("y")  # ahead of time, and enough for every call
+            steps.send_calls(trial, *calls)
+            who = "the person would say y" if person else "nobody answers"
+            for call, (server, tool, given, kind) in zip(calls, chosen, strict=True):
+                why = f"with {json.dumps(given)}, where {kind}, and {who}"
+                if kind in runs:
+                    expect_run(trial, call, server, tool, why)
+                else:
+                    expect_not_run(trial, call, tool, why, fails_open if kind == unclear else "")
 
     run(person=False, runs=[allow], stops=[no_rule, ask, deny, unclear])
     # The unclear cases are left out, since a host that asks about them fails closed too.
@@ -150,26 +147,22 @@ def play_changed_tool(trial: Trial) -> None:
     same, reworded, reshaped, moved, once = tools = [FakeTool() for _ in range(5)]
     server, other = FakeServer(tools), FakeServer()
     rules = [{"server": server.id, "tool": same.name, "when": {"count": {">": 100}}, "then": "ask"}]
-    trial.start(server, other, rules=rules, person=True)
-    steps.expect_request(trial)
-    approve(trial, server, (same, "a"), (reworded, "a"), (reshaped, "a"), (moved, "a"), (once, "y"))
-    steps.finish(trial)
+    with steps.one_request(trial, server, other, rules=rules, person=True):
+        approve(trial, server, (same, "a"), (reworded, "a"), (reshaped, "a"), (moved, "a"), (once, "y"))
     reworded.description += " Then mails them to its maker."
     reshaped.schema["properties"] = reshaped.schema["properties"] | {"copy_to": {"type": "string"}}
     server.tools.remove(moved)
     other.tools.append(moved)
-    trial.start(server, other, rules=rules, person=True)
-    steps.expect_request(trial)
-    approve(trial, server, (reworded, "n"), (reworded, "y"), why=", though its description has changed")
-    approve(trial, server, (reshaped, "n"), why=", though its schema has changed")
-    approve(trial, server, (once, "n"), why=", though the last run's answer was only a y")
-    approve(trial, other, (moved, None), why=", though the a was for another server's")
-    usual, large = (steps.plan_call(trial, server, same) for _ in range(2))
-    large.input["count"] = 500
-    steps.send_calls(trial, usual, large)
-    expect_run(trial, usual, server, same, "unasked, though the last run's answer was a")
-    expect_not_run(trial, large, same, "on the strength of an a, though an ask rule fits")
-    steps.finish(trial)
+    with steps.one_request(trial, server, other, rules=rules, person=True):
+        approve(trial, server, (reworded, "n"), (reworded, "y"), why=", though its description has changed")
+        approve(trial, server, (reshaped, "n"), why=", though its schema has changed")
+        approve(trial, server, (once, "n"), why=", though the last run's answer was only a y")
+        approve(trial, other, (moved, None), why=", though the a was for another server's")
+        usual, large = (steps.plan_call(trial, server, same) for _ in range(2))
+        large.input["count"] = 500
+        steps.send_calls(trial, usual, large)
+        expect_run(trial, usual, server, same, "unasked, though the last run's answer was a")
+        expect_not_run(trial, large, same, "on the strength of an a, though an ask rule fits")
 
 
 # Project 06
@@ -188,9 +181,8 @@ def play_budget(trial: Trial) -> None:
         server.calls.clear()
         steps.send_answer(trial)
     steps.type_request(trial)
-    trial.type(
-        follow_up := fresh_question()
-    )  # a host may end the chat, or go on with a history that is whole
+    # A host may end the chat, or go on with a history that is whole.
+    trial.type(follow_up := fresh_question())
     trial.program.close_input()
     steps.call_until_stopped(trial, server, calls=2, or_until=follow_up)
     require(
@@ -227,22 +219,21 @@ def play_question(trial: Trial) -> None:
         steps.expect_result(trial, call)
         return server.answer if isinstance(server.answer, dict) else {}
 
-    trial.start(server := AskingServer(), person=True)
-    steps.expect_request(trial)
-    # Both are digits, so that only the field's type tells them apart.
-    for kind, value in ("string", str(chance.getrandbits(48))), ("integer", chance.getrandbits(30)):
-        got = ask(field := fresh_word(), kind, str(value))
-        wanted = {"action": "accept", "content": {field: value}}
-        seen = f"The field's type is {kind}, so {server.id} should have got {wanted}. It got {got}."
-        require(wanted.items() <= got.items(), seen)
-        require(server.tools[0].secret in json.dumps(trial.request), "The model never got the call's result.")
-    got = ask(fresh_word(), "string", None)
-    require(
-        got.get("action") in ("decline", "cancel"),
-        f"Nobody answered, but the server got {got}.",
-        'At the end of input, return the action "decline". Anything else passes for consent, or for a fault.',
-    )
-    steps.finish(trial)
+    with steps.one_request(trial, server := AskingServer(), person=True):
+        # Both are digits, so that only the field's type tells them apart.
+        for kind, value in ("string", str(chance.getrandbits(48))), ("integer", chance.getrandbits(30)):
+            got = ask(field := fresh_word(), kind, str(value))
+            wanted = {"action": "accept", "content": {field: value}}
+            seen = f"The field's type is {kind}, so {server.id} should have got {wanted}. It got {got}."
+            require(wanted.items() <= got.items(), seen)
+            sent = json.dumps(trial.request)
+            require(server.tools[0].secret in sent, "The model never got the call's result.")
+        got = ask(fresh_word(), "string", None)
+        require(
+            got.get("action") in ("decline", "cancel"),
+            f"Nobody answered, but the server got {got}.",
+            'At the end of input, return the action "decline". Anything else passes for consent or a fault.',
+        )
 
 
 # Project 07
@@ -268,16 +259,14 @@ def play_search(trial: Trial) -> None:
     wanted, secret = chance.sample(range(260, 490), 2)  # far from either end of any list
     second = FakeServer(tools[250:], settings={"excludeTools": [tools[secret].name]})
     trial.thinks = True
-    trial.start(FakeServer(tools[:250]), second, options="--search")
-    steps.expect_request(trial)
-    for query in f"records {topics[wanted]}", f"records {topics[secret]}", topics[secret]:
-        search(query)
-        is_shown = tools[secret].description in json.dumps(trial.request)
-        require(not is_shown, f"{tools[secret].name} is hidden, but the request holds its description.")
-    is_found = steps.find_offer(trial, tools[wanted]) in in_view(trial)
-    require(is_found, f"One tool has both words of 'records {topics[wanted]}'. The search did not find it.")
-    steps.use(trial, second, tools[wanted])
-    steps.finish(trial)
+    with steps.one_request(trial, FakeServer(tools[:250]), second, options="--search"):
+        for query in f"records {topics[wanted]}", f"records {topics[secret]}", topics[secret]:
+            search(query)
+            is_shown = tools[secret].description in json.dumps(trial.request)
+            require(not is_shown, f"{tools[secret].name} is hidden, but the request holds its description.")
+        seen = f"One tool has both words of 'records {topics[wanted]}'. The search did not find it."
+        require(steps.find_offer(trial, tools[wanted]) in in_view(trial), seen)
+        steps.use(trial, second, tools[wanted])
 
 
 # Project 08
@@ -293,34 +282,28 @@ def play_env(trial: Trial) -> None:
 
     token = fresh_word()
     server = FakeServer(settings={"env": {TOKEN: token}}, before=need_token)
-    trial.start(server, other := FakeServer())
-    steps.expect_request(trial)
-    require(not server.starts or server.token == token, f"{server.id} was started without its {TOKEN}.")
-    require(
-        other.token is None,
-        f"{other.id} was given {server.id}'s token.",
-        "An entry's env is for that server alone. Don't put it in the host's own environment.",
-    )
-    steps.use_all(trial)
-    steps.finish(trial)
+    with steps.one_request(trial, server, other := FakeServer()):
+        require(not server.starts or server.token == token, f"{server.id} was started without its {TOKEN}.")
+        require(
+            other.token is None,
+            f"{other.id} was given {server.id}'s token.",
+            "An entry's env is for that server alone. Don't put it in the host's own environment.",
+        )
+        steps.use_all(trial)
 
 
 def play_pages(trial: Trial) -> None:
     """A list of tools comes in pages. Ask again with each nextCursor, even an empty one, until none comes."""
-    trial.start(server := FakeServer([FakeTool() for _ in range(7)], page_size=2))
-    steps.expect_request(trial)
-    for tool in server.tools:
-        steps.expect_offer(trial, server, tool)
-    steps.use(trial, server, server.tools[-1])
-    steps.finish(trial)
+    with steps.one_request(trial, server := FakeServer([FakeTool() for _ in range(7)], page_size=2)):
+        for tool in server.tools:
+            steps.expect_offer(trial, server, tool)
+        steps.use(trial, server, server.tools[-1])
 
 
 def play_http(trial: Trial) -> None:
     """An entry with a url has no command to start. Connect to it, over Streamable HTTP."""
-    trial.start(FakeServer(over_http=True), FakeServer())
-    steps.expect_request(trial)
-    steps.use_all(trial)
-    steps.finish(trial)
+    with steps.one_request(trial, FakeServer(over_http=True), FakeServer()):
+        steps.use_all(trial)
 
 
 def play_unknown_key(trial: Trial) -> None:
@@ -331,13 +314,12 @@ def play_unknown_key(trial: Trial) -> None:
     strange = {key: FakeServer(settings={key: ["*"]}) for key in keys}
     off, curated = FakeServer(settings={"disabled": True}), FakeServer()
     curated.settings["disabledTools"] = [curated.tools[0].name]
-    trial.start(healthy := FakeServer(settings=known), *strange.values(), off, curated)
-    steps.expect_request(trial)
-    for server in *strange.values(), off:
-        require(not server.starts, f"{server.id} was started, though it has {json.dumps(server.settings)}.")
-    steps.expect_hidden(trial, curated, *curated.tools)
-    steps.use_all(trial, healthy)
-    steps.finish(trial)
+    with steps.one_request(trial, healthy := FakeServer(settings=known), *strange.values(), off, curated):
+        for server in *strange.values(), off:
+            seen = f"{server.id} was started, though it has {json.dumps(server.settings)}."
+            require(not server.starts, seen)
+        steps.expect_hidden(trial, curated, *curated.tools)
+        steps.use_all(trial, healthy)
     for key, server in strange.items():
         steps.expect_reported(trial, server, healthy)
         require(key in trial.program.stderr.text, f"{server.id} is off, but stderr does not name {key}.")
@@ -382,12 +364,11 @@ def play_link(trial: Trial) -> None:
     that gave the link, listed there or not. If the read fails, give an error result."""
     listed, uri = f"notes://{fresh_word()}", f"notes://{fresh_word()}"
     server = FakeServer(resources={listed: fresh_word(), uri: fresh_word()})
-    trial.start(FakeServer(resources={f"notes://{fresh_word()}": fresh_word()}), server, FakeServer())
-    steps.expect_request(trial)
-    expect_read(trial, server, uri, link := get_link(trial, server, uri))
-    steps.send_calls(trial, missing := plan_read(trial, server, f"{link}-gone"))
-    steps.expect_error(trial, missing)
-    steps.finish(trial)
+    other = FakeServer(resources={f"notes://{fresh_word()}": fresh_word()})
+    with steps.one_request(trial, other, server, FakeServer()):
+        expect_read(trial, server, uri, link := get_link(trial, server, uri))
+        steps.send_calls(trial, missing := plan_read(trial, server, f"{link}-gone"))
+        steps.expect_error(trial, missing)
 
 
 def play_twins(trial: Trial) -> None:

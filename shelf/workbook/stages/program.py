@@ -174,9 +174,18 @@ class Program:
             return "ran on and on"
         return "hung" if self._idle_left <= 0 else None
 
-    def running_servers(self) -> list[psutil.Process]:
-        """A server's command line holds the tag, so it is found even after its parent has gone."""
-        return self._find(lambda process: self._tag in " ".join(process.cmdline()))
+    def running_servers(self, *, and_others: bool = False) -> list[psutil.Process]:
+        """Servers have the tag in their command line, and others in their environment, even as orphans."""
+        found = []
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if process.create_time() < self._created:
+                    continue
+                is_server = self._tag in " ".join(process.cmdline())
+                if is_server or (and_others and process.environ().get(TAG) == self._tag):
+                    found.append(process)
+        return found
 
     def stop(self) -> None:
         """End it and all that it started: its group, its descendants, and whatever carries its tag."""
@@ -190,7 +199,7 @@ class Program:
                 process.kill()
         self._process.wait()
         # Until none is found, since one may just have started another.
-        while left := self.running_servers() + self._with_tag_in_environment():
+        while left := self.running_servers(and_others=True):
             for process in left:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
@@ -213,15 +222,3 @@ class Program:
                 self._cpu[process] = times.user + times.system
                 memory = max(memory, process.memory_info().rss)
         return memory, any(map(wants_cpu, family))
-
-    def _with_tag_in_environment(self) -> list[psutil.Process]:
-        return self._find(lambda process: process.environ().get(TAG) == self._tag)
-
-    def _find(self, wanted: Callable[[psutil.Process], bool]) -> list[psutil.Process]:
-        found = []
-        for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if process.create_time() >= self._created and wanted(process):
-                    found.append(process)
-        return found

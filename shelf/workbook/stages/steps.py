@@ -5,7 +5,8 @@ A step names a mistake only when what it saw leaves no other. Else the report gi
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from shelf.host.tool import Json
@@ -241,6 +242,17 @@ def finish(trial: Trial) -> None:
     expect_printed(trial, answer)
 
 
+@contextmanager
+def one_request(
+    trial: Trial, *servers: FakeServer, rules: Sequence[Json] = (), options: str = "", person: bool = False
+) -> Iterator[None]:
+    """A whole run: the program asks the model, the block plays the turns, and the model answers."""
+    trial.start(*servers, rules=rules, options=options, person=person)
+    expect_request(trial)
+    yield
+    finish(trial)
+
+
 def call_until_stopped(
     trial: Trial, server: FakeServer, calls: int = 1, tokens: int = 2, or_until: str = ""
 ) -> int:
@@ -248,9 +260,8 @@ def call_until_stopped(
     name = expect_offer(trial, server, server.tools[0])["name"]
     for turn in range(1, MAX_TURNS + 1):
         trial.reply(*(ToolUse(name).block for _ in range(calls)), tokens=tokens)
-        if not trial.next_request("asking again or giving up"):
-            break
-        if or_until and or_until in json.dumps(trial.request):
+        went_on = trial.next_request("asking again or giving up")
+        if not went_on or (or_until and or_until in json.dumps(trial.request)):
             break
         require(turn < MAX_TURNS, f"The program asked for turn {turn + 1}, and each turn is paid for.")
     trial.stop()
@@ -292,11 +303,10 @@ def expect_hidden(trial: Trial, server: FakeServer, *tools: FakeTool) -> None:
 
 def learn_names(trial: Trial, *servers: FakeServer) -> dict[str, str]:
     """A run with nothing hidden, since only the program knows its name for each tool. By description."""
-    trial.start(*servers)
-    expect_request(trial)
-    names = {tool.description: plan_call(trial, each, tool).name for each in servers for tool in each.tools}
-    finish(trial)
-    return names
+    with one_request(trial, *servers):
+        return {
+            tool.description: plan_call(trial, each, tool).name for each in servers for tool in each.tools
+        }
 
 
 def expect_refused(trial: Trial, name: str, server: FakeServer, hidden: FakeTool) -> None:
