@@ -94,9 +94,7 @@ class Repair:
             self.losses += 1
             return {"type": original} if original in schema_drafts.TYPES else {}
 
-        dropped = {
-            keyword: original[keyword] for keyword in schema_drafts.ignored_keywords(original, self.draft)
-        }
+        dropped = schema_drafts.ignored_keywords(original, self.draft)
         node = schema_drafts.translate(without(original, dropped), self.draft)
         copy: Json = {}
         loosened = []

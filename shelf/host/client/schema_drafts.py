@@ -81,16 +81,15 @@ FIRST_DRAFT = {
 
 def draft_of(schema: Json) -> int:
     """A schema that names no draft is 2020-12, as MCP says."""
-    if not isinstance(address := schema.get("$schema"), str):
-        return 2020
+    address = str(schema.get("$schema"))
     return next((draft for name, draft in DRAFTS.items() if name in address), 2020)
 
 
-def ignored_keywords(node: Json, draft: int) -> list[str]:
+def ignored_keywords(node: Json, draft: int) -> Json:
     """Those that have no effect in this draft, and would have one in 2020-12."""
     if draft <= 7 and "$ref" in node:
-        return [keyword for keyword in node if keyword in CONSTRAINTS and keyword != "$ref"]
-    return [keyword for keyword in node if FIRST_DRAFT.get(keyword, 0) > draft]
+        return {keyword: node[keyword] for keyword in node if keyword in CONSTRAINTS and keyword != "$ref"}
+    return {keyword: node[keyword] for keyword in node if FIRST_DRAFT.get(keyword, 0) > draft}
 
 
 def translate(node: Json, draft: int) -> Json:
@@ -139,15 +138,12 @@ class Addresses:
         self._add(root, "#", "", depth=1)
 
     def _add(self, node: Json, path: str, document: str, depth: int) -> None:
-        if not IDENTIFIERS.isdisjoint(node) and not (self._draft <= 7 and "$ref" in node):
-            own_id = node.get("id" if self._draft == 4 else "$id")
-            document, anchor = locate(own_id if isinstance(own_id, str) else "", document)
-            self._paths.setdefault((document, ""), path)
-            for name in (anchor, node.get("$anchor"), node.get("$dynamicAnchor")):
-                if isinstance(name, str):
-                    self._paths.setdefault((document, name), path)
-        elif node is self._root:
-            self._paths["", ""] = path
+        own = {} if self._draft <= 7 and "$ref" in node else node  # those drafts ignore a $ref's neighbours
+        own_id = own.get("id" if self._draft == 4 else "$id")
+        document, anchor = locate(own_id if isinstance(own_id, str) else "", document)
+        for name in ("", anchor, own.get("$anchor"), own.get("$dynamicAnchor")):
+            if isinstance(name, str):
+                self._paths.setdefault((document, name), path)
         self._documents[id(node)] = document
         for step, part in subschemas(node):
             if isinstance(part, dict) and depth < MAX_SCHEMA_DEPTH:
