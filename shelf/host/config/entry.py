@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -165,13 +166,10 @@ def _number(entry: Any, key: str) -> float:
     """The number under the key, or 0 if there is none."""
     if (value := setting(entry, key)) is None:
         return 0
-    try:
-        number = float(as_text(key, value))
-    except ValueError:
-        number = math.nan
-    if not 0 < number < math.inf:
-        raise BadEntry(f"'{key}' must be a number above 0, such as 60.")
-    return number
+    with suppress(ValueError):
+        if 0 < (number := float(as_text(key, value))) < math.inf:
+            return number
+    raise BadEntry(f"'{key}' must be a number above 0, such as 60.")
 
 
 def _with_command(spec: ServerSpec, entry: Any, variables: Variables) -> ServerSpec:

@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,6 @@ ADVICE = {
     r"\s*\Z": "the text ends too soon. Add the missing closing quote or brackets.",
     "\n": "a value is left open at the end of the line. Close it with a quote.",
 }
-
-
-class RepeatedKey(Exception):
-    """Parsers keep the last of two equal keys, which would drop a server or a restriction in silence."""
 
 
 def is_comment(key: object) -> bool:
@@ -61,18 +58,17 @@ def parse(text: str, is_toml: bool, parse_float: Callable[[str], float] = float)
         return tomllib.loads(text, parse_float=parse_float) if is_toml else _parse_json(text, parse_float)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(_toml_fault(str(error), text)) from None
-    except RepeatedKey:
-        raise ConfigError(f"repeats {_repeated_key(text)}. Rename or remove one of the two.") from None
     except (RecursionError, ValueError):
         raise ConfigError("is nested too deeply or holds an endless number. Remove that part.") from None
 
 
 def _parse_json(text: str, parse_float: Callable[[str], float]) -> Any:
+    unique = partial(_unique, text)
     with suppress(json.JSONDecodeError):
-        return json.loads(text, object_pairs_hook=_unique, parse_float=parse_float)
+        return json.loads(text, object_pairs_hook=unique, parse_float=parse_float)
     text = _without_comments(text)  # json5 reads these too, but would take minutes over a large file
     try:
-        return json.loads(text, object_pairs_hook=_unique, parse_float=parse_float)
+        return json.loads(text, object_pairs_hook=unique, parse_float=parse_float)
     except json.JSONDecodeError as error:
         fault = error
     # json5 would drop a backslash that escapes nothing. In "C:\tools\" one swallows the closing quote.
@@ -85,7 +81,7 @@ def _parse_json(text: str, parse_float: Callable[[str], float]) -> Any:
         import json5
 
         with suppress(ValueError):  # single quotes and bare keys
-            return json5.loads(text, object_pairs_hook=_unique, parse_float=parse_float)
+            return json5.loads(text, object_pairs_hook=unique, parse_float=parse_float)
     advice = _advice(text[fault.pos :], fault.msg.removesuffix(" at"))
     raise ConfigError(f"is not valid JSON at {_place(text, fault.pos)}: {advice}")
 
@@ -101,13 +97,12 @@ def _without_comments(text: str) -> str:
     return re.sub(rf"({STRING})|,(?=\s*+[\]}}])", blank, text)
 
 
-def _unique(pairs: Any) -> dict[str, Any]:
-    table = dict(pairs)
-    if len(table) < len(pairs):
-        keys = [key for key, _ in pairs if not is_comment(key)]
-        if len(set(keys)) < len(keys):
-            raise RepeatedKey
-    return table
+def _unique(text: str, pairs: Any) -> dict[str, Any]:
+    """Parsers keep the last of two equal keys, which would drop a server or a restriction in silence."""
+    keys = [key for key, _ in pairs if not is_comment(key)]
+    if len(set(keys)) < len(keys):
+        raise ConfigError(f"repeats {_repeated_key(text)}. Rename or remove one of the two.")
+    return dict(pairs)
 
 
 def _repeated_key(text: str) -> str:
