@@ -16,6 +16,7 @@ from shelf.host.client.process import ServerProcess
 from shelf.host.config.spec import Era, ServerSpec
 from shelf.host.results import Result
 from shelf.host.secrets import Secrets
+from shelf.host.tokens import Refused
 from shelf.text import printable, shelf_command
 
 MAX_MESSAGE_BYTES = 64 * 2**20
@@ -50,16 +51,13 @@ class SessionForgotten(HttpFault):
 class Unauthorized(HttpFault):
     """A 401, or a 403 that asks for more scopes. Signing in could mend it."""
 
-    def __init__(self, response: httpx2.Response, *, may_have_run: bool = False) -> None:
+    def __init__(self, response: httpx2.Response, refused: Refused = "this request") -> None:
         super().__init__(response)
         self.method = rpc_method(response.request)
-        self.may_have_run = may_have_run
+        self.is_unread = refused == "everything"  # turned away as every request with these credentials is
+        self.may_have_run = refused == "unknown"
         self.is_renewed = False
         self.sign_in_failure: str | None = None
-
-
-class TokenRefused(Unauthorized):
-    """The server turned the request away unread, as it does every request with these credentials."""
 
 
 class TokenUnavailable(httpx2.RequestError):
@@ -96,9 +94,7 @@ def is_refusal(error: BaseException) -> bool:
 
 def missing_scopes(response: httpx2.Response) -> list[str] | None:
     """The scopes that a 403 asks for. None if it is not about scopes."""
-    if response.status_code != 403 or "insufficient_scope" not in response.headers.get(
-        "www-authenticate", ""
-    ):
+    if response.status_code != 403:
         return None
     from mcp.client.oauth import Challenge
 
@@ -111,7 +107,7 @@ def never_arrived(error: BaseException) -> bool:
     error = underlying(error)
     if isinstance(error, httpx2.ConnectError | TokenUnavailable):
         return error.request.method == "POST"  # a GET only resumes the reply to a request that did arrive
-    return isinstance(error, SessionForgotten | TokenRefused)
+    return isinstance(error, SessionForgotten) or (isinstance(error, Unauthorized) and error.is_unread)
 
 
 def explain(error: BaseException, spec: ServerSpec, process: ServerProcess | None, secrets: Secrets) -> Fault:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
 
 import anyio
@@ -16,7 +16,6 @@ from shelf.host.client.faults import (
     MAX_MESSAGE_BYTES,
     HttpFault,
     SessionForgotten,
-    TokenRefused,
     TokenUnavailable,
     TooLarge,
     Unauthorized,
@@ -102,15 +101,13 @@ class HttpClient(httpx2.AsyncClient):
     async def _refusal(self, response: httpx2.Response) -> Unauthorized:
         request, has_challenge = response.request, "www-authenticate" in response.headers
         if request.method != "POST":
-            return TokenRefused(response)
+            return Unauthorized(response, "everything")
         method = rpc_method(request)
         if method == "server/discover":  # an old server's proxy may refuse just this
-            return TokenRefused(response) if has_challenge else Unauthorized(response)
+            return Unauthorized(response, "everything" if has_challenge else "this request")
         had_token = "authorization" in request.headers
         refused = await what_was_refused(method, had_token, has_challenge, lambda: self._probe(request))
-        if refused == "everything":
-            return TokenRefused(response)
-        return Unauthorized(response, may_have_run=refused == "unknown")
+        return Unauthorized(response, refused)
 
     def _is_in_background(self, request: httpx2.Request) -> bool:
         """Such as the GET that resumes a reply. Its failure says nothing of whether a call has run."""
@@ -127,10 +124,8 @@ class HttpClient(httpx2.AsyncClient):
             )
         if stream and not response.is_error:
             return response
-        try:
+        async with aclosing(response):
             await response.aread()
-        finally:
-            await response.aclose()
         return response
 
     async def _on_error(self, response: httpx2.Response) -> httpx2.Response:

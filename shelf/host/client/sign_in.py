@@ -89,10 +89,11 @@ class SignIn:
         try:
             tokens = await self._tokens()
             if tokens and (refusal is not None or tokens.expires_soon):
+                sent = "" if refusal is None else refusal.request.headers.get("authorization", "")
                 # Failing that, the old one is sent: without any, the call might run as somebody anonymous.
                 with suppress(oauth.AuthorizationRequiredError):
                     await self._auth.get_access_token(
-                        rejected_token=bearer_token(refusal), challenge=self._challenge(refusal)
+                        rejected_token=sent.removeprefix("Bearer "), challenge=self._challenge(refusal)
                     )
                 tokens = await self._tokens()
         except oauth.OAuthError as error:
@@ -163,11 +164,6 @@ class DirectToLoopback(httpx2.AsyncBaseTransport):
 
 def http_client() -> httpx2.AsyncClient:
     return httpx2.AsyncClient(transport=DirectToLoopback())
-
-
-def bearer_token(refusal: httpx2.Response | None) -> str | None:
-    sent = None if refusal is None else refusal.request.headers.get("authorization")
-    return sent and sent.removeprefix("Bearer ")
 
 
 def in_words(error: oauth.OAuthError) -> str:
