@@ -13,6 +13,7 @@ from typing import Any
 
 import anyio
 from anyio.abc import ByteSendStream, ObjectSendStream
+from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp.shared.message import SessionMessage
 from mcp.types import INTERNAL_ERROR, jsonrpc_message_adapter
 from pydantic_core import from_json
@@ -26,7 +27,7 @@ MAX_NESTING = 80  # the SDK gives up near 200, and on Windows near 100
 # JavaScript servers that cut a string in the middle of an emoji send half of a surrogate pair.
 ESCAPE = re.compile(rb"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.")
 STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
-CLOSED = (anyio.EndOfStream, anyio.ClosedResourceError, anyio.BrokenResourceError, OSError)
+CLOSED = (anyio.IncompleteRead, anyio.ClosedResourceError, anyio.BrokenResourceError, OSError)
 
 
 @asynccontextmanager
@@ -40,8 +41,8 @@ async def stdio(process: ServerProcess, on_lost: OnLost) -> AsyncIterator[Any]:
                 async for message in read_messages(process.pipes.stdout):
                     with suppress(anyio.BrokenResourceError):  # we are closing, but it may need to flush
                         await received.send(message)
-        except TooLarge as error:
-            on_lost(error)
+        except anyio.DelimiterNotFound:
+            on_lost(TooLarge("the line is too long"))
             await process.kill()
 
     async def watch() -> None:
@@ -91,24 +92,16 @@ class Outgoing(ObjectSendStream[SessionMessage]):
 
 
 async def read_messages(stdout: Any) -> AsyncIterator[SessionMessage]:
-    pending, is_first = bytearray(), True
+    lines, is_first = BufferedByteReceiveStream(stdout), True
     while True:
-        chunk = await stdout.receive()
-        pending += chunk
-        if len(pending) > MAX_MESSAGE_BYTES:
-            raise TooLarge("the line is too long")
-        if b"\n" not in chunk:
-            continue
-        *lines, rest = bytes(pending).split(b"\n")
-        pending[:] = rest
-        for line in lines:
-            for found in messages_in(line, after_banner=is_first):
-                try:
-                    message = jsonrpc_message_adapter.validate_python(well_formed(found), by_name=False)
-                except ValueError:
-                    continue
-                is_first = False
-                yield SessionMessage(message)
+        line = await lines.receive_until(b"\n", MAX_MESSAGE_BYTES)
+        for found in messages_in(line, after_banner=is_first):
+            try:
+                message = jsonrpc_message_adapter.validate_python(well_formed(found), by_name=False)
+            except ValueError:
+                continue
+            is_first = False
+            yield SessionMessage(message)
 
 
 def messages_in(line: bytes, *, after_banner: bool) -> list[Json]:
