@@ -77,7 +77,7 @@ def test_a_file_that_is_broken_or_names_another_server_is_not_taken(tmp_path, ch
     entry = {"url": "${URL}", "envFile": path.as_posix(), "headers": {"Authorization": "${TOKEN}"}}
     (spec,) = load_config({"a": entry}).servers
     path.write_text(changed, encoding="utf-8")
-    assert Authorizer(spec, Secrets()).reread(spec) == spec
+    assert Authorizer(spec, Secrets()).reread() == spec
 
 
 def test_reading_again_keeps_the_gateways_guard_against_loops(tmp_path):
@@ -85,4 +85,4 @@ def test_reading_again_keeps_the_gateways_guard_against_loops(tmp_path):
     path.write_text("TOKEN=first", encoding="utf-8")
     (spec,) = without_loops(load_config({"a": {"command": "x", "envFile": path.as_posix()}})).servers
     path.write_text("TOKEN=second", encoding="utf-8")
-    assert Authorizer(spec, Secrets()).reread(spec).env == {"TOKEN": "second", CHAIN: spec.env[CHAIN]}
+    assert Authorizer(spec, Secrets()).reread().env == {"TOKEN": "second", CHAIN: spec.env[CHAIN]}

@@ -71,7 +71,7 @@ class Authorizer:
     async def headers(self, refusal: "Response | None" = None) -> Mapping[str, str]:
         """The headers for a request. After a `refusal`, they are renewed if that can be done unattended."""
         if refusal is not None:
-            self.reread(self.spec)
+            self.reread()
         token = await self.sign_in.access_token(refusal) if self._has_signed_in else None
         if token != self._token:
             self._token, self.refusal = token, None
@@ -95,21 +95,22 @@ class Authorizer:
 
     async def snapshot(self) -> object:
         """Differs once there is something new to try, such as after `shelf login`. It asks no server."""
-        spec = self.reread(self.spec)
+        spec = self.reread()
         return spec.url, spec.headers, await self.sign_in.stored_token() if self._has_signed_in else None
 
-    def reread(self, spec: ServerSpec) -> ServerSpec:
+    def reread(self) -> ServerSpec:
         """The spec with what its `${file:PATH}` and `envFile` hold now."""
-        if spec.read_again is None:
-            return spec
-        fresh = spec.read_again()
+        old = self.spec
+        new = old.read_again() if old.read_again else None
         # A file may be half written. And approvals were given for this server, not for one that it names now.
-        if not fresh.problem and is_for_same_server(fresh, spec):
-            self._remember(fresh)
-            if (fresh.url, fresh.oauth) != (self.spec.url, self.spec.oauth):
+        if new and not new.problem and is_for_same_server(new, old):
+            self._remember(new)
+            if (new.url, new.oauth) != (old.url, old.oauth):
                 self._sign_in = None
-            self.spec = with_values(self.spec, fresh)
-        return with_values(spec, self.spec)
+            # Only the parts in which a token can travel. What was added since, as by the gateway, stays.
+            env, headers = {**old.env, **new.env}, {**old.headers, **new.headers}
+            self.spec = replace(old, args=new.args, env=env, url=new.url, headers=headers, oauth=new.oauth)
+        return self.spec
 
     def _remember(self, spec: ServerSpec) -> None:
         self.secrets.add(f"a secret from the config of {spec.id}", spec.secrets)
@@ -119,9 +120,3 @@ def is_for_same_server(fresh: ServerSpec, spec: ServerSpec) -> bool:
     if spec.url:
         return bool(fresh.url) and same_server(fresh.url, spec.url)
     return (fresh.command, fresh.cwd) == (spec.command, spec.cwd)
-
-
-def with_values(spec: ServerSpec, source: ServerSpec) -> ServerSpec:
-    """Only the parts in which a token can travel. What was added since, as by the gateway, stays."""
-    env, headers = {**spec.env, **source.env}, {**spec.headers, **source.headers}
-    return replace(spec, args=source.args, env=env, url=source.url, headers=headers, oauth=source.oauth)

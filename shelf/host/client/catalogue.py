@@ -92,14 +92,14 @@ def by_identifier(server_id: str, kind: str, listed: list[Any]) -> tuple[dict[st
 
 
 def validate_tools(
-    server_id: str, listed: list[Any], problem_of: Callable[[Json], str | None] = lambda tool: None
+    server_id: str, listed: list[Any], schema_problem: Callable[[Any], str | None] | None = None
 ) -> Catalogue:
     """Keep each tool that a model can be given, and say why for each of the others."""
     definitions, set_aside = by_identifier(server_id, "tools", listed)
     catalogue = Catalogue(set_aside=set_aside)
     for name, definition in definitions.items():
         try:
-            if reason := problem_of(definition):
+            if schema_problem and (reason := schema_problem(definition.get("inputSchema"))):
                 raise Unusable(reason)
             catalogue.tools.append(read_tool(server_id, definition))
         except Unusable as problem:

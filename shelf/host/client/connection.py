@@ -21,7 +21,6 @@ from shelf.host.client.authorizer import Authorizer
 from shelf.host.client.catalogue import KINDS, Catalogue, Status, by_identifier
 from shelf.host.client.faults import (
     Unauthorized,
-    how_to_set,
     http_status,
     is_refusal,
     never_arrived,
@@ -219,7 +218,7 @@ class Connection:
         """Connect, and stay until the session ends. Returns the one that best explains why it did."""
         occasion = object()
         while True:
-            self.spec = self._authorizer.reread(self.spec)
+            self.spec = replace(self._authorizer.reread(), protocol=self.spec.protocol)
             self._began = time.monotonic()
             connect_by = asyncio.get_running_loop().time() + self.spec.connect_timeout
             session = await self._run_session(self._kind, connect_by)
@@ -236,7 +235,7 @@ class Connection:
 
     async def _run_session(self, kind: TransportKind, connect_by: float) -> Session:
         session = Session(
-            self.spec, kind, self.calls, self._authorizer, self._session_changed, self._announce
+            self.spec, kind, self.calls, self._authorizer, self._session_changed, self.listeners
         )
         self.session = session
         try:
@@ -356,7 +355,7 @@ class Connection:
         self._subscribed.append(uri)
         self.listeners.append(on_announcement)
         try:
-            await self._subscribe(session, uri)
+            await session.subscribe(uri)
             yield
         finally:
             self.listeners.remove(on_announcement)
@@ -364,25 +363,11 @@ class Connection:
             if self.session and uri not in self._subscribed:
                 self.session.unsubscribe(uri)
 
-    async def _subscribe(self, session: Session, uri: str) -> None:
-        if not getattr(session.client.server_capabilities.resources, "subscribe", False):
-            cure = f" It may in the newer protocol. {how_to_set('newer')}" if session.era == "older" else ""
-            raise ShelfError(f"Server '{self.spec.id}' takes no subscriptions.{cure}")
-        try:
-            await asyncio.wait_for(session.subscribe(uri), self.spec.connect_timeout)
-        except Exception as error:
-            reason = session.explain(error).reason
-            raise ShelfError(f"Server '{self.spec.id}' took no subscription: {reason}") from None
-
     async def _subscribe_again(self, session: Session, uris: set[str]) -> None:
         self.notes["subscriptions"] = []
         for uri in uris:
             try:
-                await self._subscribe(session, uri)
+                await session.subscribe(uri)
             except ShelfError as error:
                 self.notes["subscriptions"].append(f"changes to {uri} are no longer heard of. {error}")
-            self._announce(ResourceUpdated(uri))  # it may have changed while the server was away
-
-    def _announce(self, announcement: Announcement) -> None:
-        for listener in tuple(self.listeners):
-            listener(announcement)
+            session.announce(ResourceUpdated(uri))  # it may have changed while the server was away

@@ -7,7 +7,6 @@ from typing import Any, cast
 
 from mcp import ConnectionClosedError, MCPError, RequestTimeoutError, types
 from mcp.client import MCPMessage, SendNext
-from mcp.shared.inbound import find_invalid_x_mcp_header
 from mcp_types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS
 from pydantic import TypeAdapter, ValidationError
 
@@ -205,9 +204,3 @@ def objects(reply: Json, field: str) -> list[Json]:
     if not isinstance(listed := reply.get(field), list) or not all(isinstance(each, dict) for each in listed):
         raise ValueError(f"its '{field}' is not a list of objects")
     return listed
-
-
-def header_problem(tool: Json) -> str | None:
-    """Why a tool's wish to have arguments copied into HTTP headers can't be met."""
-    marked = "x-mcp-header" in str(tool.get("inputSchema"))
-    return find_invalid_x_mcp_header(tool["inputSchema"]) if marked else None

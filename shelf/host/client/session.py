@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Literal
 
 from mcp import Client, ConnectionClosedError, MCPError, types
+from mcp.shared.inbound import find_invalid_x_mcp_header
 from mcp.shared.subscriptions import (
     SUBSCRIPTION_ID_META_KEY,
     PromptsListChanged,
@@ -23,9 +24,9 @@ from shelf import __version__
 from shelf.errors import ShelfError
 from shelf.host.client import http
 from shelf.host.client.authorizer import Authorizer
-from shelf.host.client.catalogue import KINDS, Catalogue, read_pages, validate_tools
-from shelf.host.client.faults import Fault, explain, never_arrived, underlying
-from shelf.host.client.middleware import UNCHECKED, Middleware, header_problem
+from shelf.host.client.catalogue import Catalogue, read_pages, validate_tools
+from shelf.host.client.faults import Fault, explain, how_to_set, never_arrived, underlying
+from shelf.host.client.middleware import UNCHECKED, Middleware
 from shelf.host.client.open_calls import OpenCalls
 from shelf.host.client.process import ServerProcess
 from shelf.host.client.sdk_internals import quiet_logs
@@ -53,7 +54,7 @@ class Session:
         calls: OpenCalls,
         authorizer: Authorizer,
         on_change: Callable[[], None],
-        on_announcement: OnAnnouncement,
+        listeners: list[OnAnnouncement],
     ) -> None:
         self.spec, self.kind = spec, kind
         self.catalogue: Catalogue | None = None  # None if it never came up
@@ -61,7 +62,7 @@ class Session:
         self.finished = asyncio.Event()
         self.stale = asyncio.Event()  # set to have the tools listed again
         self._calls, self._secrets = calls, authorizer.secrets
-        self._on_change, self._on_announcement = on_change, on_announcement
+        self._on_change, self._listeners = on_change, listeners
         self._ended = asyncio.Event()
         self._subscriptions: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
         self._announces_tools = False  # in the newer era
@@ -145,13 +146,11 @@ class Session:
 
     async def list_all(self, kind: str) -> tuple[list[Any], list[str]]:
         """Every entry of one kind, and any notes on the listing."""
-        declared = getattr(self.client.server_capabilities, KINDS[kind].capability) is not None
-        if not declared and kind != "tools":  # some servers list tools without declaring any
-            return [], []
+        declares_tools = self.client.server_capabilities.tools is not None  # some list them without doing so
         try:
             return await read_pages(kind, partial(self._page, kind))
         except MCPError as error:
-            lacks_it = not declared or (kind != "tools" and error.code == types.METHOD_NOT_FOUND)
+            lacks_it = not declares_tools if kind == "tools" else error.code == types.METHOD_NOT_FOUND
             if lacks_it and not isinstance(error, ConnectionClosedError):
                 return [], []
             raise
@@ -171,10 +170,9 @@ class Session:
 
     async def _list_tools(self) -> None:
         listed, notes = await self.list_all("tools")
-        uses_headers = bool(self.spec.url) and self.era == "newer"
-        self.catalogue = validate_tools(
-            self.spec.id, listed, lambda tool: header_problem(tool) if uses_headers else None
-        )
+        # Over HTTP, a newer server's tool may ask to have arguments copied into headers.
+        check = find_invalid_x_mcp_header if self.spec.url and self.era == "newer" else None
+        self.catalogue = validate_tools(self.spec.id, listed, check)
         self.catalogue.notes = notes
         self.catalogue.instructions = self.client.instructions or ""
         self.catalogue.capabilities = json_of(self.client.server_capabilities)
@@ -205,20 +203,21 @@ class Session:
 
     # Hearing of changes. The older era announces them unasked, and the newer on a stream.
 
-    def _announce(self, announcement: Announcement) -> None:
+    def announce(self, announcement: Announcement) -> None:
         if isinstance(announcement, ToolsListChanged):
             self.stale.set()
         else:
-            self._on_announcement(announcement)
+            for listener in tuple(self._listeners):
+                listener(announcement)
 
     async def _on_message(self, message: Any) -> None:
         if isinstance(message, types.ElicitCompleteNotification):
-            self._announce(message)
+            self.announce(message)
         elif isinstance(message, types.Notification):
             is_on_stream = SUBSCRIPTION_ID_META_KEY in (getattr(message.params, "meta", None) or {})
             uri = self._secrets.mask(getattr(message.params, "uri", None))
             if not is_on_stream and (event := event_from_wire(message.method, {"uri": uri})):
-                self._announce(event)
+                self.announce(event)
 
     async def _follow_lists(self, ready: asyncio.Event) -> None:
         wanted = {
@@ -247,11 +246,11 @@ class Session:
                         raise ShelfError("it left that resource out of its acknowledgement")
                     self._announces_tools |= bool(changes.honored.tools_list_changed)
                     for missed in may_miss if ready.is_set() else ():  # while nobody listened
-                        self._announce(missed)
+                        self.announce(missed)
                     ready.set()
                     async for event in changes:
                         pause = LISTEN_SECONDS
-                        self._announce(event)
+                        self.announce(event)
             except Exception:
                 if uris and not ready.is_set():
                     raise
@@ -262,15 +261,22 @@ class Session:
 
     async def subscribe(self, uri: str) -> None:
         """Returns once the server has taken the subscription, and raises if it refuses."""
+        if not getattr(self.client.server_capabilities.resources, "subscribe", False):
+            cure = f" It may in the newer protocol. {how_to_set('newer')}" if self.era == "older" else ""
+            raise ShelfError(f"Server '{self.spec.id}' takes no subscriptions.{cure}")
         if uri not in self._subscriptions or self._subscriptions[uri][0].done():
             ready = asyncio.Event()
             task = asyncio.create_task(self._follow_resource(uri, ready))
             task.add_done_callback(lambda _: ready.set())
             self._subscriptions[uri] = task, ready
         task, ready = self._subscriptions[uri]
-        await ready.wait()
-        if task.done() and not task.cancelled():
-            task.result()
+        try:
+            await asyncio.wait_for(ready.wait(), self.spec.connect_timeout)
+            if task.done() and not task.cancelled():
+                task.result()
+        except Exception as error:
+            reason = self.explain(error).reason
+            raise ShelfError(f"Server '{self.spec.id}' took no subscription: {reason}") from None
 
     def unsubscribe(self, uri: str) -> None:
         if subscription := self._subscriptions.pop(uri, None):
