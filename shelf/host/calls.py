@@ -47,35 +47,36 @@ class Call:
 
 
 @dataclass(frozen=True)
-class CallStarted:
+class CallEvent:
     call: Call
 
 
 @dataclass(frozen=True)
-class ApprovalNeeded:
+class CallStarted(CallEvent):
+    """Every call begins with this, even one that is then refused."""
+
+
+@dataclass(frozen=True)
+class ApprovalNeeded(CallEvent):
     """The person is asked about one call at a time, so this one may have to wait its turn."""
 
-    call: Call
     reason: str
 
 
 @dataclass(frozen=True)
-class CallDecided:
-    call: Call
+class CallDecided(CallEvent):
     decision: Decision
 
 
 @dataclass(frozen=True)
-class CallProgressed:
-    call: Call
+class CallProgressed(CallEvent):
     progress: float
     total: float | None
     message: str | None
 
 
 @dataclass(frozen=True)
-class ServerLogged:
-    call: Call
+class ServerLogged(CallEvent):
     level: str
     data: Any
 
@@ -88,44 +89,30 @@ class ServerLogged:
 
 
 @dataclass(frozen=True)
-class QuestionAsked:
-    call: Call
+class QuestionAsked(CallEvent):
     id: str
     message: str
 
 
 @dataclass(frozen=True)
-class QuestionAnswered:
-    call: Call
+class QuestionAnswered(CallEvent):
     id: str
     action: Literal["accept", "decline", "cancel"]
 
 
 @dataclass(frozen=True)
-class MessagePassed:
+class MessagePassed(CallEvent):
     """One MCP message of a call, less its JSON-RPC envelope. A result has had the host's repairs."""
 
-    call: Call
     sender: Literal["host", "server"]
     message: Json
 
 
 @dataclass(frozen=True)
-class CallFinished:
-    call: Call
+class CallFinished(CallEvent):
+    """The last that anyone hears of a call."""
 
 
-CallEvent = (
-    CallStarted
-    | ApprovalNeeded
-    | CallDecided
-    | CallProgressed
-    | ServerLogged
-    | QuestionAsked
-    | QuestionAnswered
-    | MessagePassed
-    | CallFinished
-)
 Listener = Callable[[CallEvent], None]
 
 
@@ -168,10 +155,8 @@ class CallContext:
     meta: Json | None = None  # the request's `_meta`
     relay: Relay | None = None
     queue: CallQueue = field(default_factory=CallQueue)
-
-    def __post_init__(self) -> None:
-        self._began = 0.0
-        self._finished = asyncio.Event()
+    _began: float = field(default=0.0, init=False)
+    _finished: asyncio.Event = field(default_factory=asyncio.Event, init=False)
 
     def start(self) -> Self:
         self.emit(CallStarted(self.call))
@@ -190,8 +175,7 @@ class CallContext:
             listener(event)
 
     def report(self, sender: Literal["host", "server"], message: Json) -> None:
-        # `CallFinished` is the last that anyone hears of a call.
-        if self.listeners and self.call.result is None:
+        if self.listeners and self.call.result is None:  # nothing may follow `CallFinished`
             self.emit(MessagePassed(self.call, sender, message))
 
     def allow(self, decision: Decision) -> None:
