@@ -1,4 +1,4 @@
-"""The rules of one config: read once, and indexed so that a call pays only for those that cover its tool."""
+"""The rules of one config: read once, and then applied to each call."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -17,7 +17,6 @@ KEYS = ("server", "tool", "when", "then")
 class Rulebook:
     def __init__(self, written: Sequence[Any], source: str) -> None:
         self.rules: list[Rule] = []
-        self._covering: dict[tuple[str, str], list[Rule]] = {}
         for number, entry in enumerate(written, start=1):
             try:
                 self.rules.append(read_rule(entry))
@@ -26,10 +25,7 @@ class Rulebook:
 
     def decide(self, tool: Tool, arguments: Json) -> Decision | None:
         """Judge the arguments that the server will act on: under its own names, with its defaults."""
-        key = tool.server_id, tool.name
-        if key not in self._covering:
-            self._covering[key] = [rule for rule in self.rules if rule.covers(tool)]
-        rules = self._covering[key]
+        rules = [rule for rule in self.rules if rule.covers(tool)]
         return decide(rules, tool, effective_arguments(tool, arguments)) if rules else None
 
     def decide_call(self, tool: Tool, call: Call, approval: Decision | None = None) -> Decision:

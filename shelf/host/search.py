@@ -5,21 +5,18 @@ when the tool's text is short. A tool then gains if the request holds its whole 
 has another good match. Only words are compared, so "picture" does not find "image".
 """
 
-import heapq
 import sqlite3
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 
 from shelf.errors import UsageError
 from shelf.host.names import join_name
 from shelf.host.tool import Json, Tool, api_tool
 from shelf.host.words import STOP_WORDS, keywords, spaced, spellings, words
 
-# The tool that the agent offers to a model, and the gateway to its client.
 FOUND_PER_SEARCH = 5
-
+# The tool that the agent offers to a model, and the gateway to its client.
 SEARCH = api_tool(
     "search_tools",
     "Search for tools that can do a task. Most tools stay out of view until a search finds them.",
@@ -115,10 +112,8 @@ def rank(scores: dict[int, float], servers: Sequence[str], limit: int) -> list[i
     best: dict[str, float] = defaultdict(float)
     for position, score in scores.items():
         best[servers[position]] = max(best[servers[position]], score)
-    lifted = (
-        (-(score + SERVER_SHARE * best[servers[position]]), position) for position, score in scores.items()
-    )
-    return [position for _, position in heapq.nsmallest(limit, lifted)]
+    lifted = {position: score + SERVER_SHARE * best[servers[position]] for position, score in scores.items()}
+    return sorted(lifted, key=lambda position: (-lifted[position], position))[:limit]
 
 
 def _texts(tool: Tool, about: str) -> Iterator[str]:
@@ -130,7 +125,6 @@ def _texts(tool: Tool, about: str) -> Iterator[str]:
     yield f"{_spelled(tool.server_id)} {_prose(about[:LONGEST_ABOUT])}"
 
 
-@lru_cache(4096)  # servers and parameter names repeat from tool to tool
 def _spelled(name: str) -> str:
     return " ".join(spellings(name[:LONGEST_TEXT]))
 

@@ -8,7 +8,6 @@ import base64
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 # Neither can be taken for a file's own text, and the host sends no call that holds one.
@@ -75,12 +74,11 @@ class Secrets:
         if not set(new) <= set(known):
             self._by_owner[owner] = [secret for secret in known if secret not in new][-REMEMBERED:] + new
             self._patterns.clear()
-            vars(self).pop("owners", None)
 
-    def mask(self, data: Any, mark: str = MASK) -> Any:
+    def mask(self, data: Any) -> Any:
         """For what a server returns, and whatever a person is shown. Each way takes a text or JSON data."""
         pattern = self._pattern("data")
-        return replaced(data, pattern, pattern, mark) if pattern.pattern else data
+        return replaced(data, pattern, pattern, MASK) if pattern.pattern else data
 
     def mask_stored(self, data: Any) -> Any:
         """For a saved conversation, which also must not keep a key that someone pasted or a tool found."""
@@ -94,7 +92,7 @@ class Secrets:
         """What `mask` would replace."""
         return (found for found in self._pattern("data").finditer(text) if found[0])
 
-    @cached_property
+    @property
     def owners(self) -> dict[str, str]:
         """The values that are masked wherever they stand, and whose each is."""
         return {s.value: owner for owner, own in self._by_owner.items() for s in own if s.is_unmistakable}
