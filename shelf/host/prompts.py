@@ -38,11 +38,6 @@ def for_prompts(spec: ServerSpec) -> ServerSpec:
     return replace(spec, include_tools=spec.include_prompts, exclude_tools=spec.exclude_prompts)
 
 
-def getter(server_id: str) -> Tool:
-    """Filling in a prompt, as a tool of that server, so that rules and the log apply to it too."""
-    return Tool(server_id, "prompts/get", method="prompts/get")
-
-
 def with_roles(result: Result) -> Result:
     """Label a prompt's messages for a person, since some may put words in the model's mouth."""
     roles = [message.role for message in getattr(result.raw, "messages", ())]
@@ -121,8 +116,9 @@ class Prompts(Listings):
         return await self.fill(await self.resolve(name, server_id), arguments, **options)
 
     async def fill(self, prompt: Tool, arguments: dict[str, str] | None, **options: Any) -> Result:
-        request = {"name": prompt.name, "arguments": arguments or {}}
-        return await self.request(getter(prompt.server_id), request, **options)
+        """It is sent as a call to a tool of that server, so that rules and the log apply to it too."""
+        getter = Tool(prompt.server_id, "prompts/get", method="prompts/get")
+        return await self.request(getter, {"name": prompt.name, "arguments": arguments or {}}, **options)
 
     async def complete(
         self, name: str, argument: str, value: str, *, server_id: str | None = None, **options: Any

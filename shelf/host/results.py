@@ -67,12 +67,9 @@ class Result:
     @classmethod
     def from_mcp(cls, raw: "CallToolResult", *, whole: bool = False, server_id: str = "") -> "Result":
         """For a model: cut to size, and without what is meant for the person. A person gets it `whole`."""
-        blocks: list[Json] = []
-        for_person: list[Json] = []
-        for item in raw.content:
-            (for_person if is_for_person_only(item) and not whole else blocks).append(
-                to_block(item, server_id)
-            )
+        withheld = [item for item in raw.content if is_for_person_only(item) and not whole]
+        for_person = [to_block(item, server_id) for item in withheld]
+        blocks = [to_block(item, server_id) for item in raw.content if whole or not is_for_person_only(item)]
         if for_person:
             blocks.append(note(FOR_PERSON))
         if structured := structured_text(raw):
@@ -117,9 +114,8 @@ def as_text(block: Json) -> str:
 
 
 def is_for_person_only(item: "ContentBlock") -> bool:
-    return bool(
-        item.annotations and item.annotations.audience and "assistant" not in item.annotations.audience
-    )
+    audience = item.annotations.audience if item.annotations else None
+    return bool(audience and "assistant" not in audience)
 
 
 def structured_text(raw: "CallToolResult") -> str | None:
@@ -135,9 +131,8 @@ def structured_text(raw: "CallToolResult") -> str | None:
         return None
     values = [parsed(text) for text in texts]
     items = [json_of(item) for item in raw.content]
-    if set(map(canonical, meant)).isdisjoint(
-        map(canonical, [*values, *filter(None, [values, texts, items])])
-    ):
+    shown = set(map(canonical, [*values, *filter(None, [values, texts, items])]))
+    if shown.isdisjoint(map(canonical, meant)):
         return json.dumps(structured, ensure_ascii=False)
     return None
 
