@@ -29,12 +29,13 @@ def split_uri(uri: str, server_ids: Iterable[str]) -> tuple[str, str] | None:
 class Offers:
     """What each server lists at one moment."""
 
-    def __init__(self, host: Host, uris: dict[str, set[str] | None]) -> None:
-        self._specs, self._uris = host.specs, uris  # None for a server that could not be asked
-        self._globs = {id: [template_glob(each) for each in uris[id] or () if "{" in each] for id in uris}
+    def __init__(self, host: Host, listed: dict[str, list[str]], silent: list[str]) -> None:
+        self._specs, self._silent = host.specs, silent
+        self._uris = {id: set(listed[id]) for id in listed}
+        self._globs = {id: [template_glob(each) for each in listed[id] if "{" in each] for id in listed}
 
     def has(self, server_id: str, uri: str) -> bool:
-        return uri in (self._uris.get(server_id) or ()) or matches(uri, self._globs.get(server_id, ()))
+        return uri in self._uris[server_id] or matches(uri, self._globs[server_id])
 
     def owners(self, uri: str) -> list[str]:
         """The servers that a bare URI could mean. Those that keep their names have first claim."""
@@ -42,7 +43,7 @@ class Offers:
         keepers = [id for id in able if self._specs[id].keep_names]
         for group in (keepers, able):
             if any(self.has(id, uri) for id in group):
-                return [id for id in group if self.has(id, uri) or self._uris[id] is None]
+                return [id for id in group if self.has(id, uri) or id in self._silent]
         return keepers  # a link can lead to a resource that is not listed
 
 
@@ -54,15 +55,7 @@ class Uris:
         self._is_alone = len(enabled) == len(self._keepers) == 1  # then nothing can clash
 
     async def _offers(self, server_id: str | None = None) -> Offers:
-        ask = self._host.resources.list_everywhere
-        resources, templates = await asyncio.gather(
-            *(ask(kind, server_id, wait=False) for kind in ("resources", "templates"))
-        )
-        uris = {
-            id: None if listed is None or templates[id] is None else {*listed, *(templates[id] or ())}
-            for id, listed in resources.items()
-        }
-        return Offers(self._host, uris)
+        return Offers(self._host, *await self._host.resources.addresses(server_id, wait=False))
 
     async def inward(self, uri: str) -> tuple[str, str]:
         """The server that a client's URI means, and that server's own URI."""

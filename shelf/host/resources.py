@@ -138,6 +138,16 @@ class Resources(Listings):
             if not hides_uri(self.specs[id], uri)
         ]
 
+    async def addresses(
+        self, server_id: str | None = None, *, wait: bool = True
+    ) -> tuple[dict[str, list[str]], list[str]]:
+        """Each server's URIs and templates, uncurated, and the servers that could not be asked for both."""
+        resources, templates = await asyncio.gather(
+            *(self.list_everywhere(kind, server_id, wait=wait) for kind in ("resources", "templates"))
+        )
+        listed = {id: [*(resources[id] or ()), *(templates[id] or ())] for id in resources}
+        return listed, [id for id in listed if None in (resources[id], templates[id])]
+
     async def resolve(self, uri: str, server_id: str | None = None) -> str:
         """The server to ask. With `server_id`, the URI needn't be listed: a link can lead to any."""
         specs = self.specs
@@ -146,14 +156,9 @@ class Resources(Listings):
         able = [id for id in specs if server_id in (None, id) and not hides_uri(specs[id], uri)]
         if server_id is not None and able:
             return server_id
-        resources, templates = await asyncio.gather(
-            *(self.list_everywhere(kind, server_id) for kind in ("resources", "templates"))
-        )
-        listed = {id: [*(resources[id] or ()), *(templates[id] or ())] for id in resources}
-        silent = [id for id in able if id in listed and None in (resources[id], templates[id])]
-        offers = {
-            id: [each for each in listed[id] if each == uri or "{" in each] for id in able if id in listed
-        }
+        listed, silent = await self.addresses(server_id)
+        silent = [id for id in silent if id in able]
+        offers = {id: listed[id] for id in able if id in listed}
         try:
             found = resolve_uri(uri, offers)
         except UnknownTool as error:
