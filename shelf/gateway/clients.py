@@ -12,11 +12,13 @@ from weakref import WeakSet
 from mcp import Client, MCPError, types
 from mcp.server import ServerRequestContext
 from mcp.shared.message import ServerMessageMetadata
+from mcp.shared.subscriptions import ServerEvent, event_to_notification
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import TypeAdapter, ValidationError
 
 from shelf.host.calls import GATEWAY_CLIENT, CallEvent, CallProgressed, CallQueue, ServerLogged
 from shelf.host.config.spec import Era, ServerSpec
+from shelf.host.results import json_of
 from shelf.host.tool import Json, Tool
 
 Context = ServerRequestContext[Any]
@@ -27,7 +29,7 @@ MAX_VISITS = 100  # to URLs, that are remembered until their server says that th
 TASKS = "io.modelcontextprotocol/tasks"
 # These describe one hop, and the host writes its own.
 HOP_META = (
-    "progressToken",
+    "progress_token",
     types.PROTOCOL_VERSION_META_KEY,
     types.CLIENT_INFO_META_KEY,
     types.CLIENT_CAPABILITIES_META_KEY,
@@ -57,37 +59,28 @@ class ClientState:
     visits: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=MAX_VISITS))  # server, id
 
 
-def declared_capabilities(context: Context) -> Json:
-    """What the client can do, less tasks, which the gateway doesn't carry."""
-    declared = context.session.client_capabilities or types.ClientCapabilities()
-    capabilities = declared.model_dump(by_alias=True, mode="json", exclude_none=True, exclude={"tasks"})
-    capabilities.get("extensions", {}).pop(TASKS, None)
-    return capabilities
-
-
 class Caller:
     """The host's `Relay`: one call's way back to its client."""
 
     def __init__(self, context: Context, client: ClientState) -> None:
         self.context, self.client = context, client
         self.era: Era = "newer" if is_newer(context) else "older"
-        self.capabilities = declared_capabilities(context)
         self.retry: Json = {}
         self._is_open = True  # until the client has its reply
         self._unsent: deque[Any] = deque(maxlen=MAX_UNSENT)
         self._sending: asyncio.Task[None] | None = None
 
     @property
-    def _meta(self) -> Json:
-        return dict((self.context.params or {}).get("_meta") or {})
-
-    @property
     def log_level(self) -> str | None:
-        return self._meta.get(types.LOG_LEVEL_META_KEY) if is_newer(self.context) else self.client.log_level
+        meta: Json = dict(self.context.meta or {})
+        return meta.get(types.LOG_LEVEL_META_KEY) if self.era == "newer" else self.client.log_level
 
     def options(self, spec: ServerSpec) -> Json:
         """For the host. An ask rule refuses this agent, since a client may approve everything unseen."""
-        capabilities: Json = self.capabilities | ({"roots": {}} if spec.roots else {})
+        declared = self.context.session.client_capabilities or types.ClientCapabilities()
+        capabilities: Json = json_of(declared) | ({"roots": {}} if spec.roots else {})
+        capabilities.pop("tasks", None)  # the gateway carries none, in either protocol
+        capabilities.get("extensions", {}).pop(TASKS, None)
         return {
             "agent": GATEWAY_CLIENT,
             "relay": self,
@@ -100,7 +93,7 @@ class Caller:
         """One round, as the client would have sent it. An `input_required` is returned, not answered."""
         is_newer = server.session.discover_result is not None
         params = {"name": tool.name, "arguments": arguments} if tool.method == "tools/call" else arguments
-        meta = {key: value for key, value in self._meta.items() if key not in HOP_META}
+        meta = {key: value for key, value in (self.context.meta or {}).items() if key not in HOP_META}
         # An older client gets log messages without asking, and a newer server has to be asked.
         if is_newer and (level := self.log_level or ("debug" if self.era == "older" else None)):
             meta[types.LOG_LEVEL_META_KEY] = level
@@ -120,26 +113,34 @@ class Caller:
         return await server.session.send_request(request, expected, progress_callback=on_progress)
 
     async def ask(self, server_id: str, request: types.InputRequest) -> Any:
-        """The older protocol's way: a request of our own. Gives the client's reply, or its error."""
-        if not can_answer(self.context, request):
-            return refusal(request)
+        """Gives the client's reply, or its error."""
+        if can_answer(self.context, request):
+            with suppress(ValidationError):  # no reply, or one of another kind
+                return await self.put_to_client(server_id, attributed(server_id, request))
+        return refusal(request)
+
+    async def put_to_client(self, server_id: str, request: types.InputRequest) -> Any:
+        """The older protocol's way: a request of our own."""
         await self.flush()
+        if isinstance(request.params, types.ElicitRequestURLParams):  # only the older protocol has an id
+            request.params.elicitation_id = request.params.elicitation_id or secrets.token_urlsafe()
+            self.client.visits.append((server_id, request.params.elicitation_id))
         related = ServerMessageMetadata(related_request_id=self.context.request_id)
         try:
-            asked = attributed(server_id, request)
-            if isinstance(asked.params, types.ElicitRequestURLParams):  # only the older protocol has an id
-                asked.params.elicitation_id = asked.params.elicitation_id or secrets.token_urlsafe()
-                self.client.visits.append((server_id, asked.params.elicitation_id))
-            return await self.context.session.send_request(asked, reply_type(request), metadata=related)
+            return await self.context.session.send_request(request, reply_type(request), metadata=related)
         except MCPError as error:
             return error.error
-        except ValidationError:
-            return refusal(request)
 
     def notify(self, notification: Any) -> None:
         if not isinstance(notification, types.LoggingMessageNotification) or self._wants(notification.params):
             self._unsent.append(notification)
             self._start_sending()
+
+    def announce(self, news: ServerEvent | types.ElicitCompleteNotification) -> None:
+        """Tell an older client of a change. A burst of the same one is told once."""
+        notification = news if isinstance(news, types.Notification) else event_to_notification(news, {})
+        if notification not in self._unsent:
+            self.notify(notification)
 
     def _wants(self, message: types.LoggingMessageNotificationParams) -> bool:
         if self.log_level not in LEVELS:
@@ -150,10 +151,8 @@ class Caller:
         if isinstance(event, CallProgressed):
             self.notify(event)
         elif isinstance(event, ServerLogged):  # the host's own remark
-            said = types.LoggingMessageNotificationParams.model_validate(
-                {"level": event.level, "data": event.data}
-            )
-            self.notify(types.LoggingMessageNotification(params=said))
+            said = {"level": event.level, "data": event.data}
+            self.notify(types.LoggingMessageNotification.model_validate({"params": said}))
 
     def _start_sending(self) -> None:
         can_send = self._is_open or not is_newer(self.context)

@@ -33,7 +33,6 @@ from shelf.host.results import Result, json_of
 from shelf.host.tool import Json
 
 Send = Callable[..., Awaitable[Result]]  # takes `Caller.options`
-RoundResult = Result | types.InputRequiredResult
 
 ANSWER_SECONDS = 600.0  # a client that has left says nothing, so its call is cancelled after this long
 MAX_ROUNDS = 10
@@ -54,112 +53,95 @@ class State:
     inner: str | None = None  # the server's own state
     answers: Json = field(default_factory=dict)  # those that the gateway gave itself
 
-    def __str__(self) -> str:
-        return json.dumps(asdict(self))
 
+class HeldCall(Caller):
+    """A call of a newer client, which can be asked only in a reply. So it may outlast several requests."""
 
-class HoldingCaller(Caller):
-    """A client of the newer protocol, which can be asked only in a reply."""
-
-    def __init__(self, context: Context, client: ClientState) -> None:
+    def __init__(
+        self, context: Context, client: ClientState, spec: ServerSpec, send: Send, retry: Json
+    ) -> None:
         super().__init__(context, client)
-        self.unasked: asyncio.Queue[tuple[types.InputRequest, asyncio.Future[Any]]] = asyncio.Queue()
+        self.retry = retry
+        self._answers: list[asyncio.Future[Any]] = []
+        self._awaited: asyncio.Future[Any] | None = None
+        # The requests that the client has yet to see. None follows them when the call ends.
+        self._unasked: asyncio.Queue[tuple[types.InputRequest, asyncio.Future[Any]] | None] = asyncio.Queue()
+        self._task = asyncio.create_task(repeat(self, spec, send))
+        self._task.add_done_callback(lambda task: self._unasked.put_nowait(None))
 
-    async def ask(self, server_id: str, request: types.InputRequest) -> Any:
-        if not can_answer(self.context, request):
-            return refusal(request)
+    async def put_to_client(self, server_id: str, request: types.InputRequest) -> Any:
         answer: asyncio.Future[Any] = asyncio.Future()
-        self.unasked.put_nowait((attributed(server_id, request), answer))
+        self._answers.append(answer)
+        self._unasked.put_nowait((request, answer))
         reply = await answer
-        try:
-            return reply_type(request).model_validate(reply and json_of(reply))
-        except ValueError:  # none, or one of another kind
-            return refusal(request)
+        return reply_type(request).model_validate(reply and json_of(reply))
 
-
-class HeldCall:
-    """One call, which may outlast several of the client's requests."""
-
-    def __init__(self, caller: HoldingCaller, call: Awaitable[RoundResult]) -> None:
-        self.caller = caller
-        self.task = asyncio.ensure_future(call)
-        self._answer: asyncio.Future[Any] | None = None
-
-    async def proceed(self, answer: object) -> RoundResult | types.InputRequest:
+    async def proceed(self, answer: object) -> Result | types.InputRequest:
         """Hand over the answer to the last request, if there was one. Then wait for what comes next."""
-        if self._answer and not self._answer.done():  # done, if the server has stopped waiting
-            self._answer.set_result(answer)
-        asking = asyncio.create_task(self.caller.unasked.get())
+        if self._awaited and not self._awaited.done():  # done, if the server has stopped waiting
+            self._awaited.set_result(answer)
         try:
-            await asyncio.wait([self.task, asking], return_when=asyncio.FIRST_COMPLETED)
+            while unasked := await self._unasked.get():
+                request, self._awaited = unasked
+                if not self._awaited.done():
+                    return request
         except asyncio.CancelledError:
             self.cancel()
             raise
-        finally:
-            is_asked = not asking.cancel()
-        if not is_asked:
-            return self.task.result()
-        request, self._answer = asking.result()
-        return await self.proceed(None) if self._answer.done() else request
+        return self._task.result()
 
     def cancel(self) -> None:
         """Its requests go too. One may be another call's, which would otherwise wait for ever."""
-        self.task.cancel()
-        if self._answer:
-            self._answer.cancel()
-        while not self.caller.unasked.empty():
-            self.caller.unasked.get_nowait()[1].cancel()
+        for unfinished in (self._task, *self._answers):
+            unfinished.cancel()
 
 
 class Rounds:
     def __init__(self) -> None:
-        self._held: dict[str, tuple[HeldCall, asyncio.TimerHandle]] = {}
+        self._held: dict[str, HeldCall] = {}
 
     async def run(
         self, context: Context, client: ClientState, params: Any, spec: ServerSpec, send: Send
-    ) -> RoundResult:
-        """Make the request, or go on with the one that it answers."""
+    ) -> Result:
+        """Make the request, or go on with the one that it answers. `raw` may be an `input_required`."""
         if not is_newer(context):
-            return await to_the_end(Caller(context, client), spec, send)
+            caller = Caller(context, client)
+            result = await repeat(caller, spec, send)
+            await caller.finish()
+            return result
         state = State(**json.loads(params.request_state)) if params.request_state else State(spec.id)
         if state.server_id != spec.id:  # a name with no prefix can change hands
             raise MCPError(types.INVALID_PARAMS, "This requestState is another server's.")
         responses = params.input_responses or {}
         if state.held is None:
-            caller = HoldingCaller(context, client)
-            caller.retry = retry_of(spec, responses, state)
-            if not caller.capabilities:  # it will be asked nothing, which saves a task
-                return await to_the_end(caller, spec, send)
-            call = HeldCall(caller, repeat(caller, spec, send))
+            call = HeldCall(context, client, spec, send, retry_of(spec, responses, state))
         elif state.held in self._held:
-            call, timer = self._held.pop(state.held)
-            timer.cancel()
-            call.caller.resume(context)
+            call = self._held.pop(state.held)
+            call.resume(context)
         else:
             return Result.of(NOT_WAITING, is_error=True)
 
         outcome = await call.proceed(responses.get(KEY))
-        await call.caller.finish()
-        if isinstance(outcome, Result | types.InputRequiredResult):
+        await call.finish()
+        if isinstance(outcome, Result):
             return outcome
         held = secrets.token_urlsafe()
-        self._held[held] = call, asyncio.get_running_loop().call_later(ANSWER_SECONDS, self._give_up, held)
-        return types.InputRequiredResult(
-            input_requests={KEY: outcome}, request_state=str(State(spec.id, held))
-        )
+        self._held[held] = call
+        asyncio.get_running_loop().call_later(ANSWER_SECONDS, self._give_up, held)
+        return input_required({KEY: outcome}, State(spec.id, held))
 
     def _give_up(self, held: str) -> None:
-        call, _ = self._held.pop(held)
-        call.cancel()
+        if call := self._held.pop(held, None):  # unless its answer has come
+            call.cancel()
 
 
-async def to_the_end(caller: Caller, spec: ServerSpec, send: Send) -> RoundResult:
-    outcome = await repeat(caller, spec, send)
-    await caller.finish()
-    return outcome
+def input_required(requests: dict[str, types.InputRequest], state: State, meta: Json | None = None) -> Result:
+    written = json.dumps(asdict(state)) if state != State(state.server_id) else None
+    raw = types.InputRequiredResult(input_requests=requests or None, request_state=written, _meta=meta)
+    return Result([], raw=raw)
 
 
-async def repeat(caller: Caller, spec: ServerSpec, send: Send) -> RoundResult:
+async def repeat(caller: Caller, spec: ServerSpec, send: Send) -> Result:
     """Send the request until there is a result, or an `input_required` that is the client's to answer."""
     for _ in range(MAX_ROUNDS):
         result = await send(**caller.options(spec))
@@ -177,11 +159,7 @@ async def repeat(caller: Caller, spec: ServerSpec, send: Send) -> RoundResult:
         rest = {key: request for key, request in asked.items() if key not in own}
         state = State(spec.id, None, needed.request_state, own)
         if is_newer(caller.context) and (rest or not asked):
-            return types.InputRequiredResult(
-                input_requests={key: attributed(spec.id, request) for key, request in rest.items()} or None,
-                request_state=str(state) if state != State(spec.id) else None,
-                _meta=needed.meta,
-            )
+            return input_required({key: attributed(spec.id, rest[key]) for key in rest}, state, needed.meta)
         responses = {key: await caller.ask(spec.id, request) for key, request in rest.items()}
         for failure in responses.values():
             if isinstance(failure, types.ErrorData):

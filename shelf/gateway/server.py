@@ -19,18 +19,9 @@ from shelf.agent.instructions import system_prompt
 from shelf.errors import ServerUnavailable, ShelfError, UnknownTool, UsageError
 from shelf.gateway import FIRST_LISTING_SECONDS
 from shelf.gateway.clients import Caller, ClientState, Context, is_newer
-from shelf.gateway.rounds import RoundResult, Rounds, Send
+from shelf.gateway.rounds import Rounds, Send
 from shelf.gateway.sessions import Changes, Sessions
-from shelf.gateway.translate import (
-    about_uri,
-    call_result,
-    entry,
-    input_schema,
-    listing,
-    readdress,
-    reply,
-    tool_entry,
-)
+from shelf.gateway.translate import call_result, entry, input_schema, listing, readdress, reply, tool_entry
 from shelf.gateway.uris import Uris
 from shelf.host.calls import GATEWAY_CLIENT, Call
 from shelf.host.host import Host
@@ -214,35 +205,34 @@ class Gateway:
 
     async def _forward(
         self, context: Context, params: Any, server_id: str, send: Send, asked: dict[str, str] | None = None
-    ) -> RoundResult:
+    ) -> Result:
         session, spec = self._sessions.of(context), self._host.specs[server_id]
-        outcome = await self._rounds.run(context, session, params, spec, send)
-        if raw := outcome.raw if isinstance(outcome, Result) else outcome:
-            await readdress(raw, server_id, self._uris, asked or {})
-        return outcome
+        result = await self._rounds.run(context, session, params, spec, send)
+        if result.raw:
+            await readdress(result.raw, server_id, self._uris, asked or {})
+        return result
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Any:
         name, arguments = params.name, params.arguments or {}
-        outcome: RoundResult
         try:
             if self._search and name == SEARCH_TOOL.name:
-                outcome = await self._find_tools(context, read_query(arguments))
+                result = await self._find_tools(context, read_query(arguments))
             elif self._search and name == CALL_TOOL.name and is_newer(context):
-                outcome = await self._dispatch(context, params, *read_call(arguments))
+                result = await self._dispatch(context, params, *read_call(arguments))
             else:
-                outcome = await self._dispatch(context, params, name, arguments)
+                result = await self._dispatch(context, params, name, arguments)
         except ShelfError as error:  # for the model to read, unless the client itself named no tool
             if type(error) is UnknownTool and not self._is_known(name):
                 raise
-            outcome = Result.of(str(error), is_error=True)
-        return call_result(outcome, context.protocol_version) if isinstance(outcome, Result) else outcome
+            result = Result.of(str(error), is_error=True)
+        return call_result(result, context.protocol_version)
 
     def _is_known(self, name: str) -> bool:
         """A hidden tool is refused in the same way by any of its names."""
         hidden = self._host.registry.hidden.values()
         return name in self.listed() or any(name in (tool.name, tool.key) for tool in hidden)
 
-    async def _dispatch(self, context: Context, params: Any, name: str, arguments: Json) -> RoundResult:
+    async def _dispatch(self, context: Context, params: Any, name: str, arguments: Json) -> Result:
         try:
             if name not in self._host.running_tools:
                 await self._host.refresh()  # a server that announces nothing may have added it
@@ -250,11 +240,7 @@ class Gateway:
         except ShelfError as error:
             self._host.begin(Call(name, arguments, GATEWAY_CLIENT)).refuse(str(error))  # for the log
             raise
-
-        async def send(agent: str, **options: Any) -> Result:
-            with self._host.begin(Call(name, arguments, agent), **options) as call:
-                return await self._host.run(tool, call)
-
+        send = partial(self._host.request, tool, arguments)
         return await self._forward(context, params, tool.server_id, send)
 
     async def _find_tools(self, context: Context, query: str) -> Result:
@@ -269,16 +255,15 @@ class Gateway:
     async def _read_resource(self, context: Context, params: types.ReadResourceRequestParams) -> Any:
         server_id, inner = await self._uris.inward(params.uri)
         read = partial(self._host.resources.read, inner, server_id=server_id)
-        outcome = await self._forward(context, params, server_id, read, {inner: params.uri})
-        if not isinstance(outcome, Result):
-            return outcome
-        return reply(about_uri(outcome, inner, params.uri), context.protocol_version)
+        result = await self._forward(context, params, server_id, read, {inner: params.uri})
+        if result.error and isinstance(data := result.error.data, dict) and data.get("uri") == inner:
+            data["uri"] = params.uri  # an error must name the URI that the client asked for
+        return reply(result, context.protocol_version)
 
     async def _get_prompt(self, context: Context, params: types.GetPromptRequestParams) -> Any:
         prompt = await self._host.prompts.find(params.name)
         fill = partial(self._host.prompts.fill, prompt, params.arguments)
-        outcome = await self._forward(context, params, prompt.server_id, fill)
-        return reply(outcome, context.protocol_version) if isinstance(outcome, Result) else outcome
+        return reply(await self._forward(context, params, prompt.server_id, fill), context.protocol_version)
 
     async def _complete(self, context: Context, params: types.CompleteRequestParams) -> Any:
         caller, typed = Caller(context, self._sessions.of(context)), params.argument
@@ -288,17 +273,13 @@ class Gateway:
         else:
             server_id, template = await self._uris.inward(params.ref.uri)
             complete = partial(self._host.resources.completion, template, server_id=server_id)
-        known, options = (
-            params.context and params.context.arguments,
-            caller.options(self._host.specs[server_id]),
-        )
+        known = params.context and params.context.arguments
+        options = caller.options(self._host.specs[server_id])
         result = await complete(typed.name, typed.value, known=known, **options)
         await caller.finish()
-        raw = reply(result, context.protocol_version) or types.CompleteResult(
-            completion=types.Completion(values=[])
-        )
-        await readdress(raw, server_id, self._uris, {})
-        return raw
+        if raw := reply(result, context.protocol_version):
+            await readdress(raw, server_id, self._uris, {})
+        return raw or types.CompleteResult(completion=types.Completion(values=[]))
 
 
 def read_call(given: Json) -> tuple[str, Json]:

@@ -14,11 +14,10 @@ from mcp.shared.subscriptions import (
     ResourceUpdated,
     ServerEvent,
     ToolsListChanged,
-    event_to_notification,
 )
 
 from shelf.errors import ShelfError, UsageError
-from shelf.gateway.clients import Caller, ClientState, Context, is_newer
+from shelf.gateway.clients import Caller, ClientState, Context, can_answer, is_newer
 from shelf.gateway.uris import Uris
 from shelf.host.calls import GATEWAY_CLIENT, CallQueue
 from shelf.host.client.session import Announcement, OnAnnouncement
@@ -111,27 +110,6 @@ class Changes:
             stack.callback(self.feeds.discard, feed)
             return await ListenHandler(feed)(context, params)
 
-    async def announce_unasked(self, feed: ChangeFeed, context: Context) -> None:
-        """The older protocol's way. It runs from the handshake until the connection's end cancels it."""
-        unsent: dict[str, Any] = {}  # by their text, so a burst of one change is announced once
-        changed = asyncio.Event()
-
-        def note(news: Announcement) -> None:
-            unsent[repr(news)] = (
-                news if isinstance(news, types.Notification) else event_to_notification(news, {})
-            )
-            changed.set()
-
-        feed.subscribe(note)
-        self.feeds.add(feed)
-        try:
-            while await changed.wait():
-                changed.clear()
-                for key in list(unsent):
-                    await context.session.send_notification(unsent.pop(key))
-        finally:
-            self.feeds.discard(feed)
-
 
 class Sessions:
     def __init__(
@@ -153,19 +131,21 @@ class Sessions:
         return self._sole or ClientState(self._anonymous)
 
     async def serve(self, context: Context, params: object) -> None:
-        """Runs from the handshake until the connection's end cancels it."""
+        """The older protocol's announcements, from the handshake until the connection's end cancels this."""
         key, session = id(context.session.client_params), self._sole or ClientState()
         if key in self._open:
             return
         feed = ChangeFeed(partial(self._listed, session), session.visits)
+        feed.subscribe(Caller(context, session).announce)
+        self._changes.feeds.add(feed)
         self._open[key] = session, feed
         if self._sole:
             self._relay_between_calls(Caller(context, session))
-        telling = asyncio.create_task(self.roots_changed(context, params))  # some asked before it was here
         try:
-            await self._changes.announce_unasked(feed, context)
+            await self.roots_changed(context, params)  # some asked before it was here
+            await asyncio.Future()
         finally:
-            telling.cancel()
+            self._changes.feeds.discard(feed)
             del self._open[key]
             self._relay_between_calls(None)
             for subscription in list(session.subscriptions.values()):
@@ -177,16 +157,13 @@ class Sessions:
 
     async def roots_changed(self, context: Context, params: object) -> None:
         """Only for a sole client. With several, nobody could say whose roots a server then asks for."""
-        if not (
-            self._sole and context.session.client_capabilities and context.session.client_capabilities.roots
-        ):
+        if not (self._sole and can_answer(context, types.ListRootsRequest())):
             return
+        changed = types.RootsListChangedNotification()
         for server in map(self._host.connection, self._host.servers):
             with suppress(Exception):  # one that is still starting, or has gone, will ask when it is up
                 if server.spec.client_roots and server.session and server.session.era == "older":
-                    await server.session.client.session.send_notification(
-                        types.RootsListChangedNotification()
-                    )
+                    await server.session.client.session.send_notification(changed)
 
     async def set_level(self, context: Context, params: types.SetLevelRequestParams) -> types.EmptyResult:
         self.of(context).log_level = params.level

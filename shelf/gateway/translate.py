@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from mcp import MCPError, types
@@ -22,22 +21,15 @@ KEPT = ("title", "annotations", "outputSchema", "icons", "_meta")
 FOR_THE_CLIENT = (types.MISSING_REQUIRED_CLIENT_CAPABILITY, types.URL_ELICITATION_REQUIRED)
 # The newer protocol forbids these codes. The first meant "no such resource".
 RETIRED_CODES = {-32002: types.INVALID_PARAMS, types.URL_ELICITATION_REQUIRED: types.INTERNAL_ERROR}
-PAGES: dict[str, Any] = {
-    "tools": types.ListToolsResult,
-    "prompts": types.ListPromptsResult,
-    "resources": types.ListResourcesResult,
-    "templates": types.ListResourceTemplatesResult,
-}
 
 
-def page(kind: str, entries: list[Json], protocol_version: str) -> Any:
+def page(kind: str, entries: list[Json], protocol_version: str) -> Json:
     """Raises ValueError unless a client of this version would take every entry."""
     listing = {KINDS[kind].field: entries, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-    serialize_server_result(KINDS[kind].method, protocol_version, listing)
-    return PAGES[kind].model_validate(listing)
+    return serialize_server_result(KINDS[kind].method, protocol_version, listing)
 
 
-def listing(kind: str, entries: list[tuple[Json, Json]], protocol_version: str) -> Any:
+def listing(kind: str, entries: list[tuple[Json, Json]], protocol_version: str) -> Json:
     """Each entry is the fields that surely fit, and those to lay over them. A bad one costs only itself."""
 
     def fits(entry: Json) -> bool:
@@ -78,13 +70,9 @@ def tool_entry(name: str, tool: Tool, written: Outward = join_uri) -> tuple[Json
 def input_schema(tool: Tool) -> Json:
     """The server's own, if it is valid. Most repairs are for the Messages API, which a client may not use."""
     own = tool.definition.get("inputSchema")
-    if (
-        isinstance(own, dict)
-        and own.get("type") == "object"
-        and (own == tool.input_schema or is_valid_schema(own))
-    ):
-        return own
-    return tool.input_schema
+    if not isinstance(own, dict) or own.get("type") != "object":
+        return tool.input_schema
+    return own if own == tool.input_schema or is_valid_schema(own) else tool.input_schema
 
 
 def is_valid_schema(schema: Json) -> bool:
@@ -117,11 +105,13 @@ def with_page_uri(meta: Json, server_id: str, written: Outward) -> Json:
     return meta
 
 
-def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
+def call_result(result: Result, protocol_version: str) -> types.CallToolResult | types.InputRequiredResult:
     """What the server sent, whole. Cutting and converting it for a model is the client's job."""
     if result.error and result.error.code in FOR_THE_CLIENT:
         reply(result, protocol_version)  # which raises it
-    raw: types.CallToolResult | None = result.raw
+    raw: types.CallToolResult | types.InputRequiredResult | None = result.raw
+    if isinstance(raw, types.InputRequiredResult):
+        return raw
     if raw is None:  # the host's own words
         content: list[types.ContentBlock] = [types.TextContent(text=as_text(b)) for b in result.content]
         return types.CallToolResult(content=content, is_error=result.is_error)
@@ -129,8 +119,6 @@ def call_result(result: Result, protocol_version: str) -> types.CallToolResult:
     # The older protocol takes only an object here, so any other value travels as text.
     if protocol_version not in MODERN_PROTOCOL_VERSIONS and not isinstance(structured, dict | None):
         texts, structured = [*filter(None, [structured_text(raw)]), *texts], None
-    elif not texts:
-        return raw
     content = [*raw.content, *(types.TextContent(text=text) for text in texts)]
     return raw.model_copy(update={"content": content, "structured_content": structured})
 
@@ -140,19 +128,8 @@ def reply(result: Result, protocol_version: str) -> Any:
     if not result.is_error:
         return result.raw
     error = result.error or types.ErrorData(code=types.INTERNAL_ERROR, message=result.text)
-    code = (
-        RETIRED_CODES.get(error.code, error.code)
-        if protocol_version in MODERN_PROTOCOL_VERSIONS
-        else error.code
-    )
-    raise MCPError(code, error.message, error.data)
-
-
-def about_uri(result: Result, inner: str, uri: str) -> Result:
-    """An error that names the URI must name the one that the client asked for."""
-    if result.error and isinstance(data := result.error.data, dict) and data.get("uri") == inner:
-        return replace(result, error=result.error.model_copy(update={"data": data | {"uri": uri}}))
-    return result
+    retired = RETIRED_CODES if protocol_version in MODERN_PROTOCOL_VERSIONS else {}
+    raise MCPError(retired.get(error.code, error.code), error.message, error.data)
 
 
 async def readdress(raw: Any, server_id: str, uris: Uris, asked: dict[str, str]) -> None:

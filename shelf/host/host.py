@@ -70,11 +70,11 @@ class Host:
         self._dispatched = CallQueue()
         for spec in config.servers:
             self._set_spec(spec)
-        self.prompts = Prompts(self.specs, self.connection, self._request)
+        self.prompts = Prompts(self.specs, self.connection, self.request)
         self.resources = Resources(
             self.specs,
             self.connection,
-            self._request,
+            self.request,
             lambda tool, call: self.rulebook.decide_call(tool, call),
         )
 
@@ -102,8 +102,8 @@ class Host:
         with self.begin(Call(name, {} if arguments is None else arguments, PERSON), **options) as context:
             return await self.run(await self.resolve(name, server_id), context)
 
-    async def _request(self, tool: Tool, arguments: Json, *, agent: str = PERSON, **options: Any) -> Result:
-        """A read, a prompt or a completion, whose server has been found."""
+    async def request(self, tool: Tool, arguments: Json, *, agent: str = PERSON, **options: Any) -> Result:
+        """A call, a read, a prompt or a completion, whose server has been found."""
         with self.begin(Call(tool.name, arguments, agent, tool=tool), **options) as context:
             return await self.run(tool, context)
 

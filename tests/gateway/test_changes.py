@@ -2,6 +2,7 @@
 
 import pytest
 from mcp import Client
+from mcp.shared.subscriptions import PromptsListChanged, ToolsListChanged
 from support.gateway import names
 from support.scripted import scripted
 from support.waiting import until
@@ -29,6 +30,17 @@ async def test_an_unseen_change_is_not_announced(through):
         await client.call_tool("s__relist", {"tools": ["relist", "secret"]})
         await until(lambda: client.host.registry.hidden)
         assert events == []
+
+
+@pytest.mark.parametrize("mode", ["legacy"])
+async def test_a_burst_of_one_change_is_announced_once(through):
+    async with through(s=scripted(tools=["a"])) as client:
+        await until(lambda: client.gateway._changes.feeds)
+        (feed,) = client.gateway._changes.feeds
+        for change in [ToolsListChanged()] * 50 + [PromptsListChanged()]:
+            feed.deliver(change)
+        await until(lambda: any("prompts" in notice.method for notice in client.notices))
+        assert len(client.heard) == 1
 
 
 async def test_a_client_that_has_left_is_forgotten(through):

@@ -19,7 +19,7 @@ OBJECT = {"type": "object", "properties": {}}
 
 
 def definition(name, tool, version):
-    return listing("tools", [tool_entry(name, tool)], version).tools[0]
+    return types.Tool.model_validate(listing("tools", [tool_entry(name, tool)], version)["tools"][0])
 
 
 async def test_twins_are_told_apart(through, mode):
