@@ -11,7 +11,18 @@ import pytest
 from support.endpoint import Endpoint, failure, say
 from support.saving import Planner, sql, x
 
-from shelf import CallDecided, CallFinished, ModelError, ReplyFinished, ShelfError, Store, TurnStarted
+from shelf import (
+    CallDecided,
+    CallFinished,
+    Conversation,
+    Host,
+    ModelError,
+    ReplyFinished,
+    Saver,
+    ShelfError,
+    Store,
+    TurnStarted,
+)
 from shelf.errors import UsageError
 
 pytestmark = pytest.mark.anyio
@@ -207,3 +218,15 @@ async def test_the_order_of_a_tools_keys_is_no_change(chat, host, notices):
     second = chat(Endpoint(), 1, tools=turned)
     await second.ask("Hello")
     assert (notices, len(second.messages)) == ([], 4)
+
+
+async def test_a_server_that_only_an_earlier_request_called_is_known_to_have_restarted(chat, host, store):
+    endpoint = Planner(Go=[[x("1")]])
+    first = chat(endpoint)
+    await first.ask("Go")
+    await first.ask("Hello")
+    first.saver.close()
+    async with Host(host.config) as new_host:
+        with Saver(store, new_host, 1) as saver:
+            [call] = (await Conversation(new_host, endpoint.model(), saver=saver).ask("Go")).calls
+    assert "has restarted" in call.result.text

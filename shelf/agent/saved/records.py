@@ -68,11 +68,6 @@ def decode(records: Iterable[Record]) -> Iterator[Event]:
         if kind == "CallStarted":
             call = calls[fields["id"]] = Call(**fields)
             yield CallStarted(call)
-        elif (
-            kind in ("CallDecided", "CallFinished", *WAITS)
-            and fields.get("call", fields.get("id")) not in calls
-        ):
-            continue  # it began before these records do
         elif kind in WAITS:
             yield WAITS[kind](**fields | {"call": calls[fields["call"]]})
         elif kind == "CallDecided":

@@ -39,14 +39,7 @@ SELECT id, shelf, title,
     (SELECT time FROM events WHERE conversation = id ORDER BY number DESC LIMIT 1) AS used
 FROM conversations WHERE shelf = coalesce(?, shelf) AND id = coalesce(?, id) ORDER BY used DESC, id DESC
 """
-# Going on takes the history, and the whole of the last request only.
-NEEDED_TO_CONTINUE = """
-SELECT kind, data FROM events WHERE conversation = :id AND (
-    kind IN ('HistoryChanged', 'ConversationOpened') OR number >= (
-        SELECT max(number) FROM events WHERE conversation = :id AND kind = 'RequestStarted'
-    )
-) ORDER BY number
-"""
+EVENTS = "SELECT kind, data FROM events WHERE conversation = ? ORDER BY number"
 
 
 class Summary(NamedTuple):
@@ -118,8 +111,7 @@ class Store:
     def events(self, id: int) -> list[Event]:
         self.summary(id)
         with self._database() as database:
-            query = "SELECT kind, data FROM events WHERE conversation = ? ORDER BY number"
-            return list(decode(database.execute(query, [id])))
+            return list(decode(database.execute(EVENTS, [id])))
 
     def delete(self, *ids: int) -> None:
         """Nothing of them stays in the file's free pages, or in its write-ahead log."""
@@ -154,8 +146,8 @@ class Store:
             database.execute(
                 "UPDATE conversations SET process = ? WHERE id = ?", [process_name(os.getpid()), id]
             )
-            (count,) = database.execute("SELECT count(*) FROM events WHERE conversation = ?", [id]).fetchone()
-            return read_past(decode(database.execute(NEEDED_TO_CONTINUE, {"id": id}))), count
+            records = database.execute(EVENTS, [id]).fetchall()
+            return read_past(decode(records)), len(records)
 
     def release(self, id: int) -> None:
         with self._database() as database:
