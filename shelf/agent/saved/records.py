@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
-from shelf.agent import events
-from shelf.agent.events import Event
+from shelf.agent.events import ConversationEvent, Event, Notice, ReplyFinished
 from shelf.host.calls import (
     ApprovalNeeded,
     Call,
@@ -21,18 +21,9 @@ from shelf.host.tool import Json, Tool
 
 Record = tuple[str, str]  # the kind of event, and its fields as JSON
 
-PLAIN_EVENTS = {
-    kind.__name__: kind
-    for kind in (
-        events.ConversationOpened,
-        events.RequestStarted,
-        events.HistoryChanged,
-        events.ReplyFinished,
-        events.Notice,
-        events.RequestFinished,
-    )
-}
+PLAIN_EVENTS = {kind.__name__: kind for kind in (*get_args(ConversationEvent), ReplyFinished, Notice)}
 WAITS = {kind.__name__: kind for kind in (ApprovalNeeded, QuestionAsked, QuestionAnswered)}
+RESULT_FIELDS = ("content", "is_error", "for_person")
 
 
 def encode(event: Event, secrets: Secrets) -> str | None:
@@ -47,11 +38,7 @@ def encode(event: Event, secrets: Secrets) -> str | None:
             fields = {"id": call.id, "tool": tool, "verdict": decision.verdict, "reason": decision.reason}
         case CallFinished(Call(result=Result() as result) as call):
             fields = {"id": call.id, "seconds": call.seconds, "interrupted": call.interrupted}
-            fields |= {
-                "content": result.content,
-                "is_error": result.is_error,
-                "for_person": result.for_person,
-            }
+            fields |= {name: getattr(result, name) for name in RESULT_FIELDS}
         case ApprovalNeeded(call) | QuestionAsked(call) | QuestionAnswered(call):
             fields = vars(event) | {"call": call.id}
         case _ if type(event).__name__ in PLAIN_EVENTS:
@@ -75,9 +62,7 @@ def decode(records: Iterable[Record]) -> Iterator[Event]:
             call = calls[fields["id"]] = calls[fields["id"]].updated(tool=tool, started=started)
             yield CallDecided(call, Decision(fields["verdict"], fields["reason"]))
         elif kind == "CallFinished":
-            result = Result(
-                fields.pop("content"), fields.pop("is_error"), for_person=fields.pop("for_person")
-            )
+            result = Result(**{name: fields.pop(name) for name in RESULT_FIELDS})
             yield CallFinished(calls[fields["id"]].updated(result=result, **fields))
         else:
             yield PLAIN_EVENTS[kind](**fields)

@@ -1,17 +1,8 @@
 """Saving one conversation as its events happen, so that no call is sent before it is on the disk."""
 
-from contextlib import suppress
-from typing import Self
+from contextlib import AbstractContextManager, suppress
 
-from shelf.agent.events import (
-    Event,
-    HistoryChanged,
-    Notice,
-    RequestFinished,
-    RequestStarted,
-    TextArrived,
-    TurnStarted,
-)
+from shelf.agent.events import Event, HistoryChanged, Notice, RequestFinished, RequestStarted, TurnStarted
 from shelf.agent.saved.past import Past
 from shelf.agent.saved.records import Record, encode
 from shelf.agent.saved.store import Deleted, Store, shelf_name
@@ -25,7 +16,7 @@ TITLE_CHARS = 100
 COMMITTED_AT_ONCE = (ApprovalNeeded, CallDecided, CallFinished, Notice, RequestFinished)
 
 
-class Saver:
+class Saver(AbstractContextManager["Saver"]):
     """A new conversation or, given an id, a saved one. Nobody else can continue it until this is closed."""
 
     def __init__(self, store: Store, host: Host, id: int | None = None) -> None:
@@ -41,9 +32,6 @@ class Saver:
         self._is_unfinished = self._is_unfinished_in_file = self.past.unfinished is not None
         self._is_off = self._is_failing = False
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *error: object) -> None:
         self.close()
 
@@ -54,7 +42,7 @@ class Saver:
 
     def save(self, event: Event) -> str | None:
         """Gives a warning for the person if saving has begun to fail. Raises if a call must not be sent."""
-        if self._is_off or isinstance(event, TextArrived):
+        if self._is_off:
             return None
         secrets = self._host.secrets
         if isinstance(event, RequestStarted) and not self._title:

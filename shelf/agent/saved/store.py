@@ -4,10 +4,10 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import psutil
 
@@ -80,16 +80,12 @@ def insert(database: sqlite3.Connection, id: int, first: int, records: Sequence[
     database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
 
 
-class Store:
+class Store(AbstractContextManager["Store"]):
     """The file is opened at first use, and is not made until there is something to save."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = Path(path) if path else data_home() / FILE
         self._connection: sqlite3.Connection | None = None
-        self._syncs: bool | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.close()
@@ -97,7 +93,7 @@ class Store:
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-            self._connection = self._syncs = None
+            self._connection = None
 
     def conversations(self, shelf: str | None = None) -> list[Summary]:
         """Those on one shelf, or all of them. The one that was used last comes first."""
@@ -160,9 +156,7 @@ class Store:
         A number can be taken only once. So of two writers that read the same past, only one can add to it.
         """
         with self._database() as database:
-            if sync != self._syncs:
-                database.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
-                self._syncs = sync
+            database.execute(f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}")
             try:
                 insert(database, id, first, records)
             except sqlite3.IntegrityError as error:
