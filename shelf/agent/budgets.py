@@ -31,7 +31,6 @@ class Limits:
 class BudgetSpent(ShelfError):
     def __init__(self, what: str, limit: float | None) -> None:
         super().__init__(f"The budget for {what} ({limit:,}) is spent.")
-        self.what = what
 
 
 def exhausted(limits: Mapping[str, float | None], used: Mapping[str, float]) -> str | None:
@@ -61,18 +60,15 @@ class Budget:
         totals = {what: sum(spent[what] for spent in self.by_agent.values()) for what in COUNTED}
         return {**totals, "seconds": time.monotonic() - self._began}
 
-    def check(self, what: Literal["turns", "calls"]) -> None:
-        """Raise unless one more may start. Spent calls stop calls only: the model may still answer."""
+    def take(self, what: Literal["turns", "calls"], agent: str) -> None:
+        """Check and count with no `await` between, or two parallel calls could both take the last one."""
+        # Spent calls stop calls only: the model may still answer.
         limits = self.limits | {"calls": None} if what == "turns" else self.limits
         if spent := exhausted(limits, self.used):
             error = BudgetSpent(spent, self.limits[spent])
             if spent == "calls":
                 self.refusal = error
             raise error
-
-    def take(self, what: Literal["turns", "calls"], agent: str) -> None:
-        """Check and count with no `await` between, or two parallel calls could both take the last one."""
-        self.check(what)
         self.by_agent[agent][what] += 1
 
     @contextmanager

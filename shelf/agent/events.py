@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Self
 
-from shelf.host.calls import CallEvent, CallFinished, CallStarted
+from shelf.host.calls import CallEvent
+from shelf.host.calls import CallStarted as CallStarted
 from shelf.host.names import digest
 from shelf.host.tool import Json
 
@@ -97,23 +98,6 @@ class Notice:
 ConversationEvent = ConversationOpened | RequestStarted | RequestFinished | HistoryChanged
 Event = ConversationEvent | TurnStarted | TextArrived | TurnEnded | ReplyFinished | Notice | CallEvent
 OnEvent = Callable[[Event], None]
-
-__all__ = [
-    "CallFinished",
-    "CallStarted",
-    "ConversationOpened",
-    "Event",
-    "HistoryChanged",
-    "Notice",
-    "OnEvent",
-    "ReplyFinished",
-    "RequestFinished",
-    "RequestStarted",
-    "TextArrived",
-    "TurnEnded",
-    "TurnStarted",
-    "as_json",
-]
 
 
 def log_notice(text: str) -> None:

@@ -4,8 +4,9 @@ import copy
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import takewhile
 
 from shelf.host.results import note
@@ -62,7 +63,8 @@ class History:
     def with_room(self) -> "History | None":
         """About half the size. Each edit costs the prompt cache, so one large edit beats many small ones."""
         trimmed, past, current = copy.deepcopy(self), size(self.past), size(self.current)
-        steps = [trimmed._cut_past, trimmed._cut_current]
+        cut_past, cut_current = partial(trimmed._cut, trimmed.past), partial(trimmed._cut, trimmed.current)
+        steps: list[Callable[[int], None]] = [cut_past, cut_current]
         steps.insert(1 if past > current else 2, trimmed._drop_requests)
         whole = now = past + current
         for step in steps:
@@ -70,12 +72,6 @@ class History:
                 step(now - whole // 2)
                 now = size(trimmed.messages)
         return trimmed._in_place_of(self)
-
-    def _cut_past(self, excess: int) -> None:
-        self._cut(self.past, excess)
-
-    def _cut_current(self, excess: int) -> None:
-        self._cut(self.current, excess)
 
     def _cut(self, messages: list[Json], excess: int) -> None:
         """Oldest first. What the person and the model said is never cut."""
