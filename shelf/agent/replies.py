@@ -4,17 +4,13 @@ The SDK's own retries are unseen, and miss an overload that arrives in mid-strea
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from typing import Any
 
 from shelf.agent.history import is_thinking
 from shelf.agent.models import HOW_TO_SET_A_KEY, Model, ModelError
 from shelf.host.secrets import Secret, Secrets
 from shelf.host.tool import Json
-
-if TYPE_CHECKING:
-    from anthropic import AsyncAnthropic
 
 Listener = Callable[[str], None]
 
@@ -68,9 +64,7 @@ async def fetch_reply(
     import httpx2
 
     try:
-        reply = await with_retries(
-            model, lambda: stream(model, request, on_text, on_notice), on_notice, on_retry
-        )
+        return await with_retries(model, request, on_text, on_notice, on_retry)
     except anthropic.APIStatusError as error:
         raise refusal(model, error.status_code, error.body) from None
     except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
@@ -84,23 +78,31 @@ async def fetch_reply(
     except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         # How the SDK fails on a stream that is not in the Messages format.
         raise ModelError(f"The reply from {model.label} is not in the Messages API's format.") from error
-    if not reply.get("stop_reason"):
-        raise ModelError(f"The reply from {model.label} broke off, so none of its calls were run. Try again.")
-    return reply
 
 
 async def stream(model: Model, request: Json, on_text: Listener, on_notice: Listener) -> Json:
-    with reporting_waits(model, on_notice) as progressed:
-        async with client_without_retries(model).messages.stream(**request) as events:
+    """One try."""
+    from anthropic import Timeout
+
+    client = model.client.with_options(max_retries=0, timeout=Timeout(SILENT_SECONDS, connect=10))
+    progress = asyncio.Event()
+    reporting = asyncio.create_task(report_waits(model, progress, on_notice))
+    try:
+        async with client.messages.stream(**request) as events:
             async for event in events:
                 if event.type == "content_block_start" and event.content_block.type == "text":
                     before = events.current_message_snapshot.content[:-1]
                     if gap := gap_after([block.to_dict(warnings=False) for block in before]):
                         on_text(gap)
                 elif event.type == "text":
-                    progressed()
+                    progress.set()
                     on_text(event.text)
-            return (await events.get_final_message()).to_dict(warnings=False)
+            reply = (await events.get_final_message()).to_dict(warnings=False)
+    finally:
+        reporting.cancel()
+    if not reply.get("stop_reason"):
+        raise ModelError(f"The reply from {model.label} broke off, so none of its calls were run. Try again.")
+    return reply
 
 
 def gap_after(blocks: list[Json]) -> str:
@@ -122,12 +124,8 @@ def sendable(reply: Json) -> Json:
     """The reply without what the API would refuse to take back. Thinking stays exactly as it came."""
     content = [block for block in reply["content"] if block["type"] != "text" or block["text"].strip()]
     stop_reason = reply["stop_reason"]
-    if (
-        stop_reason in ENDINGS
-        and content
-        and content[-1]["type"] == "thinking"
-        and not content[-1].get("signature")
-    ):
+    last = content[-1] if content else {}
+    if stop_reason in ENDINGS and last.get("type") == "thinking" and not last.get("signature"):
         content.pop()  # cut off before it was signed
     if stop_reason != "pause_turn" and all(map(is_thinking, content)):
         content = []  # the API may refuse a message that holds nothing else
@@ -168,42 +166,26 @@ def refusal(model: Model, status: int, body: Any) -> ModelError:
 
 
 async def with_retries(
-    model: Model, attempt: Callable[[], Awaitable[Json]], on_notice: Listener, on_retry: Listener
+    model: Model, request: Json, on_text: Listener, on_notice: Listener, on_retry: Listener
 ) -> Json:
     for retry in range(model.client.max_retries):
         try:
-            return await attempt()
+            return await stream(model, request, on_text, on_notice)
         except Exception as error:
             if (pause := pause_after(error, FIRST_PAUSE_SECONDS * 4**retry)) is None:
                 raise
             on_retry(failure := f"No whole reply came from {model.label}: {cause_of(error)}.")
             on_notice(f"{failure} Asking again in {pause:g} s.")
             await asyncio.sleep(pause)
-    return await attempt()
+    return await stream(model, request, on_text, on_notice)
 
 
-@contextmanager
-def reporting_waits(model: Model, on_notice: Listener) -> Iterator[Callable[[], None]]:
-    """Gives a function to call whenever the model shows some progress."""
-
-    async def report() -> None:
-        while True:
-            heard.clear()
-            await asyncio.sleep(NOTICE_SECONDS)
-            if not heard.is_set():
-                on_notice(f"{STILL_WAITING} {model.label}.")
-
-    heard, reporting = asyncio.Event(), asyncio.create_task(report())
-    try:
-        yield heard.set
-    finally:
-        reporting.cancel()
-
-
-def client_without_retries(model: Model) -> "AsyncAnthropic":
-    from anthropic import Timeout
-
-    return model.client.with_options(max_retries=0, timeout=Timeout(SILENT_SECONDS, connect=10))
+async def report_waits(model: Model, progress: asyncio.Event, on_notice: Listener) -> None:
+    while True:
+        progress.clear()
+        await asyncio.sleep(NOTICE_SECONDS)
+        if not progress.is_set():
+            on_notice(f"{STILL_WAITING} {model.label}.")
 
 
 def cause_of(error: Exception) -> str:
@@ -216,10 +198,8 @@ def pause_after(error: Exception, usual: float) -> float | None:
     """How long to wait before trying again. None if that would not help."""
     import anthropic
 
-    if isinstance(error, anthropic.APIConnectionError):
-        return None if is_silence(error) else usual
     if not isinstance(error, anthropic.APIStatusError):
-        return None
+        return usual if isinstance(error, anthropic.APIConnectionError) and not is_silence(error) else None
     status, headers = error.status_code, error.response.headers
     is_transient = (
         error.type in TRANSIENT_ERRORS if status == 200 else status in (408, 409, 429) or status >= 500
