@@ -26,7 +26,7 @@ from shelf.agent.events import (
 from shelf.agent.finding import SEARCH, deferred, references
 from shelf.agent.history import History
 from shelf.agent.instructions import system_prompt
-from shelf.agent.loop import answer_calls, run_loop, tool_result
+from shelf.agent.loop import run_loop, tool_result
 from shelf.agent.models import Model, ModelError
 from shelf.agent.replies import (
     ask_again_if_empty,
@@ -391,12 +391,9 @@ class Conversation:
         return await self._request([], None)
 
     async def _finish_calls(self, resumed: "Unfinished") -> None:
-        async def run_unless_known(block: Json) -> Result:
-            return resumed.results.get(block["id"]) or await self._run_call(block)
-
+        unsent = [call for call in resumed.calls if call["id"] not in resumed.results]
         try:
-            if resumed.calls:
-                self.messages.append(await answer_calls(resumed.calls, run_unless_known))
+            await asyncio.gather(*map(self._run_call, unsent))
         finally:
             self._close_open_calls(resumed.results)
 
@@ -426,9 +423,8 @@ class Conversation:
         self._sub_agents += 1
         agent = f"{self.agent}/{self._sub_agents}"
         sub = replace(self, agent=agent, tools=tools, on_event=self._emit, saver=None)
-        sub.readable = (
-            self.readable if matches(READ_RESOURCE["name"], context.call.arguments["tools"]) else []
-        )
+        may_read = matches(READ_RESOURCE["name"], context.call.arguments["tools"])
+        sub.readable = self.readable if may_read else []
         sub.instructions, sub._queue, sub._parent = self.instructions, self._queue, context.call.id
         sub._prepare(answer := Answer(self.answer.budget, self.answer.contexts))
         try:
