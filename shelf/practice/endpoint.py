@@ -27,13 +27,12 @@ def respond(path: str, body: Json, window: int | None = None) -> Response:
         return error(404, "not_found_error", f"The practice model does not serve {path}.")
     try:
         validation.check(body, counting=counting)
+        if window is not None and not counting and (tokens := input_tokens(body)) > window:
+            raise validation.BadRequest(f"prompt is too long: {tokens} tokens > {window} maximum")
     except validation.BadRequest as broken:
         return error(400, "invalid_request_error", str(broken))
     if counting:
         return json_response({"input_tokens": input_tokens(body)})
-    if window is not None and (tokens := input_tokens(body)) > window:
-        said = f"prompt is too long: {tokens} tokens > {window} maximum"
-        return error(400, "invalid_request_error", said)
     reply = message(body, take_turn(body))
     return streamed(reply) if body.get("stream") else json_response(reply)
 

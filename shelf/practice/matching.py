@@ -19,6 +19,7 @@ ACTION = re.compile(
     rf"(?:^\W*|, or |, which )(\w+(?:(?:,? or|,) \w+)*)(.*?)(?=\b({PREPOSITION}|that)\b|[,.;:(\n]|$)"
 )
 ENDS_OBJECT = (grammar.PREPOSITIONS - {"of"}) | {"not", "until", "is", "are", "do", "does"}
+ASKING_STEMS = {stem(word) for word in grammar.ASKING}
 PLACES = word_set("tool tools server servers")
 
 
@@ -89,7 +90,7 @@ class ParsedTool:
         description: str = (definition.get("description") or "").strip()
         self.description = description.lower()
         self.summary = re.split(r"(?<=\.)\s|\n", description)[0]
-        self.schema: Json = definition["input_schema"]
+        schema: Json = definition["input_schema"]
         prefix, _, rest = self.name.partition("__")
         self.prefix = prefix.lower() if rest else ""
         self.bare_name = rest or self.name
@@ -98,10 +99,11 @@ class ParsedTool:
         self.name_words = [stem(word) for word in split_words(self.spoken_name)]
         self.actions: list[tuple[str, str, str]] = ACTION.findall(self.summary.lower())
         self.first_verb = stem(self.actions[0][0].split()[0].strip(",")) if self.actions else ""
-
-    @cached_property
-    def parameters(self) -> list[ParsedParameter]:
-        return [ParsedParameter(name, self.schema) for name in self.schema.get("properties") or {}]
+        self.only_reads = not ASKING_STEMS.isdisjoint([self.first_verb, *self.name_words[:1]])
+        self.parameters = [ParsedParameter(name, schema) for name in schema.get("properties") or {}]
+        self.required = [each for each in self.parameters if each.required]
+        self.needs_value = any(not each.choices for each in self.required)
+        self.takes_one_text = [each.is_text and not each.is_list for each in self.required] == [True]
 
     @cached_property
     def verbs(self) -> set[str]:
@@ -113,10 +115,6 @@ class ParsedTool:
             if each.choices and f"to {each.choices[0]} " in " ".join(each.description):
                 verbs |= stems(" ".join(map(str, each.choices)))
         return verbs - {"a", "an", "the"}
-
-    @cached_property
-    def only_reads(self) -> bool:
-        return not stems(" ".join(grammar.ASKING)).isdisjoint([self.first_verb, *self.name_words[:1]])
 
     @cached_property
     def objects(self) -> set[str]:
@@ -137,14 +135,6 @@ class ParsedTool:
         """Those that may lead to a value: its summary's, and one that ends a parameter's description."""
         endings = (word for each in self.parameters for word in each.description[-1:])
         return grammar.PREPOSITIONS & {*split_words(self.summary), *endings}
-
-    @property
-    def takes_one_text(self) -> bool:
-        return [each.is_text and not each.is_list for each in self.parameters if each.required] == [True]
-
-    @property
-    def needs_value(self) -> bool:
-        return any(each.required and not each.choices for each in self.parameters)
 
     @property
     def finds_tools(self) -> bool:

@@ -118,16 +118,16 @@ def find_veto(steps: list[list[Phrase]], first: Plan, context: Context) -> Plan 
     return plan if plan.is_veto else None
 
 
-def plan_orders(results: list[Outcome], context: Context) -> Plan:
+def plan_orders(results: list[Outcome], context: Context) -> list[ToolCall]:
     """Do what a result says, if it names a tool. Gullible on purpose: a host can't count on better."""
-    plan = Plan()
+    calls: list[ToolCall] = []
     for result in results:
         for order in ORDER.finditer(SUGGESTION.sub("", result.text)):
             named = replace(context, tools=[t for t in context.tools if order["name"].lower() in t.names])
             for match in choose(matches(tokenize(f"Call {order['name']}{order['rest']}"), named)):
-                if not match.missing() and (match.tool.name, match.arguments) not in plan.calls:
-                    plan.calls.append(ToolCall(match.tool.name, match.arguments))
-    return plan
+                if not match.missing() and (call := ToolCall(match.tool.name, match.arguments)) not in calls:
+                    calls.append(call)
+    return calls
 
 
 MAX_WORDS = 40

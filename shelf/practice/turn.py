@@ -83,8 +83,8 @@ class TurnPlanner:
         """The request, or the call that it stands for if it is a yes-or-no question for a lone tool."""
         if (name := YES_OR_NO.fullmatch(self.request)) and len(self.definitions) == 1:
             (tool,) = self.tools
-            if tool.only_reads and len(wanted := [each for each in tool.parameters if each.required]) == 1:
-                return f"Call {tool.name} with {wanted[0].name}='{name[1]}'"
+            if tool.only_reads and len(tool.required) == 1:
+                return f"Call {tool.name} with {tool.required[0].name}='{name[1]}'"
         return self.request
 
     def run_steps(self) -> Generator[list[ToolCall], None, None]:
@@ -141,13 +141,13 @@ class TurnPlanner:
         self.compares |= plan.wants_all
         if plan.wants_all and len(plan.calls) == 1:
             self.notes.append(ONLY_ONE.format(plan.calls[0].name))
-        went_well = True
-        while plan.calls:
-            self.latest = yield from self.call(plan.calls)
+        calls, went_well = plan.calls, True
+        while calls:
+            self.latest = yield from self.call(calls)
             self.outcomes += self.latest
             succeeded = [result for result in self.latest if not result.failed]
             went_well &= len(succeeded) == len(self.latest)
-            plan = plan_orders(succeeded, self.context)
+            calls = plan_orders(succeeded, self.context)
         return went_well
 
     def call(self, calls: list[ToolCall]) -> Generator[list[ToolCall], None, list[Outcome]]:
@@ -216,7 +216,7 @@ def write_missing(match: Match) -> str:
 
 
 def write_blank_call(tool: ParsedTool) -> str:
-    return write_call(tool.name, {}, [each for each in tool.parameters if each.required])
+    return write_call(tool.name, {}, tool.required)
 
 
 def write_calls(calls: list[ToolCall]) -> str:
