@@ -4,8 +4,9 @@ import asyncio
 import os
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from shelf import practice
@@ -29,7 +30,7 @@ HOW_TO_SET_A_KEY = (
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(AbstractAsyncContextManager["Model"]):
     _client: "AsyncAnthropic | Future[Model]"
     id: str
     endpoint: str | None = None  # the host and port of --base-url, or of Ollama
@@ -57,9 +58,6 @@ class Model:
     def secrets(self) -> list[Secret]:
         """A local endpoint is often given a key such as "x", and masking that would ruin every sentence."""
         return [Secret(key, "KEY") for key in self.keys if len(key) >= 8]
-
-    async def __aenter__(self) -> Self:
-        return self
 
     async def __aexit__(self, *error: object) -> None:
         await self.client.close()

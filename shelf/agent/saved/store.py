@@ -66,12 +66,12 @@ def shelf_name(config: Config) -> str:
     return printable(f"{name} in {Path.cwd()}" if any(spec.command for spec in typed) else name)
 
 
-def process_name(pid: int) -> str | None:
+def process_name(pid: int | None = None) -> str | None:
     """None unless it is running. The system uses an id again, so the name includes the time of its start."""
     with suppress(psutil.Error):
-        process = psutil.Process(pid)
+        process = psutil.Process(pid)  # by default, this one
         if process.status() != psutil.STATUS_ZOMBIE:
-            return f"{pid} {process.create_time()}"
+            return f"{process.pid} {process.create_time()}"
     return None
 
 
@@ -128,7 +128,7 @@ class Store(AbstractContextManager["Store"]):
     def create(self, shelf: str, title: str, records: Sequence[Record]) -> int:
         with self._database() as database:
             query = "INSERT INTO conversations (shelf, title, process) VALUES (?, ?, ?)"
-            id = database.execute(query, [shelf, title, process_name(os.getpid())]).lastrowid or 0
+            id = database.execute(query, [shelf, title, process_name()]).lastrowid or 0
             insert(database, id, 0, records)
             return id
 
@@ -139,16 +139,14 @@ class Store(AbstractContextManager["Store"]):
             (holder,) = database.execute("SELECT process FROM conversations WHERE id = ?", [id]).fetchone()
             if holder and holder == process_name(pid := int(holder.split()[0])):
                 raise ShelfError(f"Conversation {id} is still open, in process {pid}. Leave it there first.")
-            database.execute(
-                "UPDATE conversations SET process = ? WHERE id = ?", [process_name(os.getpid()), id]
-            )
+            database.execute("UPDATE conversations SET process = ? WHERE id = ?", [process_name(), id])
             records = database.execute(EVENTS, [id]).fetchall()
             return read_past(decode(records)), len(records)
 
     def release(self, id: int) -> None:
         with self._database() as database:
             query = "UPDATE conversations SET process = NULL WHERE id = ? AND process = ?"
-            database.execute(query, [id, process_name(os.getpid())])
+            database.execute(query, [id, process_name()])
 
     def append(self, id: int, first: int, records: Sequence[Record], *, sync: bool) -> None:
         """All or none. Any commit outlives the process, and with `sync` it outlives a power cut too.
