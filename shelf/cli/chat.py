@@ -9,13 +9,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from shelf.cli.chat_commands import Quit, is_command, run_command, suggest
-from shelf.cli.options import (
-    Repeated,
-)
+from shelf.cli.chat_commands import is_command, run_command, suggest
+from shelf.cli.options import AS_USUAL, Repeated, TalkOptions
 from shelf.cli.output import can_redraw, err
 from shelf.cli.run import Mine, using_mine
-from shelf.cli.talk import AS_USUAL, Talk, TalkOptions, talking
+from shelf.cli.talk import Talk, talking
 from shelf.errors import ShelfError, UsageError
 
 
@@ -77,11 +75,10 @@ async def run_chat(talk: Talk) -> bool:
         # A request that the person stopped stays stopped, unless it was their answer that it was waiting for.
         if (unfinished := talk.conversation.unfinished) and (unfinished.crashed or unfinished.waiting):
             answered = await attempt(talk, talk.resume())
-        while (line := await person.read_request()) not in (None, "quit", "exit"):
-            try:
-                answered = await attempt(talk, take(talk, line)) if line else answered
-            except Quit:
-                break
+        while (line := await person.read_request()) not in (None, "quit", "exit", "/quit"):
+            if line:
+                work = run_command(talk, line) if is_command(line) else talk.ask(line)
+                answered = await attempt(talk, work)
     return answered
 
 
@@ -99,13 +96,6 @@ async def attempt(talk: Talk, work: Coroutine[Any, Any, bool]) -> bool:
         return False
     finally:
         talk.show_warning()
-
-
-async def take(talk: Talk, line: str) -> bool:
-    if not is_command(line):
-        return await talk.ask(line)
-    prompt = await run_command(talk, line)
-    return prompt is None or await talk.ask("", prompt)
 
 
 async def interruptibly(work: Coroutine[Any, Any, bool]) -> bool:

@@ -141,3 +141,16 @@ class ContinueOptions(SaveOptions):
 
 BUNDLED, PRACTICE, DEFAULTS = ShelfOptions(), ModelOptions(), AgentOptions()
 SAVED, NEW = SaveOptions(), ContinueOptions()
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class TalkOptions:
+    as_json: AsJson = False
+    shelf: ShelfOptions = BUNDLED
+    model: ModelOptions = PRACTICE
+    agent: AgentOptions = DEFAULTS
+    saved: ContinueOptions = NEW
+
+
+AS_USUAL = TalkOptions()

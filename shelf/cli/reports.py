@@ -1,14 +1,11 @@
-"""How servers, tools, calls and budgets are worded on a terminal."""
+"""How servers and tools are worded on a terminal."""
 
-import json
 from dataclasses import asdict
 from typing import Any
 
-from shelf.agent.budgets import Budget
 from shelf.agent.forms import as_typed, fields_of
 from shelf.cli.options import ShelfOptions
-from shelf.cli.output import columns, err, indented, one_line
-from shelf.host.calls import Call
+from shelf.cli.output import err, indented, one_line
 from shelf.host.client.catalogue import Status
 from shelf.host.host import Host
 from shelf.host.tool import Tool
@@ -71,12 +68,3 @@ def describe(name: str, tool: Tool) -> str:
         lines.append(f"  {shown_name(field.name)} ({one_line(', '.join(facts), 2000)})")
         lines += [indented(field.description.strip(), 6)] if field.description else []
     return "\n".join(lines if fields else [*lines, "  It takes no arguments."])
-
-
-def call_line(call: Call) -> str:
-    return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
-
-
-def budget_table(budget: Budget) -> str:
-    rows = budget.table()
-    return columns([list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]) if rows else ""

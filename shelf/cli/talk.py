@@ -2,9 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
-
-from cyclopts import Parameter
+from dataclasses import replace
 
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Answer, Conversation
@@ -12,20 +10,10 @@ from shelf.agent.events import Event, RequestFinished
 from shelf.agent.models import Model
 from shelf.agent.saved.saver import Saver
 from shelf.agent.saved.store import Store, shelf_name
-from shelf.cli.options import (
-    BUNDLED,
-    DEFAULTS,
-    NEW,
-    PRACTICE,
-    AgentOptions,
-    AsJson,
-    ContinueOptions,
-    ModelOptions,
-    ShelfOptions,
-)
-from shelf.cli.output import err, one_line, out_json
+from shelf.cli.options import ContinueOptions, TalkOptions
+from shelf.cli.output import columns, err, one_line, out_json
 from shelf.cli.person import Person
-from shelf.cli.reports import budget_table, report_troubles
+from shelf.cli.reports import report_troubles
 from shelf.cli.resources import fill_in
 from shelf.cli.transcript import Transcript
 from shelf.cli.values import read_address, read_pairs
@@ -36,54 +24,36 @@ from shelf.host.tool import Json
 from shelf.text import counted, shelf_command, shown_name
 
 
-@Parameter(name="*")
-@dataclass(frozen=True, kw_only=True)
-class TalkOptions:
-    as_json: AsJson = False
-    shelf: ShelfOptions = BUNDLED
-    model: ModelOptions = PRACTICE
-    agent: AgentOptions = DEFAULTS
-    saved: ContinueOptions = NEW
-
-
-AS_USUAL = TalkOptions()
-
-
 class Talk:
-    def __init__(
-        self, host: Host, model: Model, options: AgentOptions, saver: Saver | None, as_json: bool
-    ) -> None:
-        self.host, self._model, self._options, self._as_json = host, model, options, as_json
+    def __init__(self, host: Host, model: Model, options: TalkOptions, saver: Saver | None) -> None:
+        self.host, self._options = host, options
         self.person = person = Person(host.secrets)
-        self._transcript = Transcript(person.notice, mask=host.secrets.mask, with_text=not as_json)
-        self.gate = Gate(host, person.approve if person.is_there else None, allow=options.allow)
+        self._transcript = Transcript(person.notice, mask=host.secrets.mask, with_text=not options.as_json)
+        self.gate = Gate(host, person.approve if person.is_there else None, allow=options.agent.allow)
+        self.attached: list[Result] = []  # for the next request
         self._warning: str | None = None  # about the latest request
-        self._begin(saver)
+        self.conversation = Conversation(
+            host,
+            model,
+            gate=self.gate,
+            limits=options.agent.limits(),
+            search=options.agent.search,
+            delegate=options.agent.delegate,
+            system=options.agent.system,
+            ask_person=person.call_options["ask_person"],
+            on_event=self._on_event,
+            saver=saver,
+        )
 
     def start_afresh(self) -> None:
         self.close()
-        saver = self.conversation.saver
-        self._begin(saver and Saver(saver.store, self.host))
+        self.attached.clear()
+        old = self.conversation
+        self.conversation = replace(old, tools=None, saver=old.saver and Saver(old.saver.store, self.host))
 
     def close(self) -> None:
         if self.conversation.saver:
             self.conversation.saver.close()
-
-    def _begin(self, saver: Saver | None) -> None:
-        options = self._options
-        self.attached: list[Result] = []  # for the next request
-        self.conversation = Conversation(
-            self.host,
-            self._model,
-            gate=self.gate,
-            limits=options.limits(),
-            search=options.search,
-            delegate=options.delegate,
-            system=options.system,
-            ask_person=self.person.call_options["ask_person"],
-            on_event=self._on_event,
-            saver=saver,
-        )
 
     def _on_event(self, event: Event) -> None:
         self._transcript(event)
@@ -134,13 +104,14 @@ class Talk:
             self._transcript.end_text()
         if answer.stop_reason == "refusal":  # they may be what was refused
             self.attached.clear()
-        if self._as_json:
+        if self._options.as_json:
             out_json(answer_as_json(self.conversation.model, answer))
         if answer.problem:
             more = " The --max options change that." if answer.stop_reason == "budget" else ""
             err(f"Stopped: {answer.problem}{more}", "red")
-        if answer.stop_reason == "budget" or self._options.chosen_limits or len(answer.budget.by_agent) > 1:
-            err(budget_table(answer.budget), "dim")
+        spent = answer.budget.table()
+        if spent and (answer.stop_reason == "budget" or self._options.agent.chosen_limits or len(spent) > 1):
+            err(columns([list(spent[0]), *([str(cell) for cell in row.values()] for row in spent)]), "dim")
         if keys := dict.fromkeys(shown_name(each.tool.key) for each in self.gate.unasked[unasked:]):
             err(f"Not done: {', '.join(keys)} needed approval, and there was nobody to ask.", "red")
         return answer.problem is None and not keys
@@ -159,7 +130,7 @@ async def talking(options: TalkOptions) -> AsyncIterator[Talk]:
         id = chosen_conversation(store, host, saved)
         async with host, await options.model.open() as opened:
             saver = Saver(store, host, id) if saved.is_on else None
-            with closing(Talk(host, opened, options.agent, saver, options.as_json)) as talk:
+            with closing(Talk(host, opened, options, saver)) as talk:
                 err(f"Model: {opened.label}", "dim")
                 if saver and (before := saver.past.opened) and before.model != opened.label:
                     err(
@@ -203,12 +174,11 @@ def answer_as_json(model: Model, answer: Answer) -> Json:
         for call in answer.calls
         if call.result
     ]
-    spent = answer.budget.table()
     return {
         "model": model.id,
         "answer": answer.text,
         "calls": calls,
         "stop_reason": answer.stop_reason,
         "problem": answer.problem,
-        "spent": spent,
+        "spent": answer.budget.table(),
     }

@@ -1,14 +1,15 @@
 """Events on a terminal: each call as it happens, what its server reports, and the answer as it arrives."""
 
+import json
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shelf.agent.events import Event, Notice, TextArrived, TurnEnded
 from shelf.cli.output import can_redraw, console, err, indented, one_line, out
-from shelf.cli.reports import call_line
 from shelf.host.calls import QUIET_LEVELS, Call, CallFinished, CallProgressed, CallStarted, ServerLogged
 from shelf.host.results import Result
 from shelf.text import shown_name
@@ -36,23 +37,20 @@ class Activity:
 
     def __init__(self, show: Callable[[str, str], None], clock: Callable[[], float] = time.monotonic) -> None:
         self._show, self._clock = show, clock
-        self._calls: dict[str, Shown] = {}
+        self._calls: dict[str, Shown] = defaultdict(lambda: Shown(clock()))
 
     def __call__(self, event: object) -> None:
         match event:
             case CallProgressed():
-                self._progress(event, self._shown(event.call))
+                self._progress(event, self._calls[event.call.id])
             case ServerLogged(call, level) if level not in QUIET_LEVELS:
-                shown = self._shown(call)
+                shown = self._calls[call.id]
                 shown.log_lines += 1
                 if shown.log_lines <= MAX_LOG_LINES:
                     self._line(call, event.line, "yellow" if level == "warning" else "red")
             case CallFinished(call) if call.id in self._calls:
                 if (more := self._calls.pop(call.id).log_lines - MAX_LOG_LINES) > 0:
                     self._line(call, f"and {more:,} more of its warnings and errors", "yellow")
-
-    def _shown(self, call: Call) -> Shown:
-        return self._calls.setdefault(call.id, Shown(self._clock()))
 
     def _progress(self, event: CallProgressed, shown: Shown) -> None:
         """The longer a call has run, the rarer its lines. The one that reaches the total is always shown."""
@@ -105,7 +103,8 @@ class Transcript:
                 self._show(indented(text, 2 * agent.count("/")), "yellow")
             case CallStarted(call):
                 self.end_text()
-                self._trace(call, f"-> {one_line(self._mask(call_line(call)), SHOWN_CHARS)}", "cyan")
+                line = self._mask(f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}")
+                self._trace(call, f"-> {one_line(line, SHOWN_CHARS)}", "cyan")
             case CallFinished(call) if call.result:
                 # A refusal is shown whole, since its end says how to allow the call.
                 said = one_line(call.result.text, SHOWN_CHARS) if call.started else call.result.text

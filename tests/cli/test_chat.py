@@ -11,14 +11,14 @@ from contextlib import asynccontextmanager, contextmanager
 
 import pytest
 from support.endpoint import Endpoint, failure, reply, say, use
-from support.scripted import scripted
+from support.scripted import offering, scripted
 from support.waiting import until
 
 from shelf import Host
 from shelf.agent.events import NOT_KEPT
 from shelf.cli.chat import run_chat
-from shelf.cli.chat_commands import COMMANDS, is_command
-from shelf.cli.options import AgentOptions
+from shelf.cli.chat_commands import COMMANDS, is_command, suggest
+from shelf.cli.options import AgentOptions, TalkOptions
 from shelf.cli.talk import Talk
 
 UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
@@ -76,6 +76,26 @@ def test_a_piped_chat_imports_neither_the_editor_nor_markdown():
     assert subprocess.check_output([sys.executable, "-c", program], encoding="utf-8") == "set()\n"
 
 
+@pytest.mark.anyio
+async def test_tab_offers_what_a_command_takes():
+    servers = {
+        "a": offering(tools=["echo"], resources=["n://1", "n://2"], prompts=["review"]),
+        "b": offering(tools=[], resources=["n://1"], prompts=[]),
+    }
+    async with Host.from_config({"mcpServers": servers}) as host:
+        talk = Talk(host, Endpoint().model(), TalkOptions(), None)
+        for typed, offered in {
+            "/pr": list(COMMANDS),
+            "/tools  a": ["a__echo"],
+            "/prompt ": ["a__review"],
+            "/attach n": ["a::n://1", "n://2", "b::n://1"],
+            "/prompt a__review ": [],
+            "/new ": [],
+            "tools": [],
+        }.items():
+            assert list(await suggest(talk, typed)) == offered
+
+
 class Terminal:
     def __init__(self, keyboard):
         self.keyboard, self.unread = keyboard, ""
@@ -124,7 +144,7 @@ def chatting(servers, tmp_path):
     async def chatting(endpoint, history=()):
         async with Host.from_config(tmp_path / "mcp.json") as host:
             with on_a_terminal() as terminal:
-                talk = Talk(host, endpoint.model(), AgentOptions(allow=["stall"]), None, as_json=False)
+                talk = Talk(host, endpoint.model(), TalkOptions(agent=AgentOptions(allow=["stall"])), None)
                 talk.conversation.messages += [{"role": "user", "content": line} for line in history]
                 chat = asyncio.create_task(run_chat(talk))
                 await terminal.shows("you>")
