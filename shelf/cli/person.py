@@ -185,7 +185,7 @@ def discard_typed_ahead() -> None:
 
 def read_into(line: "Future[str]") -> None:
     try:
-        line.set_result(sys.stdin.readline())
+        line.set_result(sys.stdin.readline() if sys.stdin else "")
     except UnicodeDecodeError as error:
         line.set_exception(UsageError(f"The input is not {error.encoding} text, so the rest was not read."))
     except (OSError, ValueError):

@@ -144,3 +144,8 @@ async def test_input_that_cant_be_decoded_is_not_taken_for_its_end(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"caf\xe9\n"), encoding="utf-8"))
     with pytest.raises(UsageError, match="not utf-8 text"):
         await Person(Secrets()).read_request()
+
+
+async def test_with_stdin_closed_the_input_has_ended(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    assert await asyncio.wait_for(Person(Secrets()).read_request(), 30) is None
