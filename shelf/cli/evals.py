@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
+from cyclopts.validators import Number
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from shelf.agent.models import Model
@@ -24,8 +25,6 @@ from shelf.workbook.evals.cases import CASE_SECONDS, Suite
 from shelf.workbook.evals.judging import CaseRun, Score
 from shelf.workbook.evals.running import check_settings, check_tools, forecast
 
-MAX_REPEATS = 1_000
-
 
 @Parameter(name="*", group="How to score")
 @dataclass(frozen=True, kw_only=True)
@@ -39,30 +38,20 @@ class EvalOptions:
     case: Repeated = field(default_factory=list)
     """Run only the cases whose ids fit this glob. Repeatable."""
 
-    repeats: int = 1
+    repeats: Annotated[int, Parameter(validator=Number(gte=1, lte=1_000))] = 1
     """How many times to run each case."""
 
     threshold: float | None = None
     """The pass rate, from 0 to 1, below which the exit status is 1. By default the file's, or else 1."""
 
-    concurrency: int | None = None
+    concurrency: Annotated[int | None, Parameter(validator=Number(gte=1))] = None
     """How many cases run at once. By default 8, but 1 on your own servers or a local model."""
 
-    max_seconds: float | None = None
-    """How long a case may take, unless its file says. By default 120."""
+    max_seconds: Annotated[float, Parameter(validator=Number(gt=0))] = CASE_SECONDS
+    """How long a case may take, unless its file says."""
 
     allow: Repeated = field(default_factory=list)
     """Let the model call your servers' tools whose names fit this glob, such as 'time__*'. Repeatable."""
-
-    def check(self) -> None:
-        if not 1 <= self.repeats <= MAX_REPEATS:
-            raise UsageError(f"--repeats takes a number from 1 to {MAX_REPEATS:,}.")
-        if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise UsageError("--threshold takes a pass rate from 0 to 1, such as 0.9 for 90%.")
-        if self.concurrency is not None and self.concurrency < 1:
-            raise UsageError("--concurrency takes a number from 1 up.")
-        if self.max_seconds is not None and not self.max_seconds > 0:
-            raise UsageError("--max-seconds takes a number above 0.")
 
 
 DEFAULTS = EvalOptions()
@@ -80,7 +69,8 @@ async def evaluate(
     model: ModelOptions = PRACTICE,
 ) -> int:
     """Score a model on a shelf, by the calls that it makes."""
-    options.check()
+    if options.threshold is not None and not 0 <= options.threshold <= 1:
+        raise UsageError("--threshold takes a pass rate from 0 to 1, such as 0.9 for 90%.")
     if file is None and not servers.is_bundled:
         example = "" if servers.server else f": {shelf_command('eval', 'my-cases.toml', *servers.words)}"
         raise UsageError(
@@ -142,7 +132,7 @@ async def run_shelves(
             repeats=options.repeats,
             concurrency=options.concurrency,
             allow=options.allow,
-            seconds=options.max_seconds or CASE_SECONDS,
+            seconds=options.max_seconds,
             on_wait=lambda line: err(one_line(line, 300), "yellow"),
         )
         task = bar.add_task("", total=total)

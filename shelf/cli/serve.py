@@ -7,11 +7,11 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
+from cyclopts.validators import Number
 
 from shelf.cli.options import BUNDLED, ShelfOptions
 from shelf.cli.output import err, out
 from shelf.cli.reports import report_troubles, servers_up
-from shelf.errors import UsageError
 from shelf.gateway import FIRST_LISTING_SECONDS
 from shelf.gateway.loops import without_loops
 from shelf.host.host import Host
@@ -25,7 +25,7 @@ async def serve(
     *,
     http: Annotated[int | None, Parameter(metavar="PORT")] = None,
     search: bool = False,
-    wait: float = FIRST_LISTING_SECONDS,
+    wait: Annotated[float, Parameter(validator=Number(gte=0, lte=3600))] = FIRST_LISTING_SECONDS,
     shelf: ShelfOptions = BUNDLED,
 ) -> None:
     """Offer the curated shelf as one MCP server, over stdio unless --http is given.
@@ -39,8 +39,6 @@ async def serve(
     wait
         Seconds that the first listing waits for slow servers. Later ones are announced.
     """
-    if not 0 <= wait <= 3600:
-        raise UsageError("--wait takes 0 to 3600 seconds.")
     config = shelf.load()
     from shelf.gateway.server import Gateway
     from shelf.gateway.transports import Port, serve_stdio
@@ -65,7 +63,7 @@ async def serve(
                 reporting.cancel()
 
 
-async def report(host: "Host", gateway: "Gateway", shelf: ShelfOptions) -> None:
+async def report(host: Host, gateway: "Gateway", shelf: ShelfOptions) -> None:
     await host.settled()
     err(f"Serving {counted(len(host.offered), 'tool')} from {servers_up(host)}.", "dim")
     report_troubles(host, shelf)
