@@ -5,11 +5,11 @@ import os
 import re
 import stat
 import sys
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from itertools import count
+from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 from urllib.parse import unquote
 
@@ -161,18 +161,15 @@ def files_in(raw: Any) -> list[File]:
 def save_files(files: list[File], folder: Path) -> tuple[list[Path], list[str]]:
     """The paths written, and what went wrong with the rest. A name that is taken gets a number."""
     saved, problems = [], []
-    tries: Counter[str] = Counter()
     for file in files:
-        name = PurePosixPath(file.name)
         try:
             content = decode_base64(file.content) if file.is_base64 else file.content.encode("utf-8")
             if holds_mask(content.decode("utf-8", "replace")):
                 raise ShelfError(f"{file.name} was not saved: {NOT_EXACT}")
-            while True:
-                tries[file.name] += 1
-                number = f"-{tries[file.name]}" if tries[file.name] > 1 else ""
-                if create_file(path := folder / f"{name.stem}{number}{name.suffix}", content):
-                    break
+            path = first = folder / file.name
+            numbers = count(2)
+            while not create_file(path, content):
+                path = first.with_stem(f"{first.stem}-{next(numbers)}")
             saved.append(path)
         except ValueError:
             problems.append(f"{file.name} was not saved: the server did not encode it properly.")

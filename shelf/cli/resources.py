@@ -1,7 +1,6 @@
 """The commands for what a server offers besides tools: resources, prompts and their completions."""
 
 import asyncio
-from contextlib import AsyncExitStack
 from typing import Any
 
 from shelf.cli.direct import ANY_SERVER, NO_FILES, DirectOptions, ResultOptions
@@ -52,13 +51,10 @@ async def read(uri: str, /, *, watch: bool = False, options: ResultOptions = NO_
     watch
         Subscribe, and read it again after each change, until Ctrl-C.
     """
-    async with options.open(uri if "::" in uri else None) as host, AsyncExitStack() as stack:
+    async with options.open(uri if "::" in uri else None) as host:
         uri, server_id = read_address(uri, options.server_id, host.specs)
-        owner, terminal, changed = (
-            await host.resources.resolve(uri, server_id),
-            Person(host.secrets).call_options,
-            asyncio.Event(),
-        )
+        owner = await host.resources.resolve(uri, server_id)
+        terminal = Person(host.secrets).call_options
 
         async def read_once() -> int:
             result = await host.resources.read(uri, server_id=owner, **terminal)
@@ -66,18 +62,19 @@ async def read(uri: str, /, *, watch: bool = False, options: ResultOptions = NO_
             more = {"server_id": owner, "uri": uri, "contents": contents}
             return options.show_result(result, more, end="\n" if watch else "")
 
-        if watch:  # before the first read, so that no change falls between the two
-            await stack.enter_async_context(
-                host.resources.watch(uri, lambda _: changed.set(), server_id=owner)
-            )
-        if (status := await read_once()) or not watch:
-            return status
-        err("Watching for changes. Ctrl-C stops.", "dim")
-        report_states(host, owner)
-        while True:
-            await changed.wait()
-            changed.clear()
-            await read_once()
+        if not watch:
+            return await read_once()
+        changed = asyncio.Event()
+        # Before the first read, so that no change falls between the two.
+        async with host.resources.watch(uri, lambda _: changed.set(), server_id=owner):
+            if status := await read_once():
+                return status
+            err("Watching for changes. Ctrl-C stops.", "dim")
+            report_states(host, owner)
+            while True:
+                await changed.wait()
+                changed.clear()
+                await read_once()
 
 
 def report_states(host: Host, server_id: str) -> None:
