@@ -8,9 +8,9 @@ from shelf.cli.output import columns, indented, out
 from shelf.cli.reports import failure
 from shelf.errors import ShelfError
 from shelf.host.host import Host
+from shelf.paths import find_workbook
 from shelf.text import shelf_command
 from shelf.toys import toy
-from shelf.workbook.folder import workbook_root
 
 QUESTION = "Encode 'meet me at dawn' with BOTH secret_code tools and compare them."
 
@@ -44,10 +44,9 @@ async def demo() -> None:
     out(indented(failures, 3))
 
     out(f"\nReal servers, and calls by {model.label}.", "dim")
-    try:
-        workbook_root()
+    if find_workbook():
         out(f"Next, write this host yourself, in one file: {shelf_command('lab')}", "bold")
-    except ShelfError:
+    else:
         out(f"Next, lay out the workbook: {shelf_command('init', 'my-shelf')}", "bold")
 
 

@@ -63,7 +63,7 @@ def check(
         raise UsageError("--csv goes with --folder, and not with --json.")
     work = None
     if folder:
-        from shelf.cli.hand_ins import check_hand_ins
+        from shelf.cli.hand_ins import check_hand_ins, warn_of_unread_work
         from shelf.workbook.hand_ins import holds_exercises, one_learners_work
 
         work = one_learners_work(folder)
@@ -81,8 +81,6 @@ def check(
         text = wording.report(verdicts, learner, select(core=core))
     show_verdicts(verdicts, text, as_json)
     if folder:
-        from shelf.cli.hand_ins import warn_of_unread_work
-
         warn_of_unread_work(folder, exercises)
     return 0 if all(verdict.passed for verdict in verdicts) else 1
 

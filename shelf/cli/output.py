@@ -44,8 +44,8 @@ def write_exactly(stream: IO[AnyStr], text: AnyStr) -> None:
         raise ShelfError(f"The output can't be written: {error.strerror}.") from None
 
 
-def out(text: str = "", style: str | None = None, end: str = "\n") -> None:
-    write(sys.stdout, text, style, end)
+def out(text: str = "", style: str | None = None) -> None:
+    write(sys.stdout, text, style, "\n")
 
 
 def err(text: str = "", style: str | None = None, end: str = "\n") -> None:

@@ -140,11 +140,10 @@ class Person:
 
     async def _ask(self, prompt: str) -> str | None:
         """Like `read_line`, but what was typed before the prompt does not answer it."""
-        if self.is_there:
-            if sys.platform == "win32" and self._reading and not self._reading.done():
-                # There a waiting read keeps its half-typed line out of our reach.
-                await self.read_line("Press Enter to go on. ")
-            discard_typed_ahead()
+        if sys.platform == "win32" and self._reading and not self._reading.done():
+            # There a waiting read keeps its half-typed line out of our reach.
+            await self.read_line("Press Enter to go on. ")
+        discard_typed_ahead()
         return await (self.editor.read_answer(prompt) if self.editor else self.read_line(prompt))
 
     async def __aenter__(self) -> None:
