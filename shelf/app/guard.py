@@ -5,9 +5,9 @@ The token is the first part of every path. A cookie would not do: browsers send 
 
 import secrets
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shelf.ports import LOOPBACK
 
@@ -15,7 +15,7 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
-HEADERS = {
+HEADERS = {  # the server adds these to every response
     "Content-Security-Policy": POLICY,
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -46,16 +46,11 @@ class Guard:
         return f"http://{self._hosts[0]}/{self._ticket}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
-            await send(message)
-
         answer = None if scope["type"] == "lifespan" else self._own_answer(scope)
         if answer and scope["type"] == "websocket":
             await send({"type": "websocket.close"})  # before it is accepted, this is a 403
         else:
-            await (answer or self._app)(scope, receive, send_with_headers)
+            await (answer or self._app)(scope, receive, send)
 
     def _own_answer(self, scope: Scope) -> Response | None:
         """None if the request may go on to the app."""

@@ -14,7 +14,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 
 from shelf.app.channel import MAX_COMMAND_BYTES, Tabs, channel
-from shelf.app.guard import Guard
+from shelf.app.guard import HEADERS, Guard
 from shelf.app.lessons import lesson
 from shelf.app.state import AppState
 
@@ -55,6 +55,7 @@ async def serve(app_state: AppState, listener: socket.socket, announce: Callable
     guard = Guard(app, listener.getsockname()[1], token)
     config = uvicorn.Config(
         guard,
+        headers=list(HEADERS.items()),
         ws="websockets-sansio",
         ws_max_size=MAX_COMMAND_BYTES,
         ws_per_message_deflate=False,

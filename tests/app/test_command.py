@@ -71,6 +71,7 @@ def test_it_listens_on_loopback_and_keeps_the_token_to_itself(app):
     assert headers["Referrer-Policy"] == "no-referrer" and "Set-Cookie" not in headers
     assert "default-src 'none'" in headers["Content-Security-Policy"]
     assert "unsafe" not in headers["Content-Security-Policy"]
+    assert fetch(app, "/wrong/").headers["Content-Security-Policy"] == headers["Content-Security-Policy"]
     assert urlsplit(app.url).path not in app.stderr
 
 
