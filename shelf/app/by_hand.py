@@ -5,6 +5,7 @@ from typing import Any
 
 from shelf.app.calling import as_fields, call_by_hand, read_arguments, suggest
 from shelf.app.listings import KINDS
+from shelf.app.masking import name_behind
 from shelf.app.tab import Tab
 from shelf.app.views import entry_view, rows_view
 from shelf.errors import ConfigError, UsageError
@@ -12,6 +13,7 @@ from shelf.host.client.repair import as_json
 from shelf.host.tool import Json
 from shelf.text import visible
 
+NO_SUCH_SERVER = "There is no such server. Reload the page."
 SWITCHED_OFF = "it is switched off in the config. Switch it on there, then press Start."
 
 
@@ -20,49 +22,40 @@ async def run_shelf_command(tab: Tab, command: Json) -> Any:
     kind = command.get("of", "tools")
     if kind not in KINDS:
         raise UsageError(f"The shelf has only {', '.join(KINDS)}.")
+    server = command.get("server")
+    server_id = name_behind(server, app.host.specs, NO_SUCH_SERVER) if server else None
     match command:
         case {"do": "list"}:
             return rows_view(tab, kind)
         case {"do": "relist"}:  # for a server that doesn't announce its changes
-            for server_id in app.host.servers:
-                app.listings.refetch(server_id)
+            for id in app.host.servers:
+                app.listings.refetch(id)
         case {"do": "search", "query": str(query)}:
             return await app.listings[kind].search(query)
         case {"do": "describe", "tool": str(id)}:
             return entry_view(tab, kind, id)
-        case {
-            "do": "preview" | "as fields" | "call" | "attach" as do,
-            "tool": str(id),
-            "server": str(server),
-            "typed": typed,
-        }:
-            entry, chosen = app.listings[kind].find(id), app.server_id(server) if server else None
+        case {"do": "preview" | "as fields" | "call" | "attach" as do, "tool": str(id), "typed": typed}:
+            entry = app.listings[kind].find(id)
             if do == "as fields":
-                return as_fields(entry, chosen, str(typed), app.host.secrets)
-            arguments = read_arguments(entry, chosen, typed)
+                return as_fields(entry, server_id, str(typed), app.host.secrets)
+            arguments = read_arguments(entry, server_id, typed)
             if do == "preview":
                 return visible(as_json(arguments))
-            return await call_by_hand(tab, kind, entry.name, chosen, arguments, attach=do == "attach")
-        case {
-            "do": "suggest",
-            "tool": str(id),
-            "server": str(server),
-            "field": str(field),
-            "typed": dict(typed),
-        }:
-            return await suggest(tab, kind, app.listings[kind].find(id), app.server_id(server), field, typed)
-        case {"do": "keep form", "tool": str(id), "server": str(server), "typed": str() | dict() as typed}:
+            return await call_by_hand(tab, kind, entry.name, server_id, arguments, attach=do == "attach")
+        case {"do": "suggest", "tool": str(id), "field": str(field), "typed": dict(typed)}:
+            return await suggest(app.host, kind, app.listings[kind].find(id), server_id, field, typed)
+        case {"do": "keep form", "tool": str(id), "typed": str() | dict() as typed}:
             tab.form |= {"kind": kind, "id": id, "server": server, "typed": typed}
         case {"do": "close form"}:
             tab.form = {}
-        case {"do": "control server", "server": str(server), "to": "stop" | "start" | "restart" as to}:
-            return await control_server(tab, app.server_id(server), to)
-        case {"do": "sign in", "server": str(server)}:
-            app.sign_ins.begin(app.server_id(server))
-        case {"do": "cancel sign-in", "server": str(server)}:
-            app.sign_ins.cancel(app.server_id(server))
-        case {"do": "sign out", "server": str(server)}:
-            return await sign_out(tab, app.server_id(server))
+        case {"do": "control server", "to": "stop" | "start" | "restart" as to} if server_id:
+            return await control_server(tab, server_id, to)
+        case {"do": "sign in"} if server_id:
+            app.sign_ins.begin(server_id)
+        case {"do": "cancel sign-in"} if server_id:
+            app.sign_ins.cancel(server_id)
+        case {"do": "sign out"} if server_id:
+            return await sign_out(tab, server_id)
         case _:
             raise UsageError("The app does not know that command. Reload the page.")
     return None

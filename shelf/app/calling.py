@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from shelf.agent.forms import Field, fields_of, parse_object
-from shelf.app.forms import filled_uri, find_field, read_form, write_field
-from shelf.app.masking import handle, outgoing
+from shelf.app.forms import OUTDATED, filled_uri, read_form, write_field
+from shelf.app.masking import handle, name_behind, outgoing
 from shelf.app.tab import Tab
 from shelf.errors import ShelfError, UsageError
 from shelf.host.calls import CallEvent, CallFinished, CallStarted
@@ -66,12 +66,12 @@ def as_fields(entry: MergedTool, server_id: str | None, text: str, secrets: Secr
 
 
 async def suggest(
-    tab: Tab, kind: str, entry: MergedTool, server_id: str, field_id: str, typed: Json
+    host: Host, kind: str, entry: MergedTool, server_id: str | None, field_id: str, typed: Json
 ) -> list[str]:
     """The server's completions for one field of a prompt or a template, given the others."""
     fields = form_fields(chosen_tools(entry, server_id))
-    known, name = read_form(fields, typed), find_field(fields, field_id).name
-    source = tab.app.host.prompts if kind == "prompts" else tab.app.host.resources
+    known, name = read_form(fields, typed), name_behind(field_id, (f.name for f in fields), OUTDATED)
+    source = host.prompts if kind == "prompts" else host.resources
     return await source.complete(entry.name, name, known.pop(name, ""), server_id=server_id, known=known)
 
 
@@ -98,8 +98,7 @@ async def call_by_hand(
             if attach and not result.is_error:
                 tab.attach(title, result)
 
-    tab.require_room()
-    task = tab.start(run())
+    task = tab.start(run)
     return await started.get()
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from shelf.agent.forms import Field, as_typed
-from shelf.app.masking import handle
+from shelf.app.masking import handle, name_behind
 from shelf.errors import UsageError
 from shelf.host.client.repair import as_json
 from shelf.host.resources import Resource
@@ -41,28 +41,15 @@ def field_view(field: Field) -> Json:
 
 def read_form(fields: list[Field], typed: Mapping[str, object]) -> Json:
     """A field left empty is left out, so that the server's default applies."""
-    by_handle = {handle(field.name): field for field in fields}
-    try:
-        return {
-            by_handle[id].name: read_field(by_handle[id], str(text))
-            for id, text in typed.items()
-            if text != ""
-        }
-    except KeyError:
-        raise UsageError(OUTDATED) from None
-
-
-def find_field(fields: list[Field], id: str) -> Field:
-    for field in fields:
-        if handle(field.name) == id:
-            return field
-    raise UsageError(OUTDATED)
+    by_name = {field.name: field for field in fields}
+    texts = {name_behind(id, by_name, OUTDATED): str(text) for id, text in typed.items() if text != ""}
+    return {name: read_field(by_name[name], text) for name, text in texts.items()}
 
 
 def read_field(field: Field, text: str) -> Any:
-    if choices := {handle(typed): value for typed, (_, value) in field.choices.items()}:
-        return [choices[id] for id in text.split()] if field.control == "several" else choices[text]
-    return field.parse(text)
+    if field.control == "several":
+        return [field.choices[name_behind(id, field.choices, OUTDATED)][1] for id in text.split()]
+    return field.parse(name_behind(text, field.choices, OUTDATED) if field.choices else text)
 
 
 def write_field(field: Field, value: Any) -> str | None:
@@ -73,7 +60,7 @@ def write_field(field: Field, value: Any) -> str | None:
             list(map(as_typed, value)) if field.control == "several" and isinstance(value, list) else [text]
         )
         text = " ".join(handle(typed) for typed in field.choices if typed in chosen)
-    with suppress(KeyError, UsageError):
+    with suppress(UsageError):
         if repr(read_field(field, text)) == repr(value):  # to Python, True equals 1
             return text
     return None
@@ -94,21 +81,28 @@ def shapes_of(tool: Tool) -> dict[str, str]:
 
 def pieces(schema: Any, tool: Tool, inside: tuple[int, ...]) -> Iterator[str]:
     """`inside` holds the schemas around this one, since a type such as a tree contains itself."""
-    options: list[Iterator[str]] = []
     may_open = id(schema) not in inside and len(inside) < MAX_SHAPE_DEPTH
-    for branch in alternatives(schema, tool.input_schema) or [{}]:
-        if values := [branch["const"]] if "const" in branch else branch.get("enum"):
-            options += (
-                iter([as_json(restore_names(value, tool.renamed))]) for value in values[:MAX_SHAPE_CHARS]
-            )
-            continue
-        types = branch.get("type", "object" if "properties" in branch else "any")
-        for type in [types] if isinstance(types, str) else types:
-            members = members_of(type, branch, tool) if may_open else []
-            options.append(bracketed(type, members, tool, (*inside, id(schema))) if members else iter([type]))
-    for n, option in enumerate(options):
+    branches = alternatives(schema, tool.input_schema) or [{}]
+    options = ((option, branch) for branch in branches for option in options_of(branch, tool))
+    for n, (option, branch) in enumerate(options):
         yield " or " if n else ""
-        yield from option
+        if may_open and (members := members_of(option, branch, tool)):
+            yield "[" if option == "array" else "{"
+            for place, (before, part, after) in enumerate(members):
+                yield (", " if place else "") + before
+                yield from pieces(part, tool, (*inside, id(schema)))
+                yield after
+            yield "]" if option == "array" else "}"
+        else:
+            yield option
+
+
+def options_of(schema: Json, tool: Tool) -> list[str]:
+    """The values that it allows, as JSON, or else the names of its types."""
+    if values := [schema["const"]] if "const" in schema else schema.get("enum"):
+        return [as_json(restore_names(value, tool.renamed)) for value in values[:MAX_SHAPE_CHARS]]
+    types = schema.get("type", "object" if "properties" in schema else "any")
+    return [types] if isinstance(types, str) else types
 
 
 def members_of(type: str, schema: Json, tool: Tool) -> list[tuple[str, Any, str]]:
@@ -124,17 +118,6 @@ def members_of(type: str, schema: Json, tool: Tool) -> list[tuple[str, Any, str]
         for name, part in schema.get("properties", {}).items()
     ]
     return named + ([('"…": ', others, "")] if others and isinstance(others, dict) else [])
-
-
-def bracketed(
-    type: str, members: list[tuple[str, Any, str]], tool: Tool, inside: tuple[int, ...]
-) -> Iterator[str]:
-    yield "[" if type == "array" else "{"
-    for n, (before, part, after) in enumerate(members):
-        yield (", " if n else "") + before
-        yield from pieces(part, tool, inside)
-        yield after
-    yield "]" if type == "array" else "}"
 
 
 def resource_as_tool(server_id: str, uri: str, definition: Json) -> Tool:

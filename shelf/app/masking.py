@@ -8,9 +8,11 @@ import hashlib
 import json
 import math
 import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
+from shelf.errors import UsageError
 from shelf.host.secrets import MASK, Secrets, spellings
 from shelf.host.tool import Json
 from shelf.text import printable, visible
@@ -23,6 +25,13 @@ HARMLESS_CHARS = 7  # such as "sk-ant-"
 def handle(name: str) -> str:
     """An id for a name. The page can't send the name back, since `outgoing` may have changed it."""
     return hashlib.blake2s(name.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+
+
+def name_behind(id: str, names: Iterable[str], problem: str) -> str:
+    for name in names:
+        if handle(name) == id:
+            return name
+    raise UsageError(problem)
 
 
 def pretty(value: Any) -> str:

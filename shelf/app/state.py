@@ -11,7 +11,6 @@ from shelf.agent.budgets import Limits
 from shelf.agent.models import Model, open_model
 from shelf.agent.saved.store import Store
 from shelf.app.listings import Listings
-from shelf.app.masking import handle
 from shelf.app.tasks import Tasks
 from shelf.errors import ShelfError, UsageError
 from shelf.host.config.spec import Config
@@ -107,7 +106,7 @@ class AppState:
         self.host.secrets.add("your API key", keys + (self.model.secrets if self.model else []))
         self.host.on_change(lambda: self.on_change())
         self._host_opening = self.tasks.start(self._open_host())
-        self._model_opening = self.tasks.start(self._open_model())
+        self.model_opening = self.tasks.start(self._open_model())
         self.tasks.start(self._finish_starting())
 
     async def close(self) -> None:
@@ -120,10 +119,6 @@ class AppState:
     async def open_host(self) -> Host:
         await asyncio.shield(self._host_opening)
         return self.host
-
-    async def open_model(self) -> Model:
-        model: Model = await asyncio.shield(self._model_opening)
-        return model
 
     async def settled(self) -> None:
         """Like the host's, but a server that is being restarted counts as still to come."""
@@ -145,12 +140,6 @@ class AppState:
         await (await self.open_host()).settled()
         self.on_change()
         self.starting = False
-
-    def server_id(self, server: str) -> str:
-        for server_id in self.host.specs:
-            if handle(server_id) == server:
-                return server_id
-        raise UsageError("There is no such server. Reload the page.")
 
     def control_server(self, server_id: str, *, stop: bool, start: bool) -> None:
         async def switch() -> None:

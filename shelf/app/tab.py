@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from shelf.agent.approvals import Gate
@@ -24,6 +25,7 @@ from shelf.host.tool import Json, Tool
 SLOW_SERVER_SECONDS = 5.0  # how long a new conversation waits for servers that are still connecting
 MAX_UNDER_WAY = 16
 SWITCH_NAMES = {"namespacing": "Namespacing", "search": "Search mode", "delegate": "Delegation"}
+Attached = dict[int, tuple[str, Result]]  # by id, each with its title
 
 
 class Tab:
@@ -34,7 +36,7 @@ class Tab:
         self.switches = {"namespacing": True, "search": app.search, "delegate": app.delegate}
         self.shelf_is_stale = True  # whether the page needs the shelf sent again
         self.has_been_used = False
-        self.attached: dict[int, tuple[str, Result]] = {}  # by id, each with its title
+        self.attached: Attached = {}
         self.calls: dict[int, asyncio.Task[Any]] = {}  # those by hand that are under way, by their cards' ids
         self.form: Json = {}  # kept here for a reload, since a browser writes its storage to disk
         self.recorder = Recorder(self.feed, app.host.secrets)
@@ -73,21 +75,14 @@ class Tab:
     # What the person does
 
     def ask(self, text: str) -> None:
-        attached = self.attached
-        results = [result for _, result in attached.values()]
-
-        def give_back_attachments(_: object) -> None:
-            if self._ending and not self._ending.is_kept:
-                self.attached = attached | self.attached
-
+        results = [result for _, result in self.attached.values()]
         opening_messages(text, results)  # what it refuses stays in the message box
-        request = self._begin_request(lambda conversation: conversation.ask(text, attach=results))
-        request.add_done_callback(give_back_attachments)
+        self._begin_request(lambda conversation: conversation.ask(text, attach=results), self.attached)
+        self.recorder.on_event(RequestStarted(text, [title for title, _ in self.attached.values()]))
         self.attached = {}
-        self.recorder.on_event(RequestStarted(text, [title for title, _ in attached.values()]))
 
     def resume(self) -> None:
-        self._begin_request(Conversation.resume)
+        self._begin_request(Conversation.resume, {})
 
     def attach(self, title: str, result: Result) -> None:
         """Send a resource that was read, or a prompt that was filled in, along with the next message."""
@@ -193,33 +188,31 @@ class Tab:
 
     # The work
 
-    def require_room(self) -> None:
+    def start(self, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None]:
         if len(self.tasks.running) >= MAX_UNDER_WAY:
             raise UsageError(f"{MAX_UNDER_WAY} calls are under way already. Wait for them, or press Stop.")
-
-    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self.has_been_used = True
         self.close_replay()
-        return self.tasks.start(work)
+        return self.tasks.start(work())
 
-    def _begin_request(self, run: Callable[[Conversation], Awaitable[object]]) -> asyncio.Task[None]:
+    def _begin_request(self, run: Callable[[Conversation], Awaitable[object]], attached: Attached) -> None:
         async def answer() -> None:
             self._conversation = self._conversation or await self._new_conversation()
             await run(self._conversation)
 
         self._require_idle()
-        self.require_room()
+        self._request = self.start(answer)
+        self._request.add_done_callback(partial(self._request_ended, attached))
         self._ending = None
         self.recorder.set_activity("Starting")
-        self._request = self.start(answer())
-        self._request.add_done_callback(self._request_ended)
-        return self._request
 
-    def _request_ended(self, task: asyncio.Task[None]) -> None:
+    def _request_ended(self, attached: Attached, task: asyncio.Task[None]) -> None:
         error = None if task.cancelled() else task.exception()
         if self._ending is None:  # it never got as far as the conversation
             said = str(error) if isinstance(error, ShelfError) else f"The request failed: {error!r}"
             self.on_event(RequestFinished("error" if error else "interrupted", said, is_kept=False))
+        if self._ending and not self._ending.is_kept:
+            self.attached = attached | self.attached
         self._request = None
         self.feed.changed.set()
         if self.offered() != self._tools:
@@ -227,7 +220,7 @@ class Tab:
 
     async def _new_conversation(self) -> Conversation:
         app, was_starting = self.app, self.app.starting
-        host, model = await app.open_host(), await app.open_model()
+        host, model = await app.open_host(), await asyncio.shield(app.model_opening)
         self.recorder.set_activity("Waiting for servers to connect")
         with suppress(TimeoutError):
             await asyncio.wait_for(app.settled(), None if app.toys else SLOW_SERVER_SECONDS)
