@@ -58,16 +58,14 @@ class Tabs:
             self._abandoned[tab_id] = self._app.tasks.start(leave(tab))
             if len(self._abandoned) > MAX_ABANDONED:
                 # Someone may come back for a conversation, so the empty ones go first.
-                self._forget(min(list(self._abandoned)[:-1], key=lambda id: self._tabs[id].has_been_used))
+                forgotten = min(list(self._abandoned)[:-1], key=lambda id: self._tabs[id].has_been_used)
+                del self._abandoned[forgotten]
+                self._tabs.pop(forgotten).tasks.cancel()
 
     async def close(self) -> None:
         await asyncio.gather(*(tab.tasks.close() for tab in self._tabs.values()))
         for tab in self._tabs.values():
             tab.end_conversation()
-
-    def _forget(self, tab_id: str) -> None:
-        del self._abandoned[tab_id]
-        self._tabs.pop(tab_id).tasks.cancel()
 
     def _release(self, saved_id: int) -> None:
         for tab in self._tabs.values():
@@ -149,19 +147,17 @@ def status_view(tab: Tab) -> Json:
 
 
 async def send_reply(socket: WebSocket, tab: Tab, text: str) -> None:
-    await send(socket, tab, await reply_to(tab, text))
-
-
-async def reply_to(tab: Tab, text: str) -> Json:
+    reply: Json = {"kind": "reply"}
     try:
         command = json.loads(text)
-        reply: Json = {"kind": "reply", "to": int(command["n"])}
+        reply["to"] = int(command["n"])
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-        return {"kind": "reply", "error": 'A command is a JSON object with a number, "n".'}
+        return await send(socket, tab, reply | {"error": 'A command is a JSON object with a number, "n".'})
     try:
-        return reply | {"value": await run_command(tab, command)}
+        reply["value"] = await run_command(tab, command)
     except ShelfError as error:
-        return reply | {"error": str(error)}
+        reply["error"] = str(error)
+    await send(socket, tab, reply)
 
 
 async def run_command(tab: Tab, command: Json) -> Any:

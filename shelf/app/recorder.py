@@ -1,7 +1,7 @@
 """Turns events into entries of the feed. A live request and a replay both come this way."""
 
 import time
-from dataclasses import dataclass, field
+from functools import partial
 
 from shelf.agent.events import (
     ConversationOpened,
@@ -41,29 +41,25 @@ APPROVAL = "approval"
 MAX_LOG_LINES, MAX_LOG_CHARS = 10, 2_000
 
 
-@dataclass
-class Card:
-    entry: Json
-    inside: dict[str, Json] = field(default_factory=dict)  # by APPROVAL, or by a question's id
-
-
 class CallCards:
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
-        self._open: dict[str, Card] = {}  # by call id
+        self._open: dict[str | None, Json] = {}  # by call id
+        self._inside: dict[str | None, dict[str, Json]] = {}  # by call id, then APPROVAL or a question's id
 
     def entry_id(self, call_id: str | None) -> int | None:
-        return self._open[call_id].entry["id"] if call_id in self._open else None
+        return self._open[call_id]["id"] if call_id in self._open else None
 
     def inside(self, call_id: str | None, key: str) -> Json | None:
-        return self._open[call_id].inside.get(key) if call_id in self._open else None
+        return self._inside.get(call_id, {}).get(key)
 
     def on_event(self, event: CallEvent) -> None:
         if isinstance(event, CallStarted):
             self._start(event.call)
-        if (card := self._open.get(event.call.id)) is None:
+        if (entry := self._open.get(event.call.id)) is None:
             return
-        update, entry = self._feed.update, card.entry
+        update, inside = self._feed.update, self._inside[event.call.id]
+        add_inside = partial(self._feed.add, parent=entry["id"], state="open")
         if tool := event.call.tool:
             # With its name, since a saved call's server may have left the shelf.
             entry.update(server=handle(tool.server_id), owner=tool.server_id)
@@ -72,15 +68,15 @@ class CallCards:
         match event:
             case ApprovalNeeded(_, reason):
                 update(entry, state="held")
-                self._add_inside(card, APPROVAL, "approval", reason=reason)
+                inside[APPROVAL] = add_inside("approval", reason=reason)
             case CallDecided(call, decision):
                 update(entry, state="running" if call.started else "refused")
-                if approval := card.inside.get(APPROVAL):
+                if approval := inside.get(APPROVAL):
                     update(approval, is_allowed=call.started, decision=decision.reason)
             case QuestionAsked(_, id, message):
-                self._add_inside(card, id, "question", server=entry.get("server"), message=message)
+                inside[id] = add_inside("question", server=entry.get("server"), message=message)
             case QuestionAnswered(_, id, action):
-                update(card.inside[id], state=ANSWERS[action])
+                update(inside[id], state=ANSWERS[action])
             case CallProgressed(_, done, total, message):
                 update(entry, progress={"done": done, "total": total, "message": message})
             case ServerLogged(_, level) if level not in QUIET_LEVELS:
@@ -90,12 +86,12 @@ class CallCards:
 
     def abandon(self) -> None:
         """For a saved conversation's calls that have no end, because the host died during them."""
-        for call_id, card in list(self._open.items()):
-            if not card.entry["by_hand"]:
-                self._close(call_id, state="lost" if card.entry["state"] == "running" else "refused")
+        for call_id, entry in list(self._open.items()):
+            if not entry["by_hand"]:
+                self._close(call_id, state="lost" if entry["state"] == "running" else "refused")
 
     def _start(self, call: Call) -> None:
-        entry = self._feed.add(
+        self._open[call.id] = self._feed.add(
             "call",
             parent=self.entry_id(call.parent),
             state="pending",
@@ -104,15 +100,11 @@ class CallCards:
             arguments=as_json(call.arguments),
             log=[],
         )
-        self._open[call.id] = Card(entry)
+        self._inside[call.id] = {}
 
-    def _add_inside(self, card: Card, key: str, kind: str, **fields: object) -> None:
-        card.inside[key] = self._feed.add(kind, parent=card.entry["id"], state="open", **fields)
-
-    def _close(self, call_id: str, **fields: object) -> None:
-        card = self._open.pop(call_id)
-        self._feed.update(card.entry, progress=None, **fields)
-        for entry in card.inside.values():
+    def _close(self, call_id: str | None, **fields: object) -> None:
+        self._feed.update(self._open.pop(call_id), progress=None, **fields)
+        for entry in self._inside.pop(call_id).values():
             if entry["state"] == "open" and "decision" not in entry:
                 self._feed.update(entry, state="withdrawn")
 
@@ -145,14 +137,14 @@ class Recorder:
         self._feed = feed
         self._secrets = secrets
         self._replies: dict[str | None, Json] = {}  # by parent id, which is None for the main agent
-        self._note: Json | None = None  # the latest notice, until anything else happens
 
     def on_event(self, event: Event) -> None:
         self.wire.on_event(event)
-        if isinstance(event, Notice):
-            return self._notice(event)
-        self._note = None
         match event:
+            case Notice(_, text, parent):
+                latest: Json = next(reversed(self._feed.entries.values()), {})
+                if latest.get("text") != text:  # a long wait repeats itself, and gets one line
+                    self._feed.add("note", parent=self.cards.entry_id(parent), text=text)
             case ConversationOpened():
                 self.cards.abandon()
             case RequestStarted(text, attached):
@@ -171,24 +163,16 @@ class Recorder:
                 self._end_reply(parent, is_cut_off=False)
             case RequestFinished():
                 self._request_finished(event)
+            case CallStarted(call) if call.agent != PERSON:
+                self.set_activity("Waiting for tools")
+            case CallFinished(call):
+                self._end_reply(call.id, is_cut_off=True)  # a sub-agent's, if it was stopped
         if isinstance(event, CallEvent):
-            self._call_event(event)
+            self.cards.on_event(event)
 
     def set_activity(self, activity: str) -> None:
         self.activity, self.activity_since = activity, time.monotonic()
         self._feed.changed.set()
-
-    def _call_event(self, event: CallEvent) -> None:
-        if isinstance(event, CallFinished):
-            self._end_reply(event.call.id, is_cut_off=True)  # a sub-agent's, if it was stopped
-        elif isinstance(event, CallStarted) and event.call.agent != PERSON:
-            self.set_activity("Waiting for tools")
-        self.cards.on_event(event)
-
-    def _notice(self, notice: Notice) -> None:
-        """A long wait repeats itself, and gets one line."""
-        if not (self._note and self._note["text"] == notice.text):
-            self._note = self._feed.add("note", parent=self.cards.entry_id(notice.parent), text=notice.text)
 
     def _write_reply(self, agent: str, text: str, parent: str | None) -> None:
         from shelf.app.markdown import StreamedMarkdown  # the page is served sooner without the parser

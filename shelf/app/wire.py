@@ -26,7 +26,7 @@ class Exchange:
 class WireTurn:
     entry: Json
     request: Json | None  # None for calls that no request led to
-    outcomes: list[Json | str] = field(default_factory=list)
+    outcomes: list[Json] = field(default_factory=list)
     exchanges: list[Exchange] = field(default_factory=list)
 
 
@@ -50,9 +50,9 @@ class Wire:
                     agent, request, number=self._count, in_view=in_view and len(in_view), **facts
                 )
             case TurnEnded(_, outcome, parent):
-                turn = self._latest[parent]
-                turn.outcomes.append(outcome)
-                self._feed.update(turn.entry, has_failed=isinstance(outcome, str))
+                turn, has_failed = self._latest[parent], isinstance(outcome, str)
+                turn.outcomes.append({"error": outcome} if has_failed else {"reply": pretty(outcome)})
+                self._feed.update(turn.entry, has_failed=has_failed)
             case CallStarted(call) if call.agent == PERSON or call.parent in self._latest:
                 self._add_exchange(call)
             case MessagePassed():
@@ -69,10 +69,7 @@ class Wire:
             # The SDK adds "stream" as it sends the request.
             "request": turn.request and pretty(turn.request | {"stream": True}),
             "in_view": turn.request and tools_in_view(turn.request),
-            "outcomes": [
-                {"error": each} if isinstance(each, str) else {"reply": pretty(each)}
-                for each in turn.outcomes
-            ],
+            "outcomes": turn.outcomes,
             "calls": [self._exchange_view(exchange) for exchange in turn.exchanges],
         }
 
