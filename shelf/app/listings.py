@@ -1,6 +1,7 @@
 """The three lists on the page: tools, resources and prompts, each with its twins merged."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import cached_property, partial
 
@@ -25,8 +26,8 @@ class Listing:
 
     def __init__(self, visible: Collection[Tool], hidden: Collection[Tool], about: dict[str, str]) -> None:
         self.hidden = {tool.key for tool in hidden}
-        self._tools, self._about = [*visible, *hidden], about
-        shared_first = sorted(merge_tools(self._tools), key=lambda entry: len(entry.tools) == 1)
+        self.tools, self._about = [*visible, *hidden], about
+        shared_first = sorted(merge_tools(self.tools), key=lambda entry: len(entry.tools) == 1)
         self.entries = {handle(entry.name): entry for entry in shared_first}
 
     def find(self, id: str) -> MergedTool:
@@ -37,12 +38,12 @@ class Listing:
     async def search(self, query: str) -> list[str]:
         """The handles of the best matches, ranked as they are for a model in search mode."""
         index = await asyncio.shield(self._index)
-        found = (self._tools[position] for position in index.search(query, SEARCH_LIMIT))
+        found = (self.tools[position] for position in index.search(query, SEARCH_LIMIT))
         return list(dict.fromkeys(handle(tool.name) for tool in found))
 
     @cached_property
     def _index(self) -> asyncio.Task[SearchIndex]:
-        return asyncio.create_task(asyncio.to_thread(SearchIndex, self._tools, self._about))
+        return asyncio.create_task(asyncio.to_thread(SearchIndex, self.tools, self._about))
 
 
 class Listings:
@@ -54,8 +55,8 @@ class Listings:
         self._fetched: dict[str, dict[str, dict[str, Json]]] = {}  # server id -> kind -> its entries
         self._statuses: dict[str, Status] = {}
         self._followed: set[object] = set()
-        self._fetching: set[str] = set()
-        self._stale: set[str] = set()
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._queued: set[str] = set()  # the servers with a listing that has yet to begin
         host.on_change(self._host_changed)
 
     def __getitem__(self, kind: str) -> Listing:
@@ -85,36 +86,27 @@ class Listings:
             server = self._host.connection(id)
             if server not in self._followed:  # the first, or one for a changed entry
                 self._followed.add(server)
-                self._fetched.pop(id, None)
-                server.listeners.append(partial(self._on_notice, id))
+                self._fetched[id] = {"resources": {}, "templates": {}, "prompts": {}}
+                server.listeners.append(partial(self.refetch, id))
             if status is not self._statuses.get(id):
                 self._statuses[id] = status
                 self.refetch(id)
 
-    def _on_notice(self, server_id: str, notice: object) -> None:
-        self.refetch(server_id)
-
-    def refetch(self, server_id: str) -> None:
-        if self._host.servers[server_id].state == "up":
-            self._stale.add(server_id)
-            if server_id not in self._fetching:
-                self._fetching.add(server_id)
-                self._tasks.start(self._fetch(server_id))
+    def refetch(self, server_id: str, _announcement: object = None) -> None:
+        if self._host.servers[server_id].state == "up" and server_id not in self._queued:
+            self._queued.add(server_id)
+            self._tasks.start(self._fetch(server_id))
 
     async def _fetch(self, id: str) -> None:
-        while id in self._stale:
-            self._stale.remove(id)
-            warnings = self._host.warnings
-            old = self._fetched.get(id, {"resources": {}, "templates": {}, "prompts": {}})
-            new = {kind: await self._entries(id, kind, old[kind]) for kind in old}
+        async with self._locks[id]:
+            self._queued.remove(id)
+            warnings, old, new = self._host.warnings, self._fetched[id], {}
+            for kind in old:
+                entries = await self._host.connection(id).list_entries(kind, wait=False)
+                # Like its tools, the old ones stay listed while a server can't be asked.
+                new[kind] = old[kind] if entries is None else entries
             if new != old or self._host.warnings != warnings:
                 self._fetched[id] = new
                 self._made.clear()
                 self._on_change()
             await asyncio.sleep(RELIST_PAUSE_SECONDS)
-        self._fetching.remove(id)
-
-    async def _entries(self, id: str, kind: str, old: dict[str, Json]) -> dict[str, Json]:
-        """Like its tools, the old ones stay listed while a server can't be asked."""
-        entries = await self._host.connection(id).list_entries(kind, wait=False)
-        return old if entries is None else entries

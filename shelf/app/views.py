@@ -6,7 +6,7 @@ from shelf.agent.cost import estimate
 from shelf.agent.saved.store import shelf_name
 from shelf.app.calling import form_fields
 from shelf.app.forms import field_view, shapes_of, template_of
-from shelf.app.listings import KINDS, Listing
+from shelf.app.listings import KINDS
 from shelf.app.masking import handle, outgoing, pretty
 from shelf.app.tab import Tab
 from shelf.host.client.catalogue import Status
@@ -22,82 +22,71 @@ def shelf_view(tab: Tab) -> Json:
     definitions = defaultdict(list)
     for name, tool in tab.offered().items():
         definitions[tool.server_id].append(api_tool(name, tool.description, tool.input_schema))
-    statuses = host.servers
     return {
         "source": host.config.path.name if host.config.path else None,
-        "servers": [
-            server_view(id, statuses.get(id, Status("connecting")), definitions[id])
-            | {"sign_in": app.sign_ins.view(id)}
-            for id in (spec.id for spec in host.config.servers)
-        ],
+        "servers": [server_view(tab, spec.id, definitions[spec.id]) for spec in host.config.servers],
         "search_tokens": estimate([SEARCH]) if tab.switches["search"] else None,
         "counts": {kind: len(app.listings[kind].entries) for kind in KINDS},
         "tools": rows_view(tab, "tools"),  # the page asks for the other lists when it shows them
-        "set_aside": [
-            {"server": handle(tool.server_id), "name": tool.name, "reason": tool.reason}
-            for tool in host.registry.set_aside
-        ],
+        "set_aside": [vars(tool) | {"server": handle(tool.server_id)} for tool in host.registry.set_aside],
         "warnings": host.warnings,
     }
 
 
-def server_view(server_id: str, status: Status, definitions: list[Json]) -> Json:
+def server_view(tab: Tab, server_id: str, definitions: list[Json]) -> Json:
+    status = tab.app.host.servers.get(server_id, Status("connecting"))
     return {
         "id": handle(server_id),
         "name": server_id,
         "state": status.state,
         "reason": status.reason,
         "advice": status.advice,
+        "sign_in": tab.app.sign_ins.view(server_id),
         "tools": len(definitions),
         "tokens": estimate(definitions),
     }
 
 
-class Availability:
-    """Whether each server's tool, resource or prompt is offered, hidden, shadowed or down."""
-
-    def __init__(self, tab: Tab, kind: str) -> None:
-        self.listing: Listing = tab.app.listings[kind]
-        self._are_tools = kind == "tools"
-        self._statuses = tab.app.host.servers
-        self.seen_as = {tool.key: name for name, tool in tab.offered().items()} if self._are_tools else {}
-
-    def of(self, tool: Tool) -> Json:
-        if tool.key in self.listing.hidden or (self._are_tools and not tool.is_for_model):
+def availability(tab: Tab, kind: str) -> dict[str, Json]:
+    """By key: whether each server's tool, resource or prompt is offered, hidden, shadowed or down."""
+    listing, statuses, views = tab.app.listings[kind], tab.app.host.servers, {}
+    seen_as = {tool.key: name for name, tool in tab.offered().items()} if kind == "tools" else {}
+    for tool in listing.tools:
+        if tool.key in listing.hidden or (kind == "tools" and not tool.is_for_model):
             state = "hidden"
-        elif self._statuses[tool.server_id].state not in ("up", "reconnecting"):
+        elif statuses[tool.server_id].state not in ("up", "reconnecting"):
             state = "down"
         else:
-            state = "shadowed" if self._are_tools and tool.key not in self.seen_as else "offered"
-        return {"server": handle(tool.server_id), "state": state}
+            state = "shadowed" if kind == "tools" and tool.key not in seen_as else "offered"
+        views[tool.key] = {"server": handle(tool.server_id), "state": state, "seen_as": seen_as.get(tool.key)}
+    return views
 
 
 def rows_view(tab: Tab, kind: str) -> list[Json]:
-    availability = Availability(tab, kind)
+    by_key = availability(tab, kind)
     return [
         {
             "id": id,
             "name": entry.name,
             "summary": entry.tools[0].description[:SUMMARY_CHARS],
-            "on": [availability.of(tool) for tool in entry.tools],
+            "on": [by_key[tool.key] for tool in entry.tools],
         }
-        for id, entry in availability.listing.entries.items()
+        for id, entry in tab.app.listings[kind].entries.items()
     ]
 
 
 def entry_view(tab: Tab, kind: str, id: str) -> Json:
-    availability = Availability(tab, kind)
-    entry, hidden = availability.listing.find(id), availability.listing.hidden
+    listing, by_key = tab.app.listings[kind], availability(tab, kind)
+    entry = listing.find(id)
     schemas = {tool.server_id: tool.definition.get("inputSchema") for tool in entry.tools}
     return {
         "id": id,
         "kind": kind,
         "name": entry.name,
         "on": [
-            availability.of(tool)
+            by_key[tool.key]
             | {
-                "seen_as": availability.seen_as.get(tool.key),
-                "is_for_app": kind == "tools" and not tool.is_for_model and tool.key not in hidden,
+                "is_for_app": kind == "tools" and not tool.is_for_model and tool.key not in listing.hidden,
                 "description": tool.description,
                 "fields": fields_view([tool], can_suggest=has_completions(tab, kind, tool)),
             }
