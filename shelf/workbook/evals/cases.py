@@ -151,7 +151,15 @@ def load_suite(file: str | os.PathLike[str] | None = None) -> Suite:
         written = parse(read_text(path, MAX_FILE_BYTES), is_toml=True)
     except ConfigError as error:
         raise UsageError(f"{source} {error}") from None
-    check_version(written.get("version"), source)
+    version = written.get("version")
+    if type(version) is not int or version < FORMAT_VERSION:
+        raise UsageError(
+            f"{source}, key 'version': a case file starts with the line: version = {FORMAT_VERSION}"
+        )
+    if version > FORMAT_VERSION:
+        raise UsageError(
+            f"{source} is in format {version}, and this One Shelf reads format {FORMAT_VERSION}. Upgrade it."
+        )
     try:
         suite = Suite.model_construct(source=source, **dict(CaseFile.model_validate(written)))
     except ValidationError as error:
@@ -163,17 +171,6 @@ def load_suite(file: str | os.PathLike[str] | None = None) -> Suite:
             raise suite.fault(case, "id", "another case has the same id. Rename one.")
     Rulebook(suite.rules, source)  # read now, so that a fault in a rule names this file
     return suite
-
-
-def check_version(version: Any, source: str) -> None:
-    if type(version) is int and version > FORMAT_VERSION:
-        raise UsageError(
-            f"{source} is in format {version}, and this One Shelf reads format {FORMAT_VERSION}. Upgrade it."
-        )
-    if type(version) is not int or version != FORMAT_VERSION:
-        raise UsageError(
-            f"{source}, key 'version': a case file starts with the line: version = {FORMAT_VERSION}"
-        )
 
 
 def faults(errors: list["ErrorDetails"], written: Json, source: str) -> str:

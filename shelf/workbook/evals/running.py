@@ -82,10 +82,11 @@ async def run_suite(
             on_event=watcher.on_event,
         )
         conversation.readable = readable
+        reporting = asyncio.create_task(watcher.report())
         try:
             # Not as a budget, or a case that expects a budget to stop it would pass by being slow.
             async with asyncio.timeout(None if limits.seconds else seconds):
-                with own_jars(case.jar or 0) as jars, watcher.reporting():
+                with own_jars(case.jar or 0) as jars:
                     answer = await conversation.ask(case.ask)
             problems, failed_in_a_row = judge(case, answer, jars[DURABLE], on_shelf, host.secrets), 0
         except TimeoutError:
@@ -95,8 +96,9 @@ async def run_suite(
             if error.status == 401 or failed_in_a_row >= too_many:
                 raise
             problems = [host.secrets.mask_error(str(error))]
-        answer = conversation.answer
-        return CaseRun(case, repeat, problems, answer, conversation.messages, watcher.notices)
+        finally:
+            reporting.cancel()
+        return CaseRun(case, repeat, problems, conversation.answer, conversation.messages, watcher.notices)
 
     async def work() -> None:
         for position, (case, repeat) in waiting:
@@ -175,30 +177,20 @@ def check_tools(suite: Suite, host: Host) -> None:
     own = [SEARCH["name"]] * suite.search + [DELEGATE["name"]] * suite.delegate
     down = [id for id, status in host.servers.items() if status.state != "up"]
     for case in suite.cases:
-        if case.jar_keys and DURABLE in down:
-            raise not_up(suite, case, DURABLE)
-        for key, call in described_calls(case):
-            for server_id in down:
-                if call.tool.startswith(registry_key(server_id, "")):
-                    raise not_up(suite, case, server_id)
+        calls = {f"calls[{n}]": call for n, call in enumerate(case.calls, 1)}
+        described = calls | {f"may_call[{n}]": call for n, call in enumerate(case.may_call, 1)}
+        for server_id in down:
+            is_called = any(call.tool.startswith(registry_key(server_id, "")) for call in described.values())
+            if is_called or (server_id == DURABLE and case.jar_keys):
+                problem = f"case '{case.id}' needs {server_id}, which is not up"
+                raise ShelfError(f"{suite.source}, {problem}. Nothing was run.")
+        for key, call in described.items():
             if call.tool in own:
                 continue
             if call.tool not in listed:
                 raise suite.fault(case, f"{key}.tool", no_such_tool(call.tool, listed))
-            if problem := no_such_argument(call, listed[call.tool]):
-                raise suite.fault(case, f"{key}.arguments", problem)
-
-
-def described_calls(case: Case) -> Iterator[tuple[str, CallPattern]]:
-    for key, calls in (("calls", case.calls), ("may_call", case.may_call)):
-        for number, call in enumerate(calls, start=1):
-            yield f"{key}[{number}]", call
-
-
-def not_up(suite: Suite, case: Case, server_id: str) -> ShelfError:
-    return ShelfError(
-        f"{suite.source}, case '{case.id}' needs {server_id}, which is not up. Nothing was run."
-    )
+            if mistake := no_such_argument(call, listed[call.tool]):
+                raise suite.fault(case, f"{key}.arguments", mistake)
 
 
 def no_such_tool(name: str, listed: Mapping[str, Tool]) -> str:
@@ -241,15 +233,7 @@ class Watcher:
             case Notice(text=text) if not text.startswith(STILL_WAITING):  # that is our own news
                 self.notices.append(text)
 
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        async def report() -> None:
-            for n in count(1):
-                await asyncio.sleep(REPORT_SECONDS)
-                self._say(f"{self._case_id}, after {n * REPORT_SECONDS:g} s: {self.activity}.")
-
-        task = asyncio.create_task(report())
-        try:
-            yield
-        finally:
-            task.cancel()
+    async def report(self) -> None:
+        for n in count(1):
+            await asyncio.sleep(REPORT_SECONDS)
+            self._say(f"{self._case_id}, after {n * REPORT_SECONDS:g} s: {self.activity}.")
