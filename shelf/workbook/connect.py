@@ -20,7 +20,6 @@ from shelf.host.client.http import streamable_http
 from shelf.host.client.process import ServerProcess
 from shelf.host.client.stdio import stdio
 from shelf.host.config import load_config
-from shelf.host.config.spec import ServerSpec
 from shelf.host.results import Result, json_of
 from shelf.host.secrets import Secrets
 from shelf.host.settle import settle_all
@@ -31,7 +30,7 @@ from shelf.workbook.owner import call_tool, own_connection
 CONNECT_SECONDS = 60  # a room full of laptops is slow on its first run
 CALL_SECONDS = 120
 
-_owners: dict[str, asyncio.Task[str]] = {}
+_owners: dict[str, asyncio.Task[None]] = {}
 
 
 class DidNotStart(ShelfError):
@@ -61,8 +60,12 @@ async def connect(server_id: str, entry: Mapping[str, Any] | None = None) -> Ser
     while server_id in _owners:
         await disconnect(server_id)
 
-    ready: asyncio.Future[Server] = asyncio.Future()
-    owner = _owners[server_id] = asyncio.create_task(own(spec, ready))
+    # These are the host's transports, which can say why a server died.
+    process = ServerProcess(spec) if spec.transport == "stdio" else None
+    authorizer, died = Authorizer(spec, Secrets()), asyncio.Event()
+    client = Client(stdio(process, lambda _: died.set()) if process else streamable_http(authorizer))
+    ready: asyncio.Future[list[ListedTool]] = asyncio.Future()
+    owner = _owners[server_id] = asyncio.create_task(own_connection(client, None, ready, stop=died))
     owner.add_done_callback(lambda _: _owners.pop(server_id))
     either: list[asyncio.Future[Any]] = [ready, owner]
     try:
@@ -70,10 +73,13 @@ async def connect(server_id: str, entry: Mapping[str, Any] | None = None) -> Ser
     except asyncio.CancelledError:  # a deadline or an interrupt: nobody wants this server now
         await _end(owner)
         raise
-    if ready.done():
-        return ready.result()
-    reason = "it was disconnected." if owner.cancelled() else owner.result()
-    raise DidNotStart(f"{server_id} did not start: {reason}")
+    if not ready.done():
+        raise DidNotStart(f"{server_id} did not start: it was disconnected.")
+    if error := ready.exception():
+        reason = explain(error, spec, process, authorizer.secrets).reason
+        raise DidNotStart(f"{server_id} did not start: {reason}")
+    tools = [json_of(tool) for tool in ready.result()]
+    return Server(server_id, client, validate_tools(server_id, tools).tools)
 
 
 async def connect_all(config: Mapping[str, Json]) -> dict[str, Server]:
@@ -88,32 +94,13 @@ async def connect_all(config: Mapping[str, Json]) -> dict[str, Server]:
     return servers
 
 
-async def own(spec: ServerSpec, ready: asyncio.Future[Server]) -> str:
-    """Run `own_connection` on the host's transports, which can say why a server died. Returns the reason."""
-    died = asyncio.Event()
-    process = ServerProcess(spec) if spec.transport == "stdio" else None
-    authorizer = Authorizer(spec, Secrets())
-    client = Client(stdio(process, lambda _: died.set()) if process else streamable_http(authorizer))
-    listed: asyncio.Future[list[ListedTool]] = asyncio.Future()
-
-    def hand_over(_: object) -> None:
-        if not listed.exception():
-            tools = [json_of(tool) for tool in listed.result()]
-            ready.set_result(Server(spec.id, client, validate_tools(spec.id, tools).tools))
-
-    listed.add_done_callback(hand_over)
-    await own_connection(client, None, listed, stop=died)
-    error = listed.exception()
-    return explain(error, spec, process, authorizer.secrets).reason if error else "it exited."
-
-
 async def disconnect(*server_ids: str) -> None:
     """End these connections, or all of them if none is named, and wait until their processes are gone."""
     owners = [owner for server_id, owner in _owners.items() if server_id in server_ids or not server_ids]
     await asyncio.gather(*map(_end, owners))
 
 
-async def _end(owner: asyncio.Task[str]) -> None:
+async def _end(owner: asyncio.Task[None]) -> None:
     if not owner.cancelling():  # a second cancellation would interrupt the cleaning up
         owner.cancel()
     await asyncio.wait([owner])
