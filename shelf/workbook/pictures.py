@@ -5,7 +5,7 @@ Each has its own background, so it reads on a light or dark page, and is narrow 
 
 import math
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import cycle
 
@@ -23,15 +23,12 @@ OUTCOME_COLOURS = {
 
 NUMBER = "{:,.10g}"
 
-Scale = Callable[[float], float]
-
 
 @dataclass
 class Bar:
-    name: str
+    label: str
     start: float
     end: float
-    note: str
     colour: str = SKY
     interval: tuple[float, float] | None = None
 
@@ -46,10 +43,9 @@ def timeline(spans: Iterable[tuple[str, float, float, str]], *, title: str = "")
     bars = []
     for name, start, end, outcome in spans:
         first_word = str(outcome).lower().partition(" ")[0].rstrip(":,")
-        bars.append(
-            Bar(name, start - zero, end - zero, str(outcome), OUTCOME_COLOURS.get(first_word, ORANGE))
-        )
-    return _bars(title, bars, [f"{bar.name}: {bar.note}" for bar in bars], "{:g} s", timed=True)
+        colour = OUTCOME_COLOURS.get(first_word, ORANGE)
+        bars.append(Bar(f"{name}: {outcome}", start - zero, end - zero, colour))
+    return _bars(title, bars, "{:g} s", timed=True)
 
 
 def bar_chart(
@@ -58,62 +54,49 @@ def bar_chart(
     intervals: Mapping[str, tuple[float, float]] | None = None,
     title: str = "",
     format: str = NUMBER,
-    timed: bool = False,
 ) -> Output:
-    """A bar for each name, with a whisker where it has an interval. For rates, use `format="{:.0%}"`.
-
-    Say `timed=True` if the values are measured times, to keep them out of the text that tests compare.
-    """
+    """A bar for each name, with a whisker where it has an interval. For rates, use `format="{:.0%}"`."""
     bars = []
     for name, value in values.items():
-        interval = (intervals or {}).get(name)
-        note = format.format(value)
-        if interval:
-            note += f" ({format.format(interval[0])} to {format.format(interval[1])})"
-        bars.append(Bar(name, 0, value, note, interval=interval))
-    lines = [str(bar.name) if timed else f"{bar.name}: {bar.note}" for bar in bars]
-    return _bars(title, bars, lines, format, timed=timed)
+        label = f"{name}: {format.format(value)}"
+        if interval := (intervals or {}).get(name):
+            label += f" ({format.format(interval[0])} to {format.format(interval[1])})"
+        bars.append(Bar(label, 0, value, interval=interval))
+    return _bars(title, bars, format, timed=False)
 
 
 def line_chart(
-    series: Mapping[str, Mapping[float, float] | Sequence[tuple[float, float]]],
-    *,
-    title: str = "",
-    x_label: str = "",
-    y_label: str = "",
-    format: str = NUMBER,
+    series: Mapping[str, Mapping[float, float]], *, title: str = "", x_label: str = "", y_label: str = ""
 ) -> Output:
-    """A line for each name, through its points: {x: y} or [(x, y)]. `format` is for the y values."""
-    lines = {name: sorted(dict(points).items()) for name, points in series.items()}
+    """A line for each name, through its points: {x: y}."""
+    lines = {name: sorted(points.items()) for name, points in series.items()}
     x_ticks = _ticks([x for points in lines.values() for x, _ in points])
     y_ticks = _ticks([y for points in lines.values() for _, y in points])
     top = _top(title) + 24
     bottom = top + 180
-    left = MARGIN + _width(map(format.format, y_ticks))
-    right = WIDTH - MARGIN - _width([f"{x_ticks[-1]:,.10g}"]) / 2
+    left = MARGIN + _width(map(NUMBER.format, y_ticks))
+    right = WIDTH - MARGIN - _width([NUMBER.format(x_ticks[-1])]) / 2
     across, up = _scale(x_ticks, left, right), _scale(y_ticks, bottom, top)
 
     shapes = [_text(MARGIN, top - 20, y_label, FAINT)]
     shapes.append(_text((left + right) / 2, bottom + 36, x_label, FAINT, "middle"))
-    shapes += [_text(across(tick), bottom + 16, f"{tick:,.10g}", FAINT, "middle") for tick in x_ticks]
+    shapes += [_text(across(tick), bottom + 16, NUMBER.format(tick), FAINT, "middle") for tick in x_ticks]
     for tick in y_ticks:
         shapes.append(_line([(left, up(tick)), (right, up(tick))], GRID))
-        shapes.append(_text(left - 8, up(tick), format.format(tick), FAINT, "end"))
+        shapes.append(_text(left - 8, up(tick), NUMBER.format(tick), FAINT, "end"))
     text = [f"{y_label} by {x_label}"] if x_label and y_label else []
     styles = zip(cycle([BLUE, ORANGE, GREEN, PINK, GREY]), cycle(["none", "7 4", "2 3"]))
     for row, ((name, points), (colour, dashes)) in enumerate(zip(lines.items(), styles, strict=False)):
         placed, key = [(across(x), up(y)) for x, y in points], bottom + 58 + row * 20
         shapes.append(_line(placed, colour, 2, dashes))
         shapes += [f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{colour}"/>' for x, y in placed]
-        shapes += [
-            _line([(MARGIN, key), (MARGIN + 20, key)], colour, 2, dashes),
-            _text(MARGIN + 26, key, name),
-        ]
-        text.append(f"{name}: " + "; ".join(f"{format.format(y)} at {x:,.10g}" for x, y in points))
+        shapes.append(_line([(MARGIN, key), (MARGIN + 20, key)], colour, 2, dashes))
+        shapes.append(_text(MARGIN + 26, key, name))
+        text.append(f"{name}: " + "; ".join(f"{NUMBER.format(y)} at {NUMBER.format(x)}" for x, y in points))
     return _picture(title, text, shapes, bottom + 56 + 20 * len(lines), timed=False)
 
 
-def _bars(title: str, bars: list[Bar], text: list[str], format: str, *, timed: bool) -> Output:
+def _bars(title: str, bars: list[Bar], format: str, *, timed: bool) -> Output:
     ticks = _ticks([value for bar in bars for value in (bar.start, bar.end, *(bar.interval or ()))])
     top = _top(title)
     bottom = top + ROW * len(bars)
@@ -132,8 +115,8 @@ def _bars(title: str, bars: list[Bar], text: list[str], format: str, *, timed: b
             low, high = map(across, bar.interval)
             whisker = [(low, y - 5), (low, y + 5), (low, y), (high, y), (high, y - 5), (high, y + 5)]
             shapes.append(_line(whisker, INK, 1.5))
-        shapes.append(_text(across(ticks[0]) + 4, y - 17, f"{bar.name}: {bar.note}"))
-    return _picture(title, text, shapes, bottom + 32, timed=timed)
+        shapes.append(_text(across(ticks[0]) + 4, y - 17, bar.label))
+    return _picture(title, [bar.label for bar in bars], shapes, bottom + 32, timed=timed)
 
 
 def _ticks(values: list[float]) -> list[float]:
@@ -149,7 +132,7 @@ def _ticks(values: list[float]) -> list[float]:
     return [round(n * step, 12) for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
 
 
-def _scale(ticks: list[float], start: float, end: float) -> Scale:
+def _scale(ticks: list[float], start: float, end: float) -> Callable[[float], float]:
     return lambda value: start + (end - start) * (value - ticks[0]) / (ticks[-1] - ticks[0])
 
 
@@ -157,18 +140,17 @@ def _top(title: str) -> int:
     return MARGIN + 20 * len(textwrap.wrap(title, COLUMNS)) + (6 if title else 0)
 
 
-def _short(label: object) -> str:
-    text = str(label)
-    return text if len(text) <= COLUMNS else text[: COLUMNS - 1] + "…"
+def _short(label: str) -> str:
+    return label if len(label) <= COLUMNS else label[: COLUMNS - 1] + "…"
 
 
-def _width(labels: Iterable[object]) -> float:
-    return 8 + LETTER * max((len(_short(label)) for label in labels), default=0)
+def _width(labels: Iterable[str]) -> float:
+    return 8 + LETTER * max(len(_short(label)) for label in labels)
 
 
 def _text(x: float, y: float, label: object, colour: str = INK, anchor: str = "start") -> str:
     place = f'x="{x:.1f}" y="{y + 4.5:.1f}" text-anchor="{anchor}"'
-    return f'<text {place} fill="{colour}">{escaped(_short(label))}</text>'
+    return f'<text {place} fill="{colour}">{escaped(_short(str(label)))}</text>'
 
 
 def _line(points: Iterable[tuple[float, float]], colour: str, width: float = 1, dashes: str = "none") -> str:
@@ -179,6 +161,7 @@ def _line(points: Iterable[tuple[float, float]], colour: str, width: float = 1, 
 
 def _picture(title: str, lines: list[str], shapes: list[str], height: float, *, timed: bool) -> Output:
     text = "\n".join(filter(None, [title, *lines])) or "(none)"
+    heading = textwrap.wrap(title, COLUMNS)
     svg = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" role="img"'
         f' viewBox="0 0 {WIDTH} {height}" font-family="Helvetica, Arial, sans-serif" font-size="13">',
@@ -186,10 +169,7 @@ def _picture(title: str, lines: list[str], shapes: list[str], height: float, *, 
         f'<rect x="0.5" y="0.5" width="{WIDTH - 1}" height="{height - 1}" rx="6"'
         f' fill="{PAPER}" stroke="{GRID}"/>',
         '<g font-weight="bold">',
-        *(
-            _text(MARGIN, MARGIN + 7 + 20 * row, line)
-            for row, line in enumerate(textwrap.wrap(title, COLUMNS))
-        ),
+        *(_text(MARGIN, MARGIN + 7 + 20 * row, line) for row, line in enumerate(heading)),
         "</g>",
         *shapes,
         "</svg>",

@@ -58,7 +58,6 @@ def test_timings_stay_out_of_the_text():
     quick, slow = (timeline([("a", 5, end, "up"), ("b", 5, 6, "failed")]) for end in (6, 9))
     assert repr(quick) == repr(slow) == "a: up\nb: failed"
     assert quick.rich != slow.rich and quick.timed
-    assert repr(bar_chart({"a": 1.23}, timed=True)) == "a"
 
 
 def test_a_charts_text_holds_its_numbers():
