@@ -28,17 +28,11 @@ def table(rows: Iterable[Mapping[str, object]], *, code: Collection[str] = ()) -
 
 def shelf_table(tools: Iterable[Mapping[str, Any]]) -> Output:
     """The tools as a model is offered them. A question mark follows an optional argument."""
-    return table(
-        (
-            {
-                "tool": tool["name"],
-                "arguments": _arguments(tool),
-                "description": tool.get("description") or "",
-            }
-            for tool in tools
-        ),
-        code=("tool", "arguments"),
-    )
+    rows = [
+        {"tool": tool["name"], "arguments": _arguments(tool), "description": tool.get("description") or ""}
+        for tool in tools
+    ]
+    return table(rows, code=("tool", "arguments"))
 
 
 def trace(messages: Iterable[Any]) -> Output:
@@ -64,9 +58,8 @@ def source(what: Any) -> Output:
 
 def _arguments(tool: Mapping[str, Any]) -> list[str]:
     schema = tool.get("input_schema", {})
-    return [
-        name + ("" if name in schema.get("required", ()) else "?") for name in schema.get("properties", {})
-    ]
+    required = schema.get("required", ())
+    return [name if name in required else f"{name}?" for name in schema.get("properties", {})]
 
 
 def _steps(messages: Iterable[Any]) -> Iterator[tuple[str, str]]:
@@ -120,15 +113,11 @@ def _cell_text(value: object) -> str:
 
 
 def _html(text: str, *, code: bool) -> str:
-    marked = re.sub(r"[\w-]+", _on_one_line, escaped(text))
+    # A browser would break a name such as cookie-jar at its hyphen.
+    marked = re.sub(r"(?<!\w)\w*-[\w-]*", r'<span style="white-space:nowrap">\g<0></span>', escaped(text))
     # JupyterLab would set whatever stands between two dollar signs as mathematics.
     marked = marked.replace("\n", "<br>").replace("$", "<span>$</span>")
     return f"<code>{marked}</code>" if code and text else marked
-
-
-def _on_one_line(word: re.Match[str]) -> str:
-    """A browser would break a name such as cookie-jar at its hyphen."""
-    return f'<span style="white-space:nowrap">{word[0]}</span>' if "-" in word[0] else word[0]
 
 
 def _table(columns: list[str], cells: list[list[str]], marked: list[list[str]]) -> Output:

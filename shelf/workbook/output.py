@@ -47,11 +47,10 @@ def link_to_mine(*files: Path) -> None:
     ipython = sys.modules.get("IPython")
     if not (files and ipython and ipython.get_ipython()):
         return
-    names = [Path("mine", file.relative_to(mine())) for file in files]
-    targets = [Path(os.path.relpath(workbook_root() / name)).as_posix() for name in names]
-    links = [
-        f'<a href="{escaped(to)}">{escaped(file.name)}</a>' for file, to in zip(files, targets, strict=True)
-    ]
+    links = []
+    for file in files:
+        target = os.path.relpath(workbook_root() / "mine" / file.relative_to(mine()))
+        links.append(f'<a href="{escaped(Path(target).as_posix())}">{escaped(file.name)}</a>')
     sentence = "Click to edit: {}. Save your changes, and run the check again."
     text = sentence.format(", ".join(file.name for file in files))
     ipython.display.display(Output(text, "text/html", f"<p>{sentence.format(', '.join(links))}</p>"))
