@@ -40,21 +40,18 @@ class Checker:
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
         self._cleanup = ExitStack()
-        self._unwanted_answers = 0
-
-    def warm_up(self, exercise: Exercise) -> None:
-        """Have the child import what this exercise needs, without waiting for it."""
-        self._send(exercise, exercise.starter)
-        self._unwanted_answers += 1
 
     def check(self, exercise: Exercise, file: Path | None) -> ExerciseVerdict:
         """Check a file or, given None, the finished function."""
-        self._send(exercise, file)
-        assert self._child and self._child.stdout
-        lines = [self._child.stdout.readline() for _ in range(self._unwanted_answers + 1)]
-        self._unwanted_answers = 0
+        child = self._child = self._child or self._start()
+        assert child.stdin and child.stdout
+        job = {"id": exercise.id, "file": file and str(file.absolute())}
+        with suppress(OSError):  # a dead child is noticed when its answer is missing
+            child.stdin.write(json.dumps(job).encode() + b"\n")
+            child.stdin.flush()
+        line = child.stdout.readline()
         stopped = {"state": "failed", "message": STOPPED, "mistake": STOPPED, "last": True}
-        answer = json.loads(lines[-1]) if lines[-1] else stopped
+        answer = json.loads(line) if line else stopped
         if answer.pop("last"):
             self.close()
         return ExerciseVerdict(exercise, file, **answer)
@@ -68,15 +65,7 @@ class Checker:
     def close(self) -> None:
         with suppress(OSError):  # closing the pipe to a child that has died
             self._cleanup.close()
-        self._child, self._unwanted_answers = None, 0
-
-    def _send(self, exercise: Exercise, file: Path | None) -> None:
-        child = self._child = self._child or self._start()
-        assert child.stdin
-        job = {"id": exercise.id, "file": file and str(file.absolute())}
-        with suppress(OSError):  # a dead child is noticed when its answer is missing
-            child.stdin.write(json.dumps(job).encode() + b"\n")
-            child.stdin.flush()
+        self._child = None
 
     def _start(self) -> "subprocess.Popen[bytes]":
         scratch = tempfile.TemporaryDirectory(prefix="shelf-check-", ignore_cleanup_errors=True)

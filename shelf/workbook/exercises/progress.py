@@ -7,7 +7,7 @@ from pathlib import Path
 from shelf.files import Record
 from shelf.paths import digest
 from shelf.workbook.course import BY_ID, CORE_LESSONS, EXERCISES, Exercise
-from shelf.workbook.exercises.checking import Checker, ExerciseVerdict, check_folder
+from shelf.workbook.exercises.checking import Checker, ExerciseVerdict
 from shelf.workbook.exercises.loading import is_started, make_copies
 from shelf.workbook.stages import CORE, STAGES, Stage, with_needs
 
@@ -18,6 +18,7 @@ class Progress:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._record = Record(folder / STATE_FILE)
+        self._checker = Checker()
 
     def check(self, exercises: Sequence[Exercise]) -> list[ExerciseVerdict]:
         """Make any copies that are missing, check them, and move to the first that needs work."""
@@ -47,26 +48,24 @@ class Progress:
         wake_ups = watchfiles.watch(
             self.folder, step=10, debounce=100, rust_timeout=300, yield_on_timeout=True
         )
-        with closing(Checker()) as checker, closing(wake_ups):
-            checker.warm_up(upcoming)
+        with closing(self._checker), closing(wake_ups):
             yield verdicts[upcoming]
+            self._checker.check(upcoming, upcoming.starter)  # so that the imports are done before the save
             for _ in wake_ups:
                 for exercise in exercises:
                     if (latest := self._digest(exercise)) in (None, digests[exercise]):
                         continue
                     digests[exercise] = latest
-                    verdict = verdicts[exercise] = checker.check_copy(exercise, self.folder)
-                    self._remember([verdict], [latest])
+                    [verdicts[exercise]] = self._check([exercise])
                     self.move_to(exercise)
-                    yield verdict
-                    if (upcoming := self.upcoming(exercises)) is None:
+                    yield verdicts[exercise]
+                    upcoming = self.upcoming(exercises) if verdicts[exercise].passed else exercise
+                    if upcoming is None:
                         return
-                    # Each save gets a new child, so that nothing is left over from the last attempt.
-                    checker.close()
-                    checker.warm_up(upcoming if verdict.passed else exercise)
-                    if verdict.passed and upcoming != exercise:
+                    if upcoming != exercise:
                         self.move_to(upcoming)
                         yield verdicts[upcoming]
+                    self._checker.check(upcoming, upcoming.starter)
 
     def catch_up(self) -> None:
         """Check the files that have changed since they were last checked."""
@@ -149,16 +148,14 @@ class Progress:
             return None
         return digest(content + exercise.checks.read_bytes())
 
-    def _remember(self, verdicts: Sequence[ExerciseVerdict], digests: Sequence[str | None]) -> None:
-        pairs = zip(verdicts, digests, strict=True)
-        self._record.update({f"verdict {v.exercise.id}": {str(key): v.passed} for v, key in pairs})
-
     def _remembered(self, exercise: Exercise) -> bool | None:
         passed = self._record.get(f"verdict {exercise.id}", dict).get(self._digest(exercise))
         return passed if isinstance(passed, bool) else None
 
     def _check(self, exercises: Sequence[Exercise]) -> list[ExerciseVerdict]:
         digests = [self._digest(exercise) for exercise in exercises]
-        verdicts = check_folder(exercises, self.folder)
-        self._remember(verdicts, digests)
+        with closing(self._checker):  # the next attempt gets a new child, with nothing left over from this
+            verdicts = [self._checker.check_copy(exercise, self.folder) for exercise in exercises]
+        pairs = zip(verdicts, digests, strict=True)
+        self._record.update({f"verdict {v.exercise.id}": {str(key): v.passed} for v, key in pairs})
         return verdicts
