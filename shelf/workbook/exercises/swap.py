@@ -95,7 +95,8 @@ def _learners_function(exercise: Exercise, folder: Path, log: Path) -> Function:
             file.write(json.dumps([kind, text]) + "\n")
 
     @contextmanager
-    def watching_for_faults() -> Iterator[None]:
+    def watched() -> Iterator[None]:
+        note("ran", exercise.id)
         # The host turns many errors into results for the model, so a traceback might never be seen.
         try:
             yield
@@ -108,22 +109,17 @@ def _learners_function(exercise: Exercise, folder: Path, log: Path) -> Function:
     # In a server, stdout carries the protocol.
     names = {"print": functools.partial(print, file=sys.stderr)} if exercise.in_server else {}
     try:
-        function = getattr(load_file(path, f"mine_{exercise.id}", **names), exercise.id)
+        function: Function = getattr(load_file(path, f"mine_{exercise.id}", **names), exercise.id)
     except Exception as error:
         note("fault", locate_error(error, path))
         raise ShelfError(f"{path.name} could not be loaded.") from None
 
-    def plain(*args: Any, **keywords: Any) -> Any:
-        note("ran", exercise.id)
-        with watching_for_faults():
-            return function(*args, **keywords)
-
+    @functools.wraps(function)
     async def awaited(*args: Any, **keywords: Any) -> Any:
-        note("ran", exercise.id)
-        with watching_for_faults():
+        with watched():
             return await function(*args, **keywords)
 
-    return functools.wraps(function)(awaited if inspect.iscoroutinefunction(function) else plain)
+    return awaited if inspect.iscoroutinefunction(function) else watched()(function)
 
 
 def _read_log(log: Path, report: SwapReport) -> None:

@@ -15,10 +15,11 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
+from unittest import mock
 
 from shelf.errors import ShelfError
 from shelf.launch import run_quickly
@@ -159,18 +160,16 @@ def time_limit(path: str, give_up: Callable[[int | None], object]) -> Iterator[N
                 os._exit(1)
 
     threading.Thread(target=keep_watch, daemon=True).start()
-    with open(os.devnull, "wb") as nowhere:
-        # A runaway regular expression never lets another Python thread run. This timer needs none.
-        faulthandler.dump_traceback_later(MAX_SECONDS, exit=True, file=nowhere)
-        try:
-            yield
-        finally:
-            done.set()
-            faulthandler.cancel_dump_traceback_later()
+    # A runaway regular expression never lets another Python thread run. This timer needs none.
+    faulthandler.dump_traceback_later(MAX_SECONDS, exit=True, file=2)  # sys.stderr has no descriptor here
+    try:
+        yield
+    finally:
+        done.set()
+        faulthandler.cancel_dump_traceback_later()
 
 
-@contextmanager
-def finished_function_withheld(exercise: Exercise) -> Iterator[None]:
+def finished_function_withheld(exercise: Exercise) -> AbstractContextManager[object]:
     """An answer that calls the finished function would call itself for ever once it is swapped in."""
     home = home_module(exercise)
     finished = getattr(home, exercise.id)
@@ -180,11 +179,7 @@ def finished_function_withheld(exercise: Exercise) -> Iterator[None]:
             raise Mistake(f"Your file calls the finished {exercise.id}, which yours is meant to replace.")
         return finished(*args, **keywords)  # for a module that imported this stand-in meanwhile
 
-    setattr(home, exercise.id, withheld)
-    try:
-        yield
-    finally:
-        setattr(home, exercise.id, finished)
+    return mock.patch.object(home, exercise.id, withheld)
 
 
 if __name__ == "__main__":
