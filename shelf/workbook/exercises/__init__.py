@@ -1,19 +1,24 @@
 """The exercises: the learner's copies, the checks, and the swap behind `run --mine`.
 
-The functions here are for notebooks. Each imports what it needs, because every toy server of a
-`run --mine` imports this package.
+The functions here are for notebooks.
 """
+
+import os
+import subprocess
+import sys
+
+from shelf.errors import ShelfError
+from shelf.text import printable
+from shelf.workbook.course import select
+from shelf.workbook.folder import mine, workbook_root
+from shelf.workbook.output import link_to_mine
 
 
 def check(*names: str | int) -> None:
     """Check exercises from a notebook: `check("split_name")`, or `check(2)` for a whole project."""
-    from shelf.errors import ShelfError
-    from shelf.text import printable
-    from shelf.workbook.course import select
+    # Not at the top, because every toy server of a `run --mine` imports this package.
     from shelf.workbook.exercises.progress import Progress
     from shelf.workbook.exercises.wording import report
-    from shelf.workbook.folder import mine
-    from shelf.workbook.output import link_to_mine
 
     try:
         progress = Progress(mine())
@@ -32,20 +37,11 @@ def hint(name: str) -> None:
 
 def grade(*stages: str | int) -> None:
     """Grade mine/host.py from a notebook: `grade("dead")`, `grade(2)` for a project, or `grade()`."""
-    from shelf.workbook.folder import mine
-    from shelf.workbook.output import link_to_mine
-
     _shelf("grade", *(f"--stage={stage}" for stage in stages))
     link_to_mine(mine() / "host.py")
 
 
 def _shelf(*arguments: str) -> None:
-    import os
-    import subprocess
-    import sys
-
-    from shelf.workbook.folder import mine, workbook_root
-
     with subprocess.Popen(
         [sys.executable, "-m", "shelf", *arguments],
         cwd=workbook_root(),  # so that it says mine/host.py, as in a terminal
