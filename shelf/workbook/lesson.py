@@ -17,7 +17,6 @@ from typing import Any, TypeVar
 from IPython.core.error import InputRejected
 from IPython.core.getipython import get_ipython
 
-from shelf.errors import ShelfError
 from shelf.workbook import turns
 from shelf.workbook.kernel import EXTENSION
 from shelf.workbook.output import Output
@@ -100,16 +99,9 @@ class Lesson(ast.NodeTransformer):
     async def check_answer(self, name: str) -> None:
         """For a check cell: the turn is unsolved as it stands, and its folded answer solves it."""
         try:
-            if not await turns.find_mistake(self.name, name, self._variables):
-                raise ShelfError(f"The turn '{name}' passes untouched.")
+            await turns.check_answer(self.name, name, self._variables, await self.folder("answer folder"))
         except turns.NoSuchTurn as gone:
             print(gone)
-            return
-        solved = await turns.run_folded_answer(
-            self.name, name, self._variables, await self.folder("answer folder")
-        )
-        if mistake := await turns.find_mistake(self.name, name, solved):
-            raise ShelfError(f"The folded answer to '{name}' does not pass: {mistake}")
 
     def visit(self, node: ast.AST) -> ast.AST:
         if self._is_closed and not any(

@@ -113,15 +113,15 @@ def folded_answer(lesson: str, name: str) -> str:
     return answer[1]
 
 
-async def run_folded_answer(
-    lesson: str, name: str, variables: dict[str, Any], folder: Path
-) -> dict[str, Any]:
-    """A copy of the variables, after a turn's folded answer has run."""
+async def check_answer(lesson: str, name: str, variables: dict[str, Any], folder: Path) -> None:
+    """Raise unless a turn fails as it stands, and passes once its answer has run on a copy of `variables`."""
+    if not await find_mistake(lesson, name, variables):
+        raise ShelfError(f"The turn '{name}' passes untouched.")
     answer, solved = folded_answer(lesson, name), dict(variables)
     if isinstance(variables[name], Path):  # the learner writes a file, so the answer is that file's text
         solved[name] = folder / variables[name].name
         solved[name].write_text(answer, encoding="utf-8")
-        return solved
-    if running := eval(compile(answer, "<answer>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), solved):
+    elif running := eval(compile(answer, "<answer>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), solved):
         await running
-    return solved
+    if mistake := await find_mistake(lesson, name, solved):
+        raise ShelfError(f"The folded answer to '{name}' does not pass: {mistake}")
