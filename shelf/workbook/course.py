@@ -69,17 +69,14 @@ class Exercise:
 COURSE = tomllib.loads(COURSE_FILE.read_text(encoding="utf-8"))
 PROJECTS: dict[str, str] = {project["id"]: project["title"] for project in COURSE["project"]}
 CORE_PROJECTS: list[str] = [project["id"] for project in COURSE["project"] if project.get("core")]
-NOTEBOOKS: list[str] = [notebook["id"] for project in COURSE["project"] for notebook in project["notebook"]]
+_ENTRIES = [(project, notebook) for project in COURSE["project"] for notebook in project["notebook"]]
+NOTEBOOKS: list[str] = [notebook["id"] for _, notebook in _ENTRIES]
 CORE_LESSONS: list[str] = [  # the route through the core, which leaves out its side trips
-    notebook["id"]
-    for project in COURSE["project"]
-    for notebook in project["notebook"]
-    if project.get("core") and not notebook.get("side_trip")
+    notebook["id"] for project, notebook in _ENTRIES if project.get("core") and not notebook.get("side_trip")
 ]
 EXERCISES = [
     Exercise(project["id"], notebook["id"], **exercise)
-    for project in COURSE["project"]
-    for notebook in project["notebook"]
+    for project, notebook in _ENTRIES
     for exercise in notebook.get("exercises", [])
 ]
 BY_ID = {exercise.id: exercise for exercise in EXERCISES}
