@@ -15,11 +15,10 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
-from unittest import mock
 
 from shelf.errors import ShelfError
 from shelf.launch import run_quickly
@@ -169,7 +168,8 @@ def time_limit(path: str, give_up: Callable[[int | None], object]) -> Iterator[N
         faulthandler.cancel_dump_traceback_later()
 
 
-def finished_function_withheld(exercise: Exercise) -> AbstractContextManager[object]:
+@contextmanager
+def finished_function_withheld(exercise: Exercise) -> Iterator[None]:
     """An answer that calls the finished function would call itself for ever once it is swapped in."""
     home = home_module(exercise)
     finished = getattr(home, exercise.id)
@@ -179,7 +179,11 @@ def finished_function_withheld(exercise: Exercise) -> AbstractContextManager[obj
             raise Mistake(f"Your file calls the finished {exercise.id}, which yours is meant to replace.")
         return finished(*args, **keywords)  # for a module that imported this stand-in meanwhile
 
-    return mock.patch.object(home, exercise.id, withheld)
+    setattr(home, exercise.id, withheld)
+    try:
+        yield
+    finally:
+        setattr(home, exercise.id, finished)
 
 
 if __name__ == "__main__":
