@@ -170,7 +170,7 @@ class Conversation:
 
     async def _send(self, tool: Tool, context: CallContext) -> Result:
         """Through the gate and the budget, to the host."""
-        call = context.call = context.call.updated(tool=tool)
+        call = context.call = replace(context.call, tool=tool)
         if reason := self.host.refusal_reason(tool, call):  # so that nobody is asked about it in vain
             raise ShelfError(reason)
         # It is paid for before the person is asked, so that their yes is never followed by a refusal.

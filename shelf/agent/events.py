@@ -7,7 +7,6 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Self
 
 from shelf.host.calls import CallEvent
-from shelf.host.calls import CallStarted as CallStarted
 from shelf.host.names import digest
 from shelf.host.tool import Json
 

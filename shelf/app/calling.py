@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from shelf.agent.forms import Field, fields_of, parse_object
@@ -85,7 +86,7 @@ async def call_by_hand(
 
     def on_event(event: CallEvent) -> None:
         if isinstance(event, CallFinished) and event.call.result:
-            event = CallFinished(event.call.updated(result=with_roles(event.call.result)))
+            event = CallFinished(replace(event.call, result=with_roles(event.call.result)))
         tab.on_event(event)
         if isinstance(event, CallStarted) and (card_id := tab.recorder.cards.entry_id(event.call.id)):
             form["card"], tab.calls[card_id] = card_id, task

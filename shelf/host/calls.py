@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from shelf.errors import ShelfError
@@ -38,12 +38,6 @@ class Call:
     seconds: float = 0.0
     tool_use_id: str | None = None  # the model's own id for it
     interrupted: bool = False  # whether its result only says that it was interrupted
-
-    def updated(self, **changes: Any) -> "Call":
-        """Like `dataclasses.replace`, which is slow enough to show in the time of every call."""
-        copy = object.__new__(Call)
-        vars(copy).update(vars(self), **changes)
-        return copy
 
 
 @dataclass(frozen=True)
@@ -180,14 +174,14 @@ class CallContext:
 
     def allow(self, decision: Decision) -> None:
         """A listener that raises stops the call, which is how nothing is sent unlogged."""
-        started = self.call.updated(started=True)
+        started = replace(self.call, started=True)
         self.emit(CallDecided(started, decision))
         self.call, self._began = started, time.perf_counter()
 
     def finish(self, result: Result) -> Result:
         if self.call.result is None:
             seconds = time.perf_counter() - self._began if self.call.started else 0.0
-            self.call = self.call.updated(result=result, seconds=seconds)
+            self.call = replace(self.call, result=result, seconds=seconds)
             self.queue.unfinished.remove(self)
             self._finished.set()
             self.emit(CallFinished(self.call))
@@ -203,7 +197,7 @@ class CallContext:
     def close(self) -> None:
         if self.call.result is None:
             what = "Its outcome is unknown: it may have run." if self.call.started else "It was not run."
-            self.call = self.call.updated(interrupted=True)
+            self.call = replace(self.call, interrupted=True)
             self.finish(Result.of(f"This call was interrupted. {what}", is_error=True))
 
     def __enter__(self) -> Self:

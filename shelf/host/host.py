@@ -115,7 +115,7 @@ class Host:
     async def run(self, tool: Tool, context: CallContext, approval: Decision | None = None) -> Result:
         """Every call goes through here. `approval` satisfies an ask rule, and nothing else."""
         if context.call.tool is not tool:
-            context.call = context.call.updated(tool=tool)
+            context.call = replace(context.call, tool=tool)
         await context.wait_for_turn(tool)
         server = self.connection(tool.server_id)
         for is_first in (True, False):  # a call is sent again only if it can't have arrived

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import get_args
 
 from shelf.agent.events import ConversationEvent, Event, Notice, ReplyFinished
@@ -59,10 +60,10 @@ def decode(records: Iterable[Record]) -> Iterator[Event]:
             yield WAITS[kind](**fields | {"call": calls[fields["call"]]})
         elif kind == "CallDecided":
             tool, started = fields["tool"] and Tool(*fields["tool"]), fields["verdict"] == "allow"
-            call = calls[fields["id"]] = calls[fields["id"]].updated(tool=tool, started=started)
+            call = calls[fields["id"]] = replace(calls[fields["id"]], tool=tool, started=started)
             yield CallDecided(call, Decision(fields["verdict"], fields["reason"]))
         elif kind == "CallFinished":
             result = Result(**{name: fields.pop(name) for name in RESULT_FIELDS})
-            yield CallFinished(calls[fields["id"]].updated(result=result, **fields))
+            yield CallFinished(replace(calls[fields["id"]], result=result, **fields))
         else:
             yield PLAIN_EVENTS[kind](**fields)

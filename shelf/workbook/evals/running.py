@@ -10,10 +10,11 @@ from itertools import count, product
 from shelf.agent.approvals import Gate
 from shelf.agent.conversation import Conversation
 from shelf.agent.delegation import DELEGATE
-from shelf.agent.events import CallStarted, Event, Notice, TextArrived, TurnStarted
+from shelf.agent.events import Event, Notice, TextArrived, TurnStarted
 from shelf.agent.models import Model, ModelError
 from shelf.agent.replies import STILL_WAITING
 from shelf.errors import ShelfError, UsageError, root_cause
+from shelf.host.calls import CallStarted
 from shelf.host.host import Host
 from shelf.host.names import offered_name
 from shelf.host.schemas import restore_names
